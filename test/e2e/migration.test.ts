@@ -3,8 +3,10 @@ import { dirname, join } from 'node:path';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { createDynamoStore } from '../../lib/adapters/store/dynamodb.ts';
+import { DynamoTable } from '../../lib/adapters/store/dynamodb-table.ts';
 import { createLocalStore } from '../../lib/adapters/store/local.ts';
 import { StateFolder } from '../../lib/adapters/store/state-folder.ts';
+import { once } from '../../lib/core/model/collections.ts';
 import { DAY, HOUR, MINUTE } from '../../lib/core/model/duration.ts';
 import { retryAction } from '../../lib/flows/actions/retry.ts';
 import { check } from '../../lib/flows/check/check.ts';
@@ -20,6 +22,7 @@ import { startForgeStandIn } from '../support/forge-stand-in.ts';
 import { startGateway } from '../support/gateway.ts';
 import { GIT_ENV } from '../support/git-repository.ts';
 import { killedAfter } from '../support/kills.ts';
+import { startMoto } from '../support/moto.ts';
 import { testClock } from '../support/platform.ts';
 import { succeed, tempFolder } from '../support/processes.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -36,6 +39,20 @@ const OLD = ['writes', 'branch-writes', 'results', 'history'].map((name) => ({ n
 const keyOf = (name) => `main/argocd/${name}/app`;
 const overrideOf = (name) => `${name}/.argocd-source-${name}.yaml`;
 
+const sharedMoto = once(startMoto);
+
+async function tableInMoto() {
+  const { createTable, client } = await sharedMoto();
+  return { name: await createTable(), client };
+}
+
+/** For the test that needs a new table for each call that may be killed, which takes moto a minute. */
+async function tableInStandIn() {
+  const table = tableInMemory();
+  const { client } = await startAwsStandIn((operation, input) => table[operation](input));
+  return { name: 'store', client };
+}
+
 /** Each opens what the release stored. The entry of the last write that `damaged` names is cut short. */
 const STORES = {
   async 'state folder'(clock, damaged?: string) {
@@ -47,21 +64,22 @@ const STORES = {
     }
     return createLocalStore(new StateFolder(folder), clock);
   },
-  async table(clock, damaged?: string) {
-    const table = tableInMemory();
-    for (const Item of stored.items) {
+  async table(clock, damaged?: string, createTable = tableInMoto) {
+    const { name, client: options } = await createTable();
+    const client = new DynamoDBClient(options);
+    const requests = stored.items.map((Item) => {
       const isDamaged = Item.pk.S === 'writes' && Item.key.S === damaged;
-      table.PutItem({ Item: isDamaged ? { ...Item, value: { S: '{"place":' } } : Item });
-    }
-    const { client } = await startAwsStandIn((operation, input) => table[operation](input));
-    return createDynamoStore('store', clock, new DynamoDBClient(client));
+      return { PutRequest: { Item: isDamaged ? { ...Item, value: { S: '{"place":' } } : Item } };
+    });
+    await new DynamoTable(name, clock, client).write(requests);
+    return createDynamoStore(name, clock, client);
   },
 };
 
 const oldEntriesIn = async (store) =>
   (await Promise.all(OLD.map((partition) => store.list(partition)))).flatMap((entries) => [...entries]);
 
-describe.skipIf(lacks('docker-registry', 'git')).each(Object.entries(STORES))(
+describe.skipIf(lacks('docker-registry', 'git', 'moto_server')).each(Object.entries(STORES))(
   'a %s of version 1',
   (_, open) => {
     let registry;
@@ -328,7 +346,7 @@ describe.skipIf(lacks('docker-registry', 'git')).each(Object.entries(STORES))(
 
       for (const steps of [[clock], [clock, later]]) {
         for (let calls = 1, died = true; died; calls++) {
-          const store = await open(clock);
+          const store = await open(clock, undefined, tableInStandIn);
           const migrate = (at, port = store) =>
             migrateVersion1({ store: withVersion1({ ...port }, at), clock: at });
           if (steps.length > 1) await migrate(clock);

@@ -38,9 +38,13 @@ export async function startMoto() {
     /** Points a child process, or with `vi.stubEnv` this one, at it. */
     env: { AWS_ENDPOINT_URL: url },
     createTable,
-    /** The DynamoDB store, on a new table. */
+    /** The DynamoDB store, on a new table. One request at a time, since moto's conditional writes are not atomic. */
     createStore: async (clock = SYSTEM_CLOCK) =>
-      createDynamoStore(await createTable(), clock, new DynamoDBClient(client)),
+      createDynamoStore(
+        await createTable(),
+        clock,
+        new DynamoDBClient({ ...client, requestHandler: { httpAgent: { maxSockets: 1 } } }),
+      ),
     createSecret: (Name: string, SecretString: string) =>
       new SecretsManagerClient(client).send(new CreateSecretCommand({ Name, SecretString })),
   };
