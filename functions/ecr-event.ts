@@ -4,4 +4,4 @@ import { handlerOf, startLambda } from '../lib/runtime/aws/lambda.ts';
 
 const lambda = await startLambda();
 
-export const handler = handlerOf(lambda, createEcrIntake(lambda, functionQueues(lambda.platform)));
+export const handler = handlerOf(lambda, createEcrIntake(lambda, functionQueues(lambda)));

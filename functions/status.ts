@@ -8,5 +8,5 @@ const { config, platform } = lambda;
 
 export const handler = handlerOf(
   lambda,
-  overHttpApi(createStatusRoute(config, platform, functionStore(platform), functionQueues(platform))),
+  overHttpApi(createStatusRoute(config, platform, functionStore(lambda), functionQueues(lambda))),
 );

@@ -8,5 +8,5 @@ const { config, platform } = lambda;
 
 export const handler = handlerOf(
   lambda,
-  overHttpApi(createWebhookRoute(config, platform, functionQueues(platform))),
+  overHttpApi(createWebhookRoute(config, platform, functionQueues(lambda))),
 );

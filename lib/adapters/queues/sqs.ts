@@ -8,7 +8,7 @@ import { MESSAGE_VERSION, type CheckMessage, type WriteMessage } from '../../cor
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Queues } from '../../core/model/ports/queues.ts';
 import { inBatches } from '../net/aws-batches.ts';
-import { AWS_CLIENT_OPTIONS } from '../net/aws.ts';
+import { frequentClientOptions } from '../net/aws-client.ts';
 
 const MAX_BATCH_ENTRIES = 10;
 const MAX_BATCH_BYTES = 1024 * 1024;
@@ -43,11 +43,14 @@ function batchesOf(entries: Entry[]): Entry[][] {
   return batches;
 }
 
+export const createSqsClient = (signalNow?: () => AbortSignal | undefined): SQSClient =>
+  new SQSClient({ ...frequentClientOptions(signalNow), useQueueUrlAsEndpoint: false });
+
 /** `urlOf` is asked on use, since a function knows only the queues that it may send to. */
 export function createSqsQueues(
   urlOf: (queue: QueueName) => string,
   clock: Clock,
-  client = new SQSClient({ ...AWS_CLIENT_OPTIONS, useQueueUrlAsEndpoint: false }),
+  client = createSqsClient(),
 ): Queues {
   async function sendBatch(QueueUrl: string, batch: Entry[]): Promise<Entry[]> {
     const Entries = batch.map((entry, index) => ({ ...entry, Id: String(index) }));

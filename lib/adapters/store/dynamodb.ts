@@ -2,16 +2,15 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { unique } from '../../core/model/collections.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Store } from '../../core/model/ports/store.ts';
-import { AWS_CLIENT_OPTIONS } from '../net/aws.ts';
+import { frequentClientOptions } from '../net/aws-client.ts';
 import { decodeItems, itemOf, keyOfItem, partitionKeysOf, primaryKey, sortPrefix } from './dynamodb-items.ts';
 import { DynamoTable } from './dynamodb-table.ts';
 import { updateItems } from './dynamodb-update.ts';
 
-export function createDynamoStore(
-  tableName: string,
-  clock: Clock,
-  client = new DynamoDBClient(AWS_CLIENT_OPTIONS),
-): Store {
+export const createDynamoClient = (signalNow?: () => AbortSignal | undefined): DynamoDBClient =>
+  new DynamoDBClient(frequentClientOptions(signalNow));
+
+export function createDynamoStore(tableName: string, clock: Clock, client = createDynamoClient()): Store {
   const table = new DynamoTable(tableName, clock, client);
   return {
     async get(partition, keys) {

@@ -24,7 +24,7 @@ export async function flowHandler<Event, Answer>(
   const lambda = await startLambda(metrics);
   const { config, platform } = lambda;
   const services = createServices(config, platform, { registryShare: config.aws.maximumConcurrency });
-  const [store, queues] = [functionStore(platform), functionQueues(platform)];
+  const [store, queues] = [functionStore(lambda), functionQueues(lambda)];
 
   return handlerOf(lambda, (event: Event, { deadline, signal }: TimedContext) =>
     handle(event, { log: platform.log, begin: () => services.begin({ store, queues, deadline, signal }) }),

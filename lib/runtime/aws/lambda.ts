@@ -7,6 +7,7 @@ import type { LogFields, Platform } from '../../core/model/ports/platform.ts';
 import { createPlatform } from '../platform.ts';
 import { errorsMiddleware } from './middlewares/errors.ts';
 import { logContextMiddleware } from './middlewares/log-context.ts';
+import { timeLimitMiddleware, type TimeLimit } from './middlewares/time-limit.ts';
 import { loadPackagedConfig, PACKAGED_CONFIG } from './packaged-config.ts';
 
 /** What a function makes once, at its cold start. */
@@ -15,6 +16,7 @@ export interface Lambda {
   platform: Platform;
   /** The fields that the platform's logger adds to every line. */
   logContext: LogFields;
+  timeLimit: TimeLimit;
 }
 
 export async function startLambda(metrics?: Metrics): Promise<Lambda> {
@@ -25,17 +27,19 @@ export async function startLambda(metrics?: Metrics): Promise<Lambda> {
   return {
     config,
     logContext,
+    timeLimit: {},
     platform: createPlatform({ directory, metrics, log: { context: logContext } }),
   };
 }
 
 /** A handler with the middlewares that every function has. */
 export function handlerOf<Event, Answer, Context extends LambdaContext = LambdaContext>(
-  { platform, logContext }: Lambda,
+  { platform, logContext, timeLimit }: Lambda,
   handle: (event: Event, context: Context) => Promise<Answer>,
 ): MiddyfiedHandler<Event, Answer, Error, Context> {
   // Without middy's early timeout, work that overruns ends with its sandbox, and cannot wake in a later invocation.
   return middy<Event, Answer, Error, Context>(handle, { timeoutEarlyInMillis: 0 })
     .use(logContextMiddleware(logContext))
+    .use(timeLimitMiddleware(timeLimit))
     .use(errorsMiddleware(platform));
 }

@@ -1,8 +1,9 @@
+import { createSqsClient, createSqsQueues, type QueueName } from '../../adapters/queues/sqs.ts';
+import { createDynamoClient, createDynamoStore } from '../../adapters/store/dynamodb.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
 import type { Queues } from '../../core/model/ports/queues.ts';
-import { createSqsQueues, type QueueName } from '../../adapters/queues/sqs.ts';
 import type { Store } from '../../core/model/ports/store.ts';
-import { createDynamoStore } from '../../adapters/store/dynamodb.ts';
+import type { Lambda } from './lambda.ts';
 
 const VARIABLES: Record<QueueName, string> = {
   checks: 'TAGWIRE_CHECKS_QUEUE_URL',
@@ -18,10 +19,12 @@ function stackVariable({ env }: Platform, name: string): string {
   return value;
 }
 
-export function functionQueues(platform: Platform): Queues {
-  return createSqsQueues((queue) => stackVariable(platform, VARIABLES[queue]), platform.clock);
+export function functionQueues({ platform, timeLimit }: Lambda): Queues {
+  const client = createSqsClient(() => timeLimit.signal);
+  return createSqsQueues((queue) => stackVariable(platform, VARIABLES[queue]), platform.clock, client);
 }
 
-export function functionStore(platform: Platform): Store {
-  return createDynamoStore(stackVariable(platform, 'TAGWIRE_TABLE'), platform.clock);
+export function functionStore({ platform, timeLimit }: Lambda): Store {
+  const client = createDynamoClient(() => timeLimit.signal);
+  return createDynamoStore(stackVariable(platform, 'TAGWIRE_TABLE'), platform.clock, client);
 }

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { afterEach, describe, expect, it, vi } from 'vitest';
+import { PAUSES } from '../../../../lib/flows/partitions.ts';
 import { flowHandler } from '../../../../lib/runtime/aws/flow-handler.ts';
 import { overHttpApi } from '../../../../lib/runtime/aws/http-api.ts';
 import { handlerOf } from '../../../../lib/runtime/aws/lambda.ts';
@@ -12,8 +13,9 @@ import {
 } from '../../../../lib/runtime/aws/packaged-config.ts';
 import { loginWith } from '../../../support/git-client.ts';
 import { testConfig, testPlatform } from '../../../support/platform.ts';
-import { tempFolder } from '../../../support/processes.ts';
+import { eventually, tempFolder } from '../../../support/processes.ts';
 import { httpApiEvent } from '../../../support/stack-lambda.ts';
+import { batchAnswer } from '../../../support/stack-stand-in.ts';
 import { startStandIn } from '../../../support/stand-in.ts';
 
 const context = { awsRequestId: 'r1', getRemainingTimeInMillis: () => 60_000 };
@@ -67,7 +69,7 @@ describe('the HTTP API', () => {
 it('a handler that fails gives Lambda an error with no secret in it', async () => {
   const platform = testPlatform();
   platform.redactor.conceal('hunter2-hunter2');
-  const handler = handlerOf({ platform, logContext: {} }, () =>
+  const handler = handlerOf({ platform, logContext: {}, timeLimit: {} }, () =>
     Promise.reject(new Error('Refused hunter2-hunter2.', { cause: 'hunter2-hunter2' })),
   );
   const error = await handler({}, context).catch((thrown) => thrown);
@@ -100,6 +102,24 @@ describe('a handler of flows', () => {
     const { handler } = open((_, { begin }) => begin().git.head(`${server.url}/a.git`, 'main', loginWith()));
     const short = { ...context, getRemainingTimeInMillis: () => 6200 };
     await expect((await handler)({}, short)).rejects.toThrow('did not finish in time');
+  });
+
+  it.each([
+    ['the store', ({ store }) => store.list(PAUSES)],
+    ['a queue', ({ queues }) => queues.wake(['lane'])],
+  ])('cancels a call of %s before Lambda ends the invocation, and none of the next', async (_, call) => {
+    let hangs = true;
+    const server = await startStandIn(({ body }) =>
+      hangs ? 'hang' : { json: batchAnswer({ Entries: [], ...JSON.parse(body.toString()) }) },
+    );
+    vi.stubEnv('AWS_ENDPOINT_URL', server.url);
+    vi.stubEnv('TAGWIRE_WRITES_QUEUE_URL', `${server.url}/1/writes`);
+    const handler = await open((_event, { begin }) => call(begin()).then(() => 'done')).handler;
+    const short = { ...context, getRemainingTimeInMillis: () => 1500 };
+    await expect(handler({}, short)).rejects.toThrow('did not finish in time');
+    await eventually(() => server.connections.size === 0, 'the connection to close', 5000);
+    hangs = false;
+    expect(await handler({}, context)).toBe('done');
   });
 
   it('cancels what outlives an invocation, and nothing of the next', async () => {
