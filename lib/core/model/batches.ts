@@ -1,3 +1,5 @@
+import pLimit from 'p-limit';
+
 export interface BatchLimits {
   /** A batch closes once no task has ended for this long, */
   windowMs: number;
@@ -11,6 +13,22 @@ export async function within<T>(ms: number, promise: Promise<T>): Promise<T | un
   let timer: NodeJS.Timeout | undefined;
   const timeout = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), ms)));
   return Promise.race([promise, timeout]).finally(() => clearTimeout(timer));
+}
+
+/**
+ * Runs so many tasks at once, which bounds the memory of those that wait for a server. One that takes longer than
+ * `turnMs` goes on beside them, so that a server which hangs delays no other task by much.
+ */
+export function staggered(atOnce: number, turnMs: number): <T>(task: () => Promise<T>) => Promise<T> {
+  const limit = pLimit(atOnce);
+  return (task) =>
+    new Promise((resolve) => {
+      void limit(() => {
+        const running = task();
+        resolve(running);
+        return within(turnMs, Promise.allSettled([running]));
+      });
+    });
 }
 
 /** Yields the values of tasks that never reject, as they end, so that a slow one holds up no other. */

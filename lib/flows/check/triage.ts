@@ -25,6 +25,7 @@ import { scheduleNextChecks } from '../next-checks.ts';
 import { pendingIn, type Pending } from '../partitions.ts';
 import { reportOf } from '../reports.ts';
 import { recordResults } from '../results.ts';
+import { watchesInTurn } from '../turns.ts';
 import { wantedVersion, watchIdOf, withFault, type WatchCheck } from '../watch-check.ts';
 import { createCacheReader, type GitState } from './cached-targets.ts';
 
@@ -156,8 +157,9 @@ export async function triage(
 ): Promise<void> {
   const checks = await loadRecords(context, batch);
   const sorter = new Triage(context, evaluator, checks);
+  const inTurn = watchesInTurn();
   const tasks = checks.map((check) =>
-    inTime(context, () => sorter.sort(check)).catch((error: unknown): Sorted => ({
+    inTurn(check, () => inTime(context, () => sorter.sort(check))).catch((error: unknown): Sorted => ({
       check: withFault(check, error),
     })),
   );

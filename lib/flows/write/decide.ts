@@ -5,6 +5,7 @@ import { groupBy } from '../../core/model/collections.ts';
 import { decided } from '../../core/model/decision.ts';
 import { inTime, type Context } from '../context.ts';
 import { Evaluator } from '../evaluator.ts';
+import { watchesInTurn } from '../turns.ts';
 import { applicationKeyOf, wantedVersion, withFault } from '../watch-check.ts';
 import { decideGroups } from './groups.ts';
 import { decideRelease } from './releases.ts';
@@ -35,7 +36,8 @@ async function decideAll(
 ): Promise<Update[]> {
   const made = new Map<string, Update>();
   const { slowRegistryMs } = context.pace;
-  const tasks = updates.map((update) => decideOne(context, evaluator, update));
+  const inTurn = watchesInTurn();
+  const tasks = updates.map((update) => inTurn(update, () => decideOne(context, evaluator, update)));
   for await (const batch of batchAsCompleted(tasks, {
     windowMs: slowRegistryMs,
     maxDelayMs: slowRegistryMs,

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { batchAsCompleted, within } from '../../../../lib/core/model/batches.ts';
+import { batchAsCompleted, staggered, within } from '../../../../lib/core/model/batches.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -58,4 +58,29 @@ it.each([
   const waiting = within(ms, endingAt(50));
   await vi.advanceTimersByTimeAsync(50);
   expect([await waiting, vi.getTimerCount()]).toEqual([value, 0]);
+});
+
+it.each([
+  ['tasks two at a time', [10, 30, 10, 10], [0, 0, 10, 20]],
+  ['more beside tasks that hang, once their turn is over', [5000, 5000, 10, 10, 10], [0, 0, 100, 100, 110]],
+])('starts %s', async (_, durations, starts) => {
+  const inTurn = staggered(2, 100);
+  const running = durations.map((ms) =>
+    inTurn(async () => {
+      const start = Date.now();
+      await endingAt(ms);
+      return start;
+    }),
+  );
+  await vi.runAllTimersAsync();
+  expect(await Promise.all(running)).toEqual(starts);
+});
+
+it('gives a staggered task its own failure, and goes on with the next', async () => {
+  const inTurn = staggered(1, 100);
+  const tasks = [inTurn(() => Promise.reject(new Error('It broke.'))), inTurn(async () => 'done')];
+  expect(await Promise.allSettled(tasks)).toMatchObject([
+    { reason: { message: 'It broke.' } },
+    { value: 'done' },
+  ]);
 });

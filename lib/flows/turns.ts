@@ -1,0 +1,22 @@
+import { staggered } from '../core/model/batches.ts';
+import { remember } from '../core/model/collections.ts';
+import { SECOND } from '../core/model/duration.ts';
+import { splitRepository } from '../core/model/image.ts';
+import type { Subject } from '../core/model/subject.ts';
+
+// A decision that waits for a registry takes about 20 KB. This many still keep a host's connections busy.
+const DECISIONS_AT_ONCE = 200;
+const TURN_MS = SECOND / 2;
+
+/** Watches take turns only with those that wait for the same registry, and for git or not. */
+function queueOf({ watch, where }: Subject): string {
+  const source = watch.kind === 'chart' ? watch.chart?.url : splitRepository(watch.repository).host;
+  return `${where.kind} ${source}`;
+}
+
+/** Bounds how many watches of one batch are being decided at once. */
+export function watchesInTurn(): <T>(subject: Subject, decide: () => Promise<T>) => Promise<T> {
+  const queues = new Map<string, ReturnType<typeof staggered>>();
+  return (subject, decide) =>
+    remember(queues, queueOf(subject), () => staggered(DECISIONS_AT_ONCE, TURN_MS))(decide);
+}
