@@ -1,0 +1,64 @@
+import { within } from '../../core/model/batches.ts';
+import { groupBy, unique } from '../../core/model/collections.ts';
+import { SECOND } from '../../core/model/duration.ts';
+import type { Fault } from '../../core/model/fault.ts';
+import type { PushMessage } from '../../core/model/messages.ts';
+import type { Instance } from '../../core/model/ports/access.ts';
+import { forgetTags } from '../catalog/catalog.ts';
+import type { Context } from '../context.ts';
+import { SENDERS, SWEEPS } from '../partitions.ts';
+import { retry } from '../retries.ts';
+
+/** What `check` does for a push, beside checking its watchers. */
+
+// Some registries announce a tag before they list it.
+const RECHECK_AFTER_MS = [2 * SECOND, 10 * SECOND, 45 * SECOND];
+
+const LONGEST_WAIT_MS = 100;
+const APPLICATIONS_PER_MS = 10;
+
+export async function notePushes(context: Context, pushes: readonly PushMessage[]): Promise<void> {
+  const firstHeard = pushes.filter(({ attempt }) => attempt === 0).sort((a, b) => a.at - b.at);
+  const senders = firstHeard.map(({ sender, at, repository, tag }) => ({
+    key: sender,
+    value: { at, repository, tag },
+  }));
+  await Promise.all([
+    context.store.put(SENDERS, senders),
+    ...[...groupBy(pushes, ({ repository }) => repository)].map(([repository, some]) =>
+      forgetTags(context, repository, unique(some.flatMap(({ tag }) => tag ?? []))),
+    ),
+  ]);
+}
+
+/**
+ * A listing of a large fleet keeps the API server busy, so the known watchers go first. This waits for their check,
+ * and then for their patches, in proportion to the fleet.
+ */
+export async function giveHeadStart(
+  { store, clock }: Context,
+  { name }: Instance,
+  checking: Promise<unknown>,
+): Promise<void> {
+  await within(LONGEST_WAIT_MS, Promise.allSettled([checking]));
+  const { applications = 0 } = (await store.get(SWEEPS, [name])).get(name) ?? {};
+  await clock.sleep(Math.min(Math.floor(applications / APPLICATIONS_PER_MS), LONGEST_WAIT_MS));
+}
+
+/** A push whose Applications could not be found has nobody to be reported on, so it is retried whatever the fault. */
+export async function retryPushes(
+  context: Context,
+  { name }: Instance,
+  pushes: PushMessage[],
+  fault: Fault,
+): Promise<void> {
+  for (const { id } of pushes) context.log.error(fault.message, { id, instance: name });
+  await Promise.all(pushes.map((push) => retry(context, { ...push, instances: [name] }, fault.retryAfterMs)));
+}
+
+export async function recheckUnlistedTag({ log, queues }: Context, push: PushMessage): Promise<void> {
+  const { id, repository, tag, attempt } = push;
+  const delayMs = RECHECK_AFTER_MS[attempt];
+  log.info('The registry does not list the pushed tag', { id, repository, tag, looksAgain: !!delayMs });
+  if (delayMs) await queues.check([{ ...push, attempt: attempt + 1 }], delayMs);
+}
