@@ -54,7 +54,7 @@ const lazyPackages: Plugin = {
 
 /**
  * Kubernetes' kubeconfig reader imports two names from an index of its whole API, which is slow to load. It also
- * imports an HTTP client that we never use, and whose old dependencies put a warning in the log.
+ * imports a proxy agent and an HTTP client that we never use. The client's old dependencies put a warning in the log.
  */
 const kubeconfigAlone: Plugin = {
   name: 'kubeconfig-alone',
@@ -62,11 +62,12 @@ const kubeconfigAlone: Plugin = {
     build.onLoad({ filter: /client-node[\\/]dist[\\/]gen[\\/]index\.js$/ }, () => ({
       contents: `export * from './configuration.js'; export * from './servers.js';`,
     }));
-    build.onResolve({ filter: /^node-fetch$/ }, ({ path, importer }) =>
-      importer.includes('client-node') ? { path, namespace: 'own-fetch' } : undefined,
+    build.onResolve({ filter: /^(node-fetch|socks-proxy-agent)$/ }, ({ path, importer }) =>
+      importer.includes('client-node') ? { path, namespace: 'unused' } : undefined,
     );
-    build.onLoad({ filter: /./, namespace: 'own-fetch' }, () => ({
-      contents: 'export default (...request) => fetch(...request); export class Headers {}',
+    build.onLoad({ filter: /./, namespace: 'unused' }, () => ({
+      contents:
+        'export default (...request) => fetch(...request); export class Headers {} export class SocksProxyAgent {}',
     }));
   },
 };

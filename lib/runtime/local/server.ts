@@ -4,6 +4,7 @@ import { check } from '../../flows/check/check.ts';
 import type { Context } from '../../flows/context.ts';
 import { sweep } from '../../flows/sweep/sweep.ts';
 import { write } from '../../flows/write/write.ts';
+import { once } from '../../core/model/collections.ts';
 import { HOUR, MINUTE } from '../../core/model/duration.ts';
 import { messageOf } from '../../core/model/fault.ts';
 import type { Logger, Platform } from '../../core/model/ports/platform.ts';
@@ -11,7 +12,6 @@ import type { Store } from '../../core/model/ports/store.ts';
 import type { Route } from '../../core/model/web.ts';
 import { syncClusters } from '../clusters.ts';
 import { createServices } from '../services.ts';
-import { createStatusRoute } from '../status-route.ts';
 import { createWebhookRoute, withLegacyWebhooks } from '../webhook-route.ts';
 import { listen, type Listening } from './http-server.ts';
 import { LocalQueues } from '../../adapters/queues/local.ts';
@@ -69,7 +69,11 @@ export async function startServer(
   });
 
   const webhooks = createWebhookRoute(withLegacyWebhooks(config, platform.env), platform, queues);
-  const status = createStatusRoute(config, platform, store, queues);
+  // The console is a good part of the code, and the first sweep need not wait for it to load.
+  const openStatus = once(async () =>
+    (await import('../status-route.ts')).createStatusRoute(config, platform, store, queues),
+  );
+  const status: Route = async (request) => (await openStatus())(request);
   const readiness = createReadinessRoute(probe, platform.log);
   const route: Route = async (request) => {
     if (request.path === '/readyz') return readiness(request);
