@@ -29,6 +29,8 @@ export async function measureBigRepository({ registry, registryUrl, gitea, start
     { url: gitea.url, username: gitea.user, password: gitea.token },
     { argo: 'repo-creds' },
   );
+  const stack = await startStack(kube.kubeconfigFor());
+  await stack.warmUp();
   const imageOf = (index) => (index < MOVED ? 'wide' : `burst-${index}`);
   await inParallel(range(0, MOVED + BURST), (index) =>
     kube.create(
@@ -38,8 +40,6 @@ export async function measureBigRepository({ registry, registryUrl, gitea, start
     ),
   );
 
-  const stack = await startStack(kube.kubeconfigFor());
-  await stack.warmUp();
   async function committed(action) {
     // Gitea works on after a push. That is neither side's time.
     await sleep(3000);

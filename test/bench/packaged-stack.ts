@@ -89,11 +89,12 @@ async function startStack(launch, kubeconfig: string) {
     syncClusters: () => invoke('clusters', SCHEDULE_EVENT),
     statusPage: () => invoke('status', httpApiEvent('GET', '/', authorised)),
 
-    /** Starts every sandbox that may be needed, so that no figure holds a cold start. */
+    /** Starts every sandbox that may be needed, so that no figure holds a cold start. Then it sweeps, as after a deploy. */
     async warmUp() {
       const each = (name, event) => Array.from({ length: AT_ONCE }, () => invoke(name, event));
       await Promise.all([...each('check', { Records: [] }), ...each('write', { Records: [] })]);
       await Promise.all([push('registry.test/nobody:1'), push('registry.test/nobody:2')]);
+      await invoke('sweep', SCHEDULE_EVENT);
       await sqs.idle();
     },
 
