@@ -112,13 +112,11 @@ export async function needsOf(context: Context, instance: Instance): Promise<Nee
   const trial = new Trial(context);
   let images = 0;
   try {
-    for await (const page of instance.argocd.listApplications()) {
-      for (const application of page) {
-        const { watches, refused } = await inspect(context, instance, application);
-        images += watches.length;
-        trial.notes.push(...refused.map(({ app, fault }) => `${keyOf(app)}: ${fault.message}`));
-        for (const image of watches) await trial.run(image);
-      }
+    for await (const application of instance.argocd.listApplications()) {
+      const { watches, refused } = await inspect(context, instance, application);
+      images += watches.length;
+      trial.notes.push(...refused.map(({ app, fault }) => `${keyOf(app)}: ${fault.message}`));
+      for (const image of watches) await trial.run(image);
     }
   } finally {
     await trial.close();

@@ -36,6 +36,8 @@ export interface Pace {
   dropsDelayed?: boolean;
   /** A sweep lists the store for its shards, which pays where reads are billed. */
   listsEntries?: boolean;
+  /** A sweep may miss what changed a moment ago, since another sweep follows. */
+  listsFromCache?: boolean;
 }
 
 /**

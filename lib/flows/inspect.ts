@@ -52,6 +52,11 @@ function readWithinLimits(application: Application, found: FoundSettings): Setti
   return settings;
 }
 
+/** Starts what `inspect` reads once for the batch, beside the read of the Applications. A failure shows there. */
+export function readAhead({ argocd, access }: Instance): void {
+  void Promise.allSettled([argocd.imageUpdaters(), access.readProjects()]);
+}
+
 /** Reads an Application's settings and finds each image's target. Fails only if the instance does. */
 export async function inspect(
   { naming, clock, redactor }: Context,
@@ -95,11 +100,9 @@ export async function inspect(
 export async function inspectByName(context: Context, instance: Instance, key: string): Promise<Inspection> {
   async function read(): Promise<Inspection> {
     const readAt = context.clock.now();
-    // `inspect` needs the ImageUpdater resources, which are read once for the batch.
-    const [application] = await Promise.all([
-      instance.argocd.getApplication(idOf(key)),
-      instance.argocd.imageUpdaters(),
-    ]);
+    const reading = instance.argocd.getApplication(idOf(key));
+    readAhead(instance);
+    const application = await reading;
     return application ? inspect(context, instance, application, readAt) : NOT_OURS;
   }
   try {

@@ -216,9 +216,8 @@ export async function findOutdated(
   }
 
   async function list(instance: Instance): Promise<void> {
-    for await (const page of instance.argocd.listApplications()) {
-      tasks.push(...page.map((application) => inTurn(examine, instance, application)));
-    }
+    for await (const application of instance.argocd.listApplications())
+      tasks.push(inTurn(examine, instance, application));
     for (const { app, fault } of unreadableIn(instance)) found.addFailure(instance, keyOf(app), fault);
   }
 

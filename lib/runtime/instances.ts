@@ -16,8 +16,13 @@ import type { Config } from '../config/schema.ts';
 import { openAccess, type ProcessDependencies } from '../adapters/credentials/access.ts';
 import { AllowList } from '../adapters/credentials/allow.ts';
 import type { KubernetesAccess } from '../adapters/credentials/tenancy.ts';
+import { fingerprint } from '../core/model/collections.ts';
+import { HOUR } from '../core/model/duration.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import type { Platform } from '../core/model/ports/platform.ts';
+
+// As many as it takes to read one Application and judge its settings.
+const FIRST_REQUESTS = 4;
 
 export interface OpenInstance extends Instance {
   /** Absent for `api` and `directory`. */
@@ -42,9 +47,13 @@ async function connectHome(
     return open({ server, tls: { ca: ca || undefined }, login: { kind: 'eks', cluster: eks } });
   }
   if (kubeconfig && !kubeconfig.startsWith('file:')) {
-    return open(
-      parseKubeconfig(await platform.secret(kubeconfig), `The kubeconfig in ${kubeconfig}`, context),
-    );
+    const text = await platform.secret(kubeconfig);
+    // Parsing it takes as long as a request, and every batch connects.
+    const connection = platform.tokens.get(`kubeconfig:${fingerprint(text, context)}`, async () => ({
+      value: parseKubeconfig(text, `The kubeconfig in ${kubeconfig}`, context),
+      expiresAt: platform.clock.now() + HOUR,
+    }));
+    return open(await connection);
   }
   const { openOwnKubeconfig } = await import('../adapters/clusters/own-kubeconfig.ts');
   return openOwnKubeconfig(
@@ -61,7 +70,7 @@ function throughKubernetes(
 ): ReturnType<BackendFactory> {
   const { config, platform, clouds } = dependencies;
   const client = new KubeClient(
-    createClusterTransport(() => connectHome(settings, dependencies), platform.http, signal),
+    createClusterTransport(() => connectHome(settings, dependencies), platform.http, signal, FIRST_REQUESTS),
   );
   const home = openHome(client, settings.namespace, config.clusters.discover, platform.log);
   const destinations = new Destinations(home, (connection) =>

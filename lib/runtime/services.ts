@@ -22,6 +22,7 @@ const THROUGH_QUEUES: Pace = {
   checks: { windowMs: SECOND, maxDelayMs: SECOND },
   slowRegistryMs: 3 * SECOND,
   listsEntries: true,
+  listsFromCache: true,
 };
 
 export interface Services {

@@ -160,7 +160,7 @@ describe.skipIf(lacks('kube-apiserver', 'etcd', 'openssl'))(
         expect(await admit('argocd/web', 'missing')).toBe('project-not-found');
       });
 
-      it('reads a fleet in pages, its metadata in one request, and serves a whole batch with four more', async () => {
+      it('reads a fleet in pages, or from the cache in one request, and serves a whole batch with four more', async () => {
         await Promise.all(
           Array.from({ length: 300 }, (_, index) => hub.create(manifestOf(`argocd/app-${index}`))),
         );
@@ -174,6 +174,8 @@ describe.skipIf(lacks('kube-apiserver', 'etcd', 'openssl'))(
 
         const apps = await collect(argocd.listApplications());
         expect([apps.length, requests.splice(0).length]).toEqual([303, 2]);
+        expect(await collect(argocd.listApplications({ cached: true }))).toEqual(apps);
+        expect(requests.splice(0)).toEqual([expect.stringMatching(/applications\?resourceVersion=0$/)]);
         expect(await argocd.listMetadata()).toHaveLength(303);
         expect(requests.splice(0)).toEqual([expect.stringMatching(/applications\?resourceVersion=0$/)]);
 

@@ -59,6 +59,15 @@ export function kubernetesClient(url: string, ca: string, adminToken: string) {
     throw new Error(`${method} ${path} answered ${answer.status}: ${answer.body.message ?? answer.body}`);
   }
 
+  /** Scheduled sweeps and pushes list from the API server's cache, so a test's write waits until it is there. */
+  async function write(method: string, path: string, body: unknown, options = {}) {
+    const object = await must(method, path, body, options);
+    const { namespace, name, resourceVersion } = object.metadata;
+    const cached = `${pathOf('Application', `${namespace}/${name}`)}?resourceVersion=${resourceVersion}`;
+    if (object.kind === 'Application') await request('GET', cached);
+    return object;
+  }
+
   const namespaces = new Map<string, Promise<unknown>>();
   /** Creates the namespace, once. */
   const namespace = (name: string) =>
@@ -69,7 +78,7 @@ export function kubernetesClient(url: string, ca: string, adminToken: string) {
     const { kind, metadata } = object;
     if (metadata.namespace) await namespace(metadata.namespace);
     const path = pathOf(kind, metadata.namespace ? `${metadata.namespace}/` : '');
-    return must('POST', path, { apiVersion: apiVersionOf(kind), ...object });
+    return write('POST', path, { apiVersion: apiVersionOf(kind), ...object });
   }
 
   /** The object, or undefined. */
@@ -87,7 +96,7 @@ export function kubernetesClient(url: string, ca: string, adminToken: string) {
     if (!old) return create(object);
     const { resourceVersion } = old.metadata;
     const whole = { apiVersion: old.apiVersion, ...object, metadata: { ...metadata, resourceVersion } };
-    return must('PUT', pathOf(kind, key), whole);
+    return write('PUT', pathOf(kind, key), whole);
   }
 
   const named = (key: string) => ({ namespace: key.split('/')[0], name: key.split('/')[1] });
@@ -104,7 +113,7 @@ export function kubernetesClient(url: string, ca: string, adminToken: string) {
     },
     /** A list is a JSON patch, a mapping a merge patch. */
     patch: (kind: string, key: string, patch: object) =>
-      must('PATCH', pathOf(kind, key), patch, {
+      write('PATCH', pathOf(kind, key), patch, {
         type: `application/${Array.isArray(patch) ? 'json' : 'merge'}-patch+json`,
       }),
     delete: (kind: string, key: string) => must('DELETE', pathOf(kind, key)),

@@ -16,6 +16,7 @@ export interface Seen {
 
 type Answer =
   | { status?: number; headers?: object; body?: string | Buffer; json?: unknown }
+  | ((outgoing: http.ServerResponse) => unknown)
   | 'hang'
   | 'reset';
 
@@ -36,6 +37,7 @@ export async function startStandIn(
     };
     requests.push(seen);
     const reply = await answer(seen);
+    if (typeof reply === 'function') return reply(outgoing);
     if (reply === 'hang') return;
     if (reply === 'reset') return void incoming.socket.destroy();
     const isJson = reply.json !== undefined;

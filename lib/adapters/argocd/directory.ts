@@ -148,7 +148,7 @@ export function directoryBackend(
       getOwner: () => Promise.resolve(undefined),
       refreshOwner: () => Promise.resolve(),
       async *listApplications() {
-        yield await later(listAfresh);
+        yield* await later(listAfresh);
       },
       listMetadata: () => later(() => listAfresh().map(({ metadata }) => metadata)),
       getApplication: (id) =>

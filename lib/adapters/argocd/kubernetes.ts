@@ -9,7 +9,7 @@ import { parseJson } from '../../core/model/parsing.ts';
 import type { ApplicationEvent, ArgoCd } from '../../core/model/ports/argocd.ts';
 import type { HttpResponse } from '../../core/model/ports/http.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
-import { pagesAcross } from '../clusters/across-namespaces.ts';
+import { itemsAcross } from '../clusters/across-namespaces.ts';
 import { collect, hasStatus, type Query } from '../clusters/client.ts';
 import { splitList, type Home } from '../clusters/home.ts';
 import { anyObject, type Resource } from '../clusters/resources.ts';
@@ -70,14 +70,14 @@ export function kubernetesArgoCd(config: InstanceConfig, home: Home, { clock, lo
   async function* applications<T extends { metadata: ObjectMeta }>(
     resource: Resource<T>,
     query: Query = {},
-  ): AsyncIterable<T[]> {
+  ): AsyncIterable<T> {
     gaps.clear();
     const scope = {
       patterns: [config.namespace, ...(await others())],
       onGap: (where: string, { message }: Fault) => void gaps.set(where, `${message} ${RBAC_ADVICE}`),
     };
     try {
-      yield* pagesAcross(client, resource, { ...query, labelSelector: config.selector }, scope);
+      yield* itemsAcross(client, resource, { ...query, labelSelector: config.selector }, scope);
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
       throw new Fault('cluster-error', `${error.message} Is Argo CD installed in this cluster?`);
@@ -89,7 +89,7 @@ export function kubernetesArgoCd(config: InstanceConfig, home: Home, { clock, lo
       log.warn(`Going on without the ImageUpdater resources in ${where}. Grant "list" on them.`);
     try {
       return await collect(
-        pagesAcross(client, IMAGE_UPDATERS, {}, { patterns: [config.namespace, ...(await others())], onGap }),
+        itemsAcross(client, IMAGE_UPDATERS, {}, { patterns: [config.namespace, ...(await others())], onGap }),
       );
     } catch (error) {
       // RBAC answers before the API server looks whether the CRD exists.
@@ -101,7 +101,7 @@ export function kubernetesArgoCd(config: InstanceConfig, home: Home, { clock, lo
 
   return {
     ...kubernetesOwners(client),
-    listApplications: () => applications(APPLICATIONS),
+    listApplications: (options) => applications(APPLICATIONS, options),
     async listMetadata() {
       const found = await collect(
         applications({ ...APPLICATIONS, schema: anyObject }, { metadataOnly: true }),

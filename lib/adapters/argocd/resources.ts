@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Application, Source } from '../../core/model/application.ts';
-import { isRecord } from '../../core/model/collections.ts';
+import { isRecord, unique } from '../../core/model/collections.ts';
 import type { ImageUpdater, ImageUpdaterStatus } from '../../core/model/image-updater.ts';
 import { lenient } from '../../core/model/parsing.ts';
 import { objectMeta, type Resource } from '../clusters/resources.ts';
@@ -27,6 +27,12 @@ const operationState = z.object({
   syncResult: lenient(z.object({ ...revisions, ...sources })),
 });
 
+/** One entry for each kind. An Application may have hundreds of resources, and only their kinds are read. */
+const resourceKinds = z.pipe(
+  z.custom<({ kind?: string } | null)[]>(Array.isArray),
+  z.transform((resources) => unique(resources.map((one) => one?.kind)).map((kind) => ({ kind }))),
+);
+
 /** The server has validated the spec. It is kept whole, since a patch's guards quote parts of it. */
 export const application: z.ZodMiniType<Application> = z.object({
   metadata: objectMeta,
@@ -41,7 +47,7 @@ export const application: z.ZodMiniType<Application> = z.object({
       sync: lenient(z.object({ status: text, ...revisions, comparedTo: lenient(z.object(sources)) })),
       operationState: lenient(operationState),
       conditions: lenient(z.array(z.object({ type: text, message: text, lastTransitionTime: text }))),
-      resources: lenient(z.array(z.object({ kind: z.optional(z.string()) }))),
+      resources: lenient(resourceKinds),
       sourceHydrator: lenient(
         z.object({ lastSuccessfulOperation: lenient(z.object({ drySHA: text, hydratedSHA: text })) }),
       ),

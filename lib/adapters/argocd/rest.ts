@@ -12,7 +12,8 @@ import { once, remember } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import { lenient } from '../../core/model/parsing.ts';
 import type { HttpResponse } from '../../core/model/ports/http.ts';
-import { parseAnswer, searchOf } from '../clusters/client.ts';
+import { parseAnswer } from '../clusters/answers.ts';
+import { searchOf } from '../clusters/client.ts';
 import { anyObject } from '../clusters/resources.ts';
 import type { ClusterTransport } from '../clusters/transport.ts';
 import { isOk, responseFault } from '../net/responses.ts';
@@ -145,7 +146,7 @@ export function restBackend(config: InstanceConfig, send: ClusterTransport): Bac
     argocd: {
       ...WITHOUT_KUBERNETES,
       async *listApplications() {
-        yield await list(application);
+        yield* await list(application);
       },
       listMetadata: async () => (await list(anyObject, METADATA_FIELDS)).map(({ metadata }) => metadata),
       getApplication,

@@ -29,20 +29,20 @@ async function namesOf(client: KubeClient, { patterns, onGap }: NamespaceScope):
 }
 
 /** One list for the whole cluster where RBAC allows it, else one per namespace. */
-export async function* pagesAcross<T extends { metadata: ObjectMeta }>(
+export async function* itemsAcross<T extends { metadata: ObjectMeta }>(
   client: KubeClient,
   resource: Resource<T>,
   query: Query,
   scope: NamespaceScope,
-): AsyncIterable<T[]> {
+): AsyncIterable<T> {
   const patterns = unique(scope.patterns);
   if (patterns.length > 1 || !patterns.every(isNamespaceName)) {
     const matches = anyOf(patterns, namespaceMatcher);
     let started = false;
     try {
-      for await (const page of client.pages(resource, query)) {
+      for await (const item of client.items(resource, query)) {
         started = true;
-        yield page.filter(({ metadata }) => matches(metadata.namespace));
+        if (matches(item.metadata.namespace)) yield item;
       }
       return;
     } catch (error) {
@@ -54,7 +54,7 @@ export async function* pagesAcross<T extends { metadata: ObjectMeta }>(
   const namespaces = unique(await namesOf(client, scope));
   for (const namespace of namespaces) {
     try {
-      yield* client.pages(resource, { ...query, namespace });
+      yield* client.items(resource, { ...query, namespace });
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
       refusals.set(namespace, error);

@@ -1,20 +1,22 @@
+import { PassThrough } from 'node:stream';
 import * as z from 'zod/mini';
 import { SECOND } from '../../core/model/duration.ts';
 import { Fault, invalidSettings } from '../../core/model/fault.ts';
-import { lenient, parseJson } from '../../core/model/parsing.ts';
 import type { HttpResponse } from '../../core/model/ports/http.ts';
 import { excerpt } from '../../core/model/words.ts';
-import { expectJson, isOk, responseFault } from '../net/responses.ts';
+import { isOk, responseFault } from '../net/responses.ts';
+import { parseAnswer } from './answers.ts';
+import { ListReader, resumedPosition } from './list-reader.ts';
 import { type Resource } from './resources.ts';
 import type { ClusterRequest, ClusterTransport } from './transport.ts';
 
 // 5 MB of Applications, each with its status.
 const PAGE_SIZE = 250;
+// A list from the cache has no pages. It is never in memory whole.
+const MAX_LIST_BYTES = 4 * 1024 ** 3;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 const OWN_METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
-
-const listMeta = z.object({ metadata: lenient(z.object({ continue: lenient(z.string()) })) });
 
 const ACCESS_REVIEWS = { api: 'authorization.k8s.io/v1', plural: 'selfsubjectaccessreviews' };
 const accessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
@@ -30,8 +32,9 @@ export interface Query {
   namespace?: string;
   labelSelector?: string;
   fieldSelector?: string;
-  /** Metadata alone, in one answer from the API server's cache. */
   metadataOnly?: boolean;
+  /** In one answer from the API server's cache, which may be a moment behind. Default: for metadata alone. */
+  cached?: boolean;
 }
 
 export type ResourceKind = Pick<Resource<unknown>, 'api' | 'plural'>;
@@ -61,18 +64,10 @@ export async function unless<T>(statuses: number[], attempt: Promise<T>): Promis
   }
 }
 
-export async function collect<T>(pages: AsyncIterable<T[]>): Promise<T[]> {
-  const all: T[][] = [];
-  for await (const page of pages) all.push(page);
-  return all.flat();
-}
-
-export function parseAnswer<T>(schema: z.ZodMiniType<T>, doing: string, response: HttpResponse): T {
-  const parsed = schema.safeParse(expectJson('cluster', doing, response));
-  if (parsed.success) return parsed.data;
-  const field = parsed.error.issues[0]?.path.join('.') ?? '';
-  const message = `${new URL(response.url).host} sent an unexpected answer when ${doing} (at "${field}"). Check its address.`;
-  throw new Fault('cluster-error', message);
+export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
+  const all: T[] = [];
+  for await (const item of items) all.push(item);
+  return all;
 }
 
 /** One cluster's API, for one batch. */
@@ -91,34 +86,30 @@ export class KubeClient {
     return parseAnswer(resource.schema, `reading ${describe(resource, address)}`, response);
   }
 
-  async *pages<T>(resource: Resource<T>, query: Query): AsyncIterable<T[]> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly } = query;
-    const schema = z.extend(listMeta, { items: z.nullable(z.array(resource.schema)) });
-    const size = metadataOnly ? { resourceVersion: '0' } : { limit: String(PAGE_SIZE) };
-    const read = async (position?: string): Promise<z.output<typeof schema>> => {
-      const search = searchOf({ ...size, labelSelector, fieldSelector, continue: position });
+  /** Item by item, as they arrive. Fails rather than end early. */
+  async *items<T>(resource: Resource<T>, query: Query): AsyncIterable<T> {
+    const items = new PassThrough({ objectMode: true });
+    const reader = new ListReader(resource.schema, (item) => items.write(item));
+    const doing = `listing ${describe(resource, { namespace: query.namespace })}`;
+    const readFrom = async (position?: string): Promise<void> => {
       const response = await this.#send({
-        path: `${pathOf(resource, { namespace })}${search}`,
-        headers: metadataOnly ? { accept: METADATA_ONLY } : {},
+        ...listRequest(resource, query, position),
+        openSink: reader.openSink,
       });
-      // The snapshot has expired. The refusal tells where the same list goes on in today's data.
-      const resumed =
-        response.status === 410 &&
-        listMeta.safeParse(parseJson(response.body.toString())).data?.metadata?.continue;
-      if (resumed && resumed !== position) return read(resumed);
-      return parseAnswer(schema, `listing ${describe(resource, { namespace })}`, response);
+      const resumed = resumedPosition(response);
+      const next = resumed && resumed !== position ? resumed : reader.endPage(doing, response);
+      // The caller may have left before the end.
+      if (next && !items.destroyed) return readFrom(next);
     };
-    for (let next: ReturnType<typeof read> | undefined = read(); next;) {
-      const { items, metadata }: z.output<typeof schema> = await next;
-      // The server prepares the next page while the caller works on this one. It may leave before it asks for that.
-      next = metadata?.continue ? read(metadata.continue) : undefined;
-      next?.catch(() => {});
-      yield items ?? [];
-    }
+    readFrom().then(
+      () => items.end(),
+      (error: Error) => items.destroy(error),
+    );
+    yield* items as AsyncIterable<T>;
   }
 
   list<T>(resource: Resource<T>, query: Query): Promise<T[]> {
-    return collect(this.pages(resource, query));
+    return collect(this.items(resource, query));
   }
 
   /** A list as the body of a PATCH is a JSON patch, a mapping a merge patch. Answers with any status. */
@@ -180,6 +171,18 @@ export class KubeClient {
 export function searchOf(parameters: Record<string, string | undefined>): string {
   const given = Object.entries(parameters).filter((entry): entry is [string, string] => Boolean(entry[1]));
   return given.length > 0 ? `?${new URLSearchParams(given).toString()}` : '';
+}
+
+function listRequest(kind: ResourceKind, query: Query, position: string | undefined): ClusterRequest {
+  const { namespace, labelSelector, fieldSelector, metadataOnly, cached = metadataOnly } = query;
+  const size = cached ? { resourceVersion: '0' } : { limit: String(PAGE_SIZE) };
+  const search = searchOf({ ...size, labelSelector, fieldSelector, continue: position });
+  return {
+    path: `${pathOf(kind, { namespace })}${search}`,
+    headers: metadataOnly ? { accept: METADATA_ONLY } : {},
+    maxBytes: MAX_LIST_BYTES,
+    timesEachPart: cached,
+  };
 }
 
 function describe({ plural }: ResourceKind, { namespace, name }: Address): string {

@@ -3,7 +3,7 @@ import { keyOf, type ObjectMeta } from '../../core/model/application.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { asFault, type Fault } from '../../core/model/fault.ts';
 import { matchesSelector, parseSelector } from '../../core/settings/label-selector.ts';
-import { pagesAcross, type NamespaceScope } from './across-namespaces.ts';
+import { itemsAcross, type NamespaceScope } from './across-namespaces.ts';
 import { collect, unless, type KubeClient } from './client.ts';
 import { unusable, type Connection } from './connection.ts';
 import { DISCOVERY_KINDS } from './discovery-kinds.ts';
@@ -61,7 +61,7 @@ function connectionOrFault(
 async function clusterObjects(home: KubeClient, scope: NamespaceScope): Promise<Map<string, ObjectMeta>> {
   for (const version of ['v1beta2', 'v1beta1']) {
     const resource = { api: `cluster.x-k8s.io/${version}`, plural: 'clusters', schema: anyObject };
-    const found = await unless([404], collect(pagesAcross(home, resource, {}, scope)));
+    const found = await unless([404], collect(itemsAcross(home, resource, {}, scope)));
     if (found) return new Map(found.map(({ metadata }) => [`${keyOf(metadata)}-kubeconfig`, metadata]));
   }
   return new Map();
@@ -87,7 +87,7 @@ async function applyRule(home: KubeClient, rule: DiscoveryConfig): Promise<Disco
       ? await orGap(clusterObjects(home, { patterns, onGap: onObjectGap }), onObjectGap)
       : undefined;
   const knowsLabels = gaps.length === 0;
-  const secrets = await orGap(collect(pagesAcross(home, SECRETS, kind.query(rule), { patterns, onGap })));
+  const secrets = await orGap(collect(itemsAcross(home, SECRETS, kind.query(rule), { patterns, onGap })));
 
   const selector = parseSelector(rule.selector ?? '');
   const labelsOf = (secret: Secret): Record<string, string> => ({

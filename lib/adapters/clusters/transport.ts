@@ -3,29 +3,29 @@ import { Fault } from '../../core/model/fault.ts';
 import type { Http, HttpRequest, HttpResponse } from '../../core/model/ports/http.ts';
 import { withoutSlash, type ClusterEndpoint } from './connection.ts';
 
-export type ClusterRequest = Pick<
-  HttpRequest,
-  'method' | 'headers' | 'body' | 'timeoutMs' | 'attempts' | 'replayable'
-> & {
+/** What the endpoint does not decide. */
+export type ClusterRequest = Omit<HttpRequest, 'service' | 'url' | 'tls' | 'proxy' | 'signal'> & {
   path: string;
 };
 export type ClusterTransport = (request: ClusterRequest) => Promise<HttpResponse>;
 
-// Argo CD's REST API has no pages, and neither has a list from the API server's cache.
+// Argo CD's REST API has no pages.
 const MAX_BYTES = 256 * 1024 * 1024;
 
 /**
- * Requests to one server, for one batch. The first goes alone: if nothing answers it, the others fail with it.
- * A minted token that is refused is renewed once.
+ * Requests to one server, for one batch. Beyond `firstRequests` they wait for the first, and fail with it if nothing
+ * answers. A minted token that is refused is renewed once.
  */
 export function createClusterTransport(
   connect: () => Promise<ClusterEndpoint>,
   http: Http,
   signal?: AbortSignal,
+  firstRequests = 1,
 ): ClusterTransport {
   let connected: Promise<ClusterEndpoint> | undefined;
   let renewed: Promise<ClusterEndpoint> | undefined;
   let firstContact: Promise<unknown> | undefined;
+  let requests = 0;
 
   function exchange(
     { server, tls, proxy, headers }: ClusterEndpoint,
@@ -36,7 +36,7 @@ export function createClusterTransport(
       service: 'cluster',
       url: `${withoutSlash(server)}${path}`,
       headers: { accept: 'application/json', 'accept-encoding': 'gzip', ...request.headers, ...headers },
-      maxBytes: MAX_BYTES,
+      maxBytes: request.maxBytes ?? MAX_BYTES,
       tls,
       proxy,
       signal,
@@ -53,13 +53,13 @@ export function createClusterTransport(
   }
 
   return async (request) => {
-    if (firstContact) {
+    if (++requests > firstRequests) {
       const failure = await firstContact;
       if (failure instanceof Fault && failure.reason === 'cluster-unreachable') throw failure;
       return send(request);
     }
     const response = send(request);
-    firstContact = response.then(
+    firstContact ??= response.then(
       () => undefined,
       (failure: unknown) => failure,
     );

@@ -80,6 +80,7 @@ export function openAccess(
     remember(repositories, repository, () => resolveRepository(repository, config.registries));
 
   return {
+    readProjects: () => projects.all(),
     admit: (app) => projects.admit(app),
     // These two go on past a source that fails, and must not report a cancelled one as a missing login.
     withRegistryLogin: (request, use) =>

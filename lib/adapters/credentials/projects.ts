@@ -38,7 +38,7 @@ export class Projects {
 
   async admit({ project: name, namespace }: ApplicationSummary): Promise<void> {
     const admits = await remember(this.#answers, JSON.stringify([name, 'admits', namespace]), async () => {
-      if (this.#source.unlisted === 'hidden' && !(await this.#all()).has(name)) return true;
+      if (this.#source.unlisted === 'hidden' && !(await this.all()).has(name)) return true;
       const { sourceNamespaces = [] } = (await this.#find(name))?.spec ?? OPEN;
       return namespace === this.#argocdNamespace || anyOf(sourceNamespaces, namespaceMatcher)(namespace);
     });
@@ -71,13 +71,13 @@ export class Projects {
     );
   }
 
-  readonly #all = once(
+  readonly all = once(
     async () => new Map((await this.#source.list()).map((project) => [project.metadata.name, project])),
   );
 
   /** Undefined where a missing project permits everything. */
   async #find(name: string): Promise<AppProject | undefined> {
-    const project = (await this.#all()).get(name);
+    const project = (await this.all()).get(name);
     const { unlisted } = this.#source;
     if (project || unlisted === 'open') return project;
     const advice =
@@ -97,7 +97,7 @@ export class Projects {
       const project = await this.#find(name);
       if (!project) return test(OPEN);
       // The additions cost requests, and only a global project's denial can turn a yes into a no.
-      const others = [...(await this.#all()).values()].filter((other) => other !== project);
+      const others = [...(await this.all()).values()].filter((other) => other !== project);
       const isPermitted = test(project.spec);
       if (isPermitted && !others.some(({ spec }) => deniesAnything(spec))) return true;
       const globals = others.length > 0 ? await this.#source.globalProjects(project) : [];

@@ -9,6 +9,8 @@ import type { Connector } from './agents.ts';
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 const DEFAULT_MAX_BYTES = 8 * 1024 * 1024;
+// Each part is a trip to another thread.
+const GUNZIP_OPTIONS = { chunkSize: 128 * 1024 };
 const CERTIFICATE_PROBLEM = /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)|ERR_SSL|ERR_OSSL/;
 
 /** A host that hangs: trying again at once would only wait as long again. */
@@ -69,12 +71,15 @@ export function exchange(url: URL, request: HttpRequest, connector: Connector): 
       answered = true;
       const zipped =
         incoming.headers['content-encoding'] === 'gzip' && method !== 'HEAD' && incoming.statusCode !== 304;
-      const content: Readable = zipped ? incoming.on('error', fail).pipe(createGunzip()) : incoming;
+      const content: Readable = zipped
+        ? incoming.on('error', fail).pipe(createGunzip(GUNZIP_OPTIONS))
+        : incoming;
       const parts: Buffer[] = [];
       const keep = (part: Buffer): void => void parts.push(part);
       const sink = (incoming.statusCode === 200 && request.openSink?.()) || keep;
       let size = 0;
       content.on('error', fail).on('data', (part: Buffer) => {
+        if (request.timesEachPart) timer.refresh();
         size += part.length;
         if (size <= maxBytes) return sink(part);
         content.destroy();

@@ -4,7 +4,7 @@ import { Fault } from '../../core/model/fault.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Subject } from '../../core/model/subject.ts';
 import { inTime, type Context } from '../context.ts';
-import { inspect, type Refused } from '../inspect.ts';
+import { inspect, readAhead, type Refused } from '../inspect.ts';
 import { knownApplication, type KnownApplication } from '../promotion/directory.ts';
 
 /** Stands for the Applications of a namespace that could not be listed. */
@@ -42,23 +42,22 @@ async function list(context: Context, instance: Instance): Promise<Survey> {
     claims: new Map(),
   };
   const readAt = context.clock.now();
-  for await (const page of instance.argocd.listApplications()) {
-    for (const application of page) {
-      const inspection = await inspect(context, instance, application, readAt);
-      const { watches, refused, warnings, updaters } = inspection;
-      const key = keyOf(application.metadata);
-      found.known.set(key, knownApplication(context, instance, application, inspection, readAt));
-      const app = watches[0]?.subject.app ?? refused[0]?.app;
-      found.subjects.push(...watches.map(({ subject }) => subject));
-      found.refused.push(...refused);
-      if (app)
-        found.applications.set(key, {
-          app,
-          warnings,
-          images: watches.length + refused.filter(({ alias }) => alias).length,
-        });
-      for (const updater of updaters) remember(found.claims, updater, () => []).push(key);
-    }
+  readAhead(instance);
+  for await (const application of instance.argocd.listApplications({ cached: context.pace.listsFromCache })) {
+    const inspection = await inspect(context, instance, application, readAt);
+    const { watches, refused, warnings, updaters } = inspection;
+    const key = keyOf(application.metadata);
+    found.known.set(key, knownApplication(context, instance, application, inspection, readAt));
+    const app = watches[0]?.subject.app ?? refused[0]?.app;
+    found.subjects.push(...watches.map(({ subject }) => subject));
+    found.refused.push(...refused);
+    if (app)
+      found.applications.set(key, {
+        app,
+        warnings,
+        images: watches.length + refused.filter(({ alias }) => alias).length,
+      });
+    for (const updater of updaters) remember(found.claims, updater, () => []).push(key);
   }
   found.refused.push(...unreadableIn(instance));
   return found;

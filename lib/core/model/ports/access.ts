@@ -25,6 +25,8 @@ export interface WritePolicy extends BranchPolicy {
 
 /** Credentials and tenancy of one instance, for one batch: each secret and cluster is asked once. */
 export interface Access {
+  /** Reads the AppProjects now, which otherwise the first call that needs them does. */
+  readProjects(): Promise<unknown>;
   /** Fails unless the Application's project exists and admits its namespace. */
   admit(app: ApplicationSummary): Promise<void>;
   /**

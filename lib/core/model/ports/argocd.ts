@@ -18,8 +18,11 @@ export interface ApplicationEvent {
 
 /** One Argo CD instance, for one batch. Reads keep to its namespaces and its selector. */
 export interface ArgoCd {
-  /** Page by page, so that memory does not grow with the fleet. Fails rather than end early. */
-  listApplications(): AsyncIterable<Application[]>;
+  /**
+   * One by one, so that memory does not grow with the fleet. Fails rather than end early. A `cached` list costs
+   * the server less, and may be a moment behind.
+   */
+  listApplications(options?: { cached?: boolean }): AsyncIterable<Application>;
   /** One cheap list, with labels and annotations. */
   listMetadata(): Promise<ObjectMeta[]>;
   /** Always read afresh. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { KubeClient } from '../../../../lib/adapters/clusters/client.ts';
@@ -12,10 +13,11 @@ const page = (names, next?) => ({
   items: names.map((name) => ({ metadata: { name } })),
 });
 
-async function namesFrom(answer, query = {}) {
+async function namesFrom(answer, query = {}, timeoutMs?) {
   const { url } = await startStandIn(answer);
   const client = new KubeClient(
     createClusterTransport(async () => ({ server: url, tls: {}, headers: {} }), testPlatform().http),
+    timeoutMs,
   );
   return (await client.list(NAMESPACES, query)).map(({ metadata }) => metadata.name);
 }
@@ -35,14 +37,38 @@ describe('a listing', () => {
     expect(await namesFrom(byPosition(answers))).toEqual(['a', 'b']);
   });
 
-  it.each([{ status: 500 }, { status: 410, json: {} }, { json: { kind: 'Status' } }, { body: '<html>' }])(
-    'fails rather than end at %j',
-    async (two) => {
-      expect(
-        (await faultOf(namesFrom(byPosition({ first: { json: page(['a'], 'two') }, two })))).reason,
-      ).toBe('cluster-error');
-    },
-  );
+  it('gives each item once, when its connection breaks and it is tried again', async () => {
+    const answers = [
+      (outgoing) => outgoing.write(JSON.stringify(page(['a', 'b'])).slice(0, -8), () => outgoing.destroy()),
+      { json: page(['a', 'b']) },
+    ];
+    expect([await namesFrom(() => answers.shift(), { cached: true }), answers]).toEqual([['a', 'b'], []]);
+  });
+
+  it('from the cache may take any time while it arrives, and fails when it stalls', async () => {
+    const parts = JSON.stringify(page(['a', 'b'])).match(/.{1,5}/g)!;
+    async function trickle(outgoing) {
+      for (const part of parts) await sleep(100).then(() => outgoing.write(part));
+      outgoing.end();
+    }
+    expect(await namesFrom(() => trickle, { cached: true }, 1000)).toEqual(['a', 'b']);
+    const stall = (outgoing) => outgoing.write(parts[0]);
+    expect((await faultOf(namesFrom(() => stall, { cached: true }, 100))).reason).toBe('cluster-unreachable');
+  });
+
+  it.each([
+    { status: 500 },
+    { status: 410, json: {} },
+    { json: { kind: 'Status' } },
+    { json: { items: [{ metadata: {} }] } },
+    { json: { items: ['b'] } },
+    { body: JSON.stringify(page(['b', 'c'])).slice(0, -8) },
+    { body: '<html>' },
+  ])('fails rather than end at %j', async (two) => {
+    expect((await faultOf(namesFrom(byPosition({ first: { json: page(['a'], 'two') }, two })))).reason).toBe(
+      'cluster-error',
+    );
+  });
 
   it('of metadata asks for that alone, zipped', async () => {
     const answer = ({ headers }) => {
