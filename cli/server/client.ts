@@ -6,6 +6,7 @@ import type { HttpRequest } from '../../lib/core/model/ports/http.ts';
 import type { Platform } from '../../lib/core/model/ports/platform.ts';
 import type { RecordedResult } from '../../lib/core/model/result.ts';
 import { newestFirst, type Status } from '../../lib/core/model/status.ts';
+import { searchOf } from '../../lib/core/model/web.ts';
 import { failuresFirst } from '../../lib/flows/status.ts';
 import type { OrderAnswer, StoredExplanation } from '../../lib/web/api/schemas.ts';
 import type { OrderName } from '../../lib/web/orders.ts';
@@ -81,8 +82,7 @@ export class ServerClient {
   }
 
   #get<Answer>(route: string, query: Query, signal?: AbortSignal): Promise<Answer> {
-    const given = Object.entries(query).filter(([, value]) => value !== undefined);
-    return this.#send(`${route}?${new URLSearchParams(given).toString()}`, { signal });
+    return this.#send(`${route}${searchOf(query)}`, { signal });
   }
 
   async #send<Answer>(path: string, request: Partial<HttpRequest>): Promise<Answer> {

@@ -7,7 +7,7 @@ import type { Report } from './reports.ts';
 
 /** A decision is stored apart from its result, which only holds an id of it. So a sweep need not read it. */
 
-const shortId = (...values: unknown[]): string => fingerprint(...values).slice(0, 6);
+const shortFingerprint = (...values: unknown[]): string => fingerprint(...values).slice(0, 6);
 
 function placementOf({ app, watch }: NonNullable<Report['subject']>): WatchPlacement {
   const { selection, rollout } = watch;
@@ -21,8 +21,8 @@ function placementOf({ app, watch }: NonNullable<Report['subject']>): WatchPlace
 export function decisionIdOf({ subject, decision }: Report, update?: RecordedResult): string | undefined {
   if (!subject) return undefined;
   const { candidates, excluded, recheckAt } = decision ?? {};
-  const settings = shortId(placementOf(subject), subject.watch.rollout);
-  return `${settings}.${update?.decisionId?.split('.')[1] ?? shortId(candidates, excluded, recheckAt)}`;
+  const settings = shortFingerprint(placementOf(subject), subject.watch.rollout);
+  return `${settings}.${update?.decisionId?.split('.')[1] ?? shortFingerprint(candidates, excluded, recheckAt)}`;
 }
 
 export function storedDecisionOf(

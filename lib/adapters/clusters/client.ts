@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { SECOND } from '../../core/model/duration.ts';
 import { Fault, invalidSettings } from '../../core/model/fault.ts';
 import type { HttpResponse } from '../../core/model/ports/http.ts';
+import { searchOf } from '../../core/model/web.ts';
 import { excerpt } from '../../core/model/words.ts';
 import { isOk, responseFault } from '../net/responses.ts';
 import { parseAnswer } from './answers.ts';
@@ -166,11 +167,6 @@ export class KubeClient {
   #send(request: ClusterRequest): Promise<HttpResponse> {
     return this.#transport({ ...request, timeoutMs: this.#timeoutMs });
   }
-}
-
-export function searchOf(parameters: Record<string, string | undefined>): string {
-  const given = Object.entries(parameters).filter((entry): entry is [string, string] => Boolean(entry[1]));
-  return given.length > 0 ? `?${new URLSearchParams(given).toString()}` : '';
 }
 
 function listRequest(kind: ResourceKind, query: Query, position: string | undefined): ClusterRequest {

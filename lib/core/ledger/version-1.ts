@@ -41,7 +41,7 @@ const IDS_KEPT = 8;
 // A version that has stood this long is taken to have come up, and is not announced as deployed now.
 const LONG_AGO_MS = DAY;
 
-const shortId = (...values: unknown[]): string => fingerprint(...values).slice(0, 16);
+const idOfOldData = (...values: unknown[]): string => fingerprint(...values).slice(0, 16);
 
 function ownWrite(id: string, version: Version, failingBefore: boolean, isRollback = false): OwnWrite {
   const message = `${formatVersion(version)} ${isRollback ? 'is the version before the one that failed' : 'is the best allowed version'}.`;
@@ -54,7 +54,7 @@ function endCurrent(record: WatchRecord, fields: Partial<VersionRecord>): WatchR
 }
 
 function absorbWrite(record: WatchRecord, last: LastWriteV1, at: number, now: number): WatchRecord {
-  const id = shortId(last.place, last.to, at);
+  const id = idOfOldData(last.place, last.to, at);
   const current = currentEntry(record);
   if (record.versions.some((entry) => entry.id === id) || (current?.write && current.at > at)) return record;
   const isAgain = !!current?.write && sameVersion(current.version, last.to);
@@ -78,7 +78,9 @@ function absorbRollback(record: WatchRecord, { from, to }: LastWriteV1): WatchRe
   const failure = { cause: 'degraded', detail: 'the Application was Degraded', at, blamed: true } as const;
   const hold = { ...failureHold({ ...entry, failure }, 'was rolled back'), place };
   const ended = addHold(amendEntry(record, entry, { state: 'rolled-back', failure, endedAt: at }), hold);
-  return from ? appendEntry(ended, { id: shortId(id), version: from, place, state: 'written', at }) : ended;
+  return from
+    ? appendEntry(ended, { id: idOfOldData(id), version: from, place, state: 'written', at })
+    : ended;
 }
 
 function absorbLastWrite(record: WatchRecord, last: LastWriteV1, now: number): WatchRecord {
@@ -94,7 +96,7 @@ function absorbProposal(
   const version = proposed?.to ?? branchWrite?.to;
   if (!version || record.versions.some((entry) => entry.write && sameVersion(entry.version, version)))
     return record;
-  const id = shortId(version, 'proposed');
+  const id = idOfOldData(version, 'proposed');
   return appendEntry(dropProposal(record), {
     id,
     version,
@@ -111,14 +113,14 @@ function absorbProposal(
 }
 
 function markMigrated(record: WatchRecord, piece: unknown): WatchRecord {
-  return { ...record, migrated: [...(record.migrated ?? []), shortId(piece)].slice(-IDS_KEPT) };
+  return { ...record, migrated: [...(record.migrated ?? []), idOfOldData(piece)].slice(-IDS_KEPT) };
 }
 
 /** Each piece counts once, so that a hold which was lifted does not come back. */
 export function absorbVersion1(record: WatchRecord, data: WatchDataV1, now: number): WatchRecord {
   const { last, proposed, branchWrite } = data;
   let absorbed = record;
-  const isNew = (piece: unknown): boolean => !absorbed.migrated?.includes(shortId(piece));
+  const isNew = (piece: unknown): boolean => !absorbed.migrated?.includes(idOfOldData(piece));
   if (last && isNew(last)) absorbed = markMigrated(absorbLastWrite(absorbed, last, now), last);
   if (proposed && isNew(proposed.to))
     absorbed = markMigrated(absorbProposal(absorbed, data, now), proposed.to);

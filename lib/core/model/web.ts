@@ -27,3 +27,13 @@ export function approvalLink(
 ): string {
   return `${server.replace(/\/$/, '')}/approvals?application=${encodeURIComponent(application)}`;
 }
+
+export type SearchParameters = Record<string, string | number | null | undefined>;
+
+/** The query of a URL with its `?`, or nothing. Empty parameters are left out. */
+export function searchOf(parameters: SearchParameters): string {
+  const given = Object.entries(parameters).flatMap(([name, value]): [string, string][] =>
+    value ? [[name, String(value)]] : [],
+  );
+  return given.length > 0 ? `?${new URLSearchParams(given).toString()}` : '';
+}

@@ -99,7 +99,11 @@ function queueNext(
   return continueChain(context, { ...message, applications }, Math.max(message.at, ...going.map(beganAt)));
 }
 
-async function step(context: Context, instance: Instance, message: FollowMessage): Promise<WatchCheck[]> {
+async function followOneStep(
+  context: Context,
+  instance: Instance,
+  message: FollowMessage,
+): Promise<WatchCheck[]> {
   if (await isRepeatedStep(context, followMarkKey(message), message)) return [];
   const inspections = await Promise.all(
     message.applications.map((key) => inspectByName(context, instance, key)),
@@ -147,5 +151,5 @@ export async function follow(
   messages: readonly FollowMessage[],
 ): Promise<WatchCheck[]> {
   const chains = [...groupBy(messages, ({ chain }) => chain).values()];
-  return (await Promise.all(chains.map(([message]) => step(context, instance, message)))).flat();
+  return (await Promise.all(chains.map(([message]) => followOneStep(context, instance, message)))).flat();
 }

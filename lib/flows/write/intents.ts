@@ -15,7 +15,7 @@ import type { Update } from './update.ts';
 
 /** Before the writer: what is about to be written goes in the ledger, so that no crash or lost answer hides it. */
 
-const shortId = (): string => randomUUID().replaceAll('-', '').slice(0, 16);
+const randomId = (): string => randomUUID().replaceAll('-', '').slice(0, 16);
 
 function intentOf(update: Update, release: string, now: number): VersionRecord | undefined {
   const { record, decision, observation, status, trace, watch } = update;
@@ -27,7 +27,7 @@ function intentOf(update: Update, release: string, now: number): VersionRecord |
   const earlier = record.versions.findLast((entry) => !hasReachedTarget(entry) && isSame(entry));
   if (earlier?.state === 'proposed') return earlier;
   return {
-    id: earlier?.id ?? shortId(),
+    id: earlier?.id ?? randomId(),
     version,
     // A rollback asks no registry, and goes back to what the tag pointed to then.
     digest:
@@ -61,7 +61,7 @@ function changeBeforeWrite(update: Update, release: string, now: number): Record
 
 /** Stores the intents, and with them what was observed. */
 export async function storeIntents(context: Context, decided: readonly Update[]): Promise<Update[]> {
-  const [release, now] = [shortId(), context.clock.now()];
+  const [release, now] = [randomId(), context.clock.now()];
   const updates = decided.map((update) => ({ ...update, intent: intentOf(update, release, now) }));
   await storeNews(context, requestedApprovals(updates));
   const changing = updates.filter(

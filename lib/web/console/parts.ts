@@ -2,11 +2,12 @@ import { DAY, HOUR, MINUTE } from '../../core/model/duration.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
 import type { Live, LiveState } from '../../core/model/live.ts';
 import { versionInTarget, type Result } from '../../core/model/result.ts';
+import type { SearchParameters } from '../../core/model/web.ts';
 import { formatDuration, formatTime, plural, shortVersion } from '../../core/model/words.ts';
 import type { Exchange } from '../context.ts';
 import type { Page } from '../filter.ts';
 import { Html, markup } from './html.ts';
-import { linkWith, type LinkParameters } from './links.ts';
+import { linkWith } from './links.ts';
 
 /** Small pieces that several pages share. */
 
@@ -93,7 +94,7 @@ export const emptyState = (title: string, advice: Html): Html =>
 export const button = (link: string, label: string | Html, look: 'primary' | 'plain' = 'plain'): Html =>
   markup`<a class="button ${look}" href="${link}">${label}</a>`;
 
-export const hiddenFields = (fields: LinkParameters): Html[] =>
+export const hiddenFields = (fields: SearchParameters): Html[] =>
   Object.entries(fields).flatMap(([name, value]) =>
     value ? markup`<input type="hidden" name="${name}" value="${value}">` : [],
   );

@@ -5,7 +5,7 @@ import { formatVersion, type Version } from '../../../core/model/image.ts';
 import type { ImageChange, Proposal } from '../../../core/model/ports/git.ts';
 import { excerpt, shortVersion } from '../../../core/model/words.ts';
 import { joinTexts } from '../message.ts';
-import { formatMarker, shortId, type Marker } from './marks.ts';
+import { formatMarker, markerId, type Marker } from './marks.ts';
 
 const MAX_TITLE_LENGTH = 200;
 const MAX_LINK_LENGTH = 300;
@@ -85,7 +85,7 @@ export function describe(
     .trimEnd();
   const body = [tableOf(proposals, maxLength / 2), words, FOOTER].filter(Boolean).join('\n\n');
   const labels = unique(proposals.flatMap(({ pullRequest }) => pullRequest?.labels ?? []));
-  const marker = { ...marks, text: shortId(title, body, labels) };
+  const marker = { ...marks, text: markerId(title, body, labels) };
   return { draft: { title, body: `${formatMarker(marker)}\n\n${body}`, labels }, marker };
 }
 

@@ -19,16 +19,16 @@ const TRAILER = /^Tagwire-Update: v1 target=(\w+) tree=(\w+)$/m;
 // Azure DevOps lists only the first 400 characters of a description.
 const MAX_VERSIONS = 25;
 
-export const shortId = (...values: unknown[]): string => fingerprint(...values).slice(0, 10);
+export const markerId = (...values: unknown[]): string => fingerprint(...values).slice(0, 10);
 
 export const targetId = (base: string, targetKey: string): string =>
   fingerprint(base, targetKey).slice(0, 16);
 
 /** Where no image moves, the new content stands for a version. */
 export function versionIds(changes: readonly ImageChange[], edits: readonly FileEdit[]): string[] {
-  const ids = unique(changes.map(({ image, to }) => shortId(image, formatVersion(to)))).sort();
-  if (ids.length === 0) return [shortId(edits.map(({ after }) => after))];
-  return ids.length > MAX_VERSIONS ? [shortId(ids)] : ids;
+  const ids = unique(changes.map(({ image, to }) => markerId(image, formatVersion(to)))).sort();
+  if (ids.length === 0) return [markerId(edits.map(({ after }) => after))];
+  return ids.length > MAX_VERSIONS ? [markerId(ids)] : ids;
 }
 
 export function formatMarker({ target, text, versions }: Marker): string {
