@@ -57,14 +57,13 @@ export async function measureBigRepository({ registry, registryUrl, gitea, start
   await assertEvents(kube, RUNS * MOVED);
 
   const burst = range(MOVED, MOVED + BURST).map(imageOf);
-  await inParallel(burst, (image) => registry.push(image, '1.1.0'));
-  const many = await committed(() =>
-    Promise.all(
-      burst.map((image, index) =>
-        sleep((index * 1000) / BURST).then(() => stack.push(`registry.test/${image}:1.1.0`)),
-      ),
-    ),
-  );
+  const many = await medianRun(RUNS, async (run) => {
+    const tag = `1.${run + 1}.0`;
+    await inParallel(burst, (image) => registry.push(image, tag));
+    const pushInTurn = (image, index) =>
+      sleep((index * 1000) / BURST).then(() => stack.push(`registry.test/${image}:${tag}`));
+    return committed(() => Promise.all(burst.map(pushInTurn)));
+  });
   await Promise.all([stack.stop(), kube.stop()]);
 
   let baselineMs = 0;
