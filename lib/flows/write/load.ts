@@ -4,7 +4,7 @@ import { groupBy, type NonEmpty } from '../../core/model/collections.ts';
 import { decided } from '../../core/model/decision.ts';
 import { Fault } from '../../core/model/fault.ts';
 import { inTime } from '../context.ts';
-import { observedNews, Observer } from '../ledger/observe.ts';
+import { Observer } from '../ledger/observe.ts';
 import { loadRecords } from '../ledger/records.ts';
 import type { Pending } from '../partitions.ts';
 import { refreshAfterCommit } from '../refresh.ts';
@@ -104,11 +104,7 @@ export async function load(round: Round, pending: readonly Pending[]): Promise<U
     ? []
     : updates.filter((update) => recoveredWrites(update).length > 0);
   const refusals = read.flatMap(({ refusal }) => refusal ?? []);
-  await recordResults(
-    context,
-    [...refusals, ...recovered.flatMap(recoveredWrites)],
-    observedNews(context, updates),
-  );
+  await recordResults(context, [...refusals, ...recovered.flatMap(recoveredWrites)]);
   await refreshAfterCommit(context, recovered.filter(isCheckedOut));
   return awaitUnreadCoOwners(round, updates);
 }

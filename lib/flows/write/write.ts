@@ -3,6 +3,8 @@ import { backoffMs, SECOND } from '../../core/model/duration.ts';
 import type { Entries } from '../../core/model/ports/store.ts';
 import { bestEffort, timeLeft, type Context } from '../context.ts';
 import { channelLane } from '../lanes.ts';
+import { storeNews } from '../ledger/news.ts';
+import { observedNews } from '../ledger/observe.ts';
 import { drainOutbox, wakeChannels } from '../ledger/outbox.ts';
 import { scheduleNextChecks } from '../next-checks.ts';
 import { pendingIn, type Pending } from '../partitions.ts';
@@ -41,7 +43,10 @@ async function writeRound(
 ): Promise<WriteResult[]> {
   const { context } = round;
   const loaded = await load(round, pending);
-  const decided = await decideUpdates(context, loaded);
+  const [decided] = await Promise.all([
+    decideUpdates(context, loaded),
+    storeNews(context, observedNews(context, loaded)),
+  ]);
   const agreed = holdIncompleteGroups(resolveSharedValues(await failReadOnlyCoOwners(context, decided)));
   const intended = context.config.dryRun ? agreed : await storeIntents(context, agreed);
   return record(context, writerOf(round)(context, intended), mayDefer);
