@@ -56,17 +56,18 @@ export async function indexedWatchers(
   return new Map([...entries].filter(([, applications]) => Array.isArray(applications)));
 }
 
-/** Those that watch a repository now, less the indexed ones. */
+/** Those that watch a pushed repository now, less the indexed ones. */
 export async function listNewWatchers(
   context: Context,
   instance: Instance,
+  pushed: readonly string[],
   indexed: Watchers,
 ): Promise<Watchers> {
   const known = new Map(
     [...indexed].map(([repository, applications]) => [repository, new Set(applications)]),
   );
   const found = new Map<string, string[]>();
-  for (const [application, repositories] of await listWatched(context, instance)) {
+  for (const [application, repositories] of await listWatched(context, instance, pushed)) {
     for (const repository of repositories) {
       if (!known.get(repository)?.has(application)) remember(found, repository, () => []).push(application);
     }

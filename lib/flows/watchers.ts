@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { posix } from 'node:path';
 import { keyOf } from '../core/model/application.ts';
+import { unique } from '../core/model/collections.ts';
+import type { ImageUpdater } from '../core/model/image-updater.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import { watchedRepositories } from '../core/settings/settings.ts';
 import type { OneApplication } from './asked-checks.ts';
@@ -7,12 +10,27 @@ import type { Context } from './context.ts';
 import { inspectByName } from './inspect.ts';
 import { beginCheck, type Trace, type WatchCheck } from './watch-check.ts';
 
-/** By Application: the repositories that it watches. One metadata-only list, so that one made a second ago is found. */
-export async function listWatched({ naming }: Context, instance: Instance): Promise<Map<string, string[]>> {
-  const [applications, updaters] = await Promise.all([
-    instance.argocd.listMetadata(),
-    instance.argocd.imageUpdaters(),
-  ]);
+// Looking for more words than this in each Application takes longer than parsing it.
+const MAX_WORDS = 20;
+
+/** Words of which a watcher's annotations contain one. None tell, if an ImageUpdater resource lists the image for it. */
+function wordsFor(repositories: readonly string[], updaters: readonly ImageUpdater[]): string[] | undefined {
+  const names = unique(repositories.map((repository) => posix.basename(repository)));
+  const claims = JSON.stringify(updaters.map(({ spec }) => spec));
+  return names.length > MAX_WORDS || names.some((name) => claims.includes(name)) ? undefined : names;
+}
+
+/**
+ * By Application: the repositories that it watches. One metadata-only list, so that one made a second ago is found.
+ * With `pushed`, it may leave out those that watch none of these.
+ */
+export async function listWatched(
+  { naming }: Context,
+  instance: Instance,
+  pushed?: readonly string[],
+): Promise<Map<string, string[]>> {
+  const updaters = await instance.argocd.imageUpdaters();
+  const applications = await instance.argocd.listMetadata(pushed && wordsFor(pushed, updaters));
   const options = { updaters, legacy: instance.legacy, naming };
   return new Map(applications.map((metadata) => [keyOf(metadata), watchedRepositories(metadata, options)]));
 }

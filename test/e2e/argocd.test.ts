@@ -1,6 +1,8 @@
-import { beforeAll, describe, expect, it } from 'vitest';
+import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { collect } from '../../lib/adapters/clusters/client.ts';
 import { idOf, keyOf, applicationSummary } from '../../lib/core/model/application.ts';
+import { DOCKER_NAMING } from '../../lib/core/model/image.ts';
+import { listWatched } from '../../lib/flows/watchers.ts';
 import { faultOf, instancesFor, logIn, manifestOf, summaryOf, dockerConfig } from '../support/access.ts';
 import { applyRbac, tagwireKubeconfig } from '../support/kubernetes-rbac.ts';
 import { OPEN_PROJECT, startKubernetes, type Kubernetes } from '../support/kubernetes.ts';
@@ -120,6 +122,36 @@ describe.skipIf(lacks('kube-apiserver', 'etcd', 'openssl'))(
         expect(
           (await faultOf(argocd.setImageUpdaterStatus(updater, { applicationsMatched: 4 }))).reason,
         ).toBe('write-conflict');
+      });
+
+      it.each([
+        ['by a short name in its annotation, and parses no other Application', 'nginx', ['team-a/proxy']],
+        [
+          'by an ImageUpdater resource, though it names no image itself',
+          'redis',
+          ['team-a/proxy', 'team-a/web'],
+        ],
+      ])('finds the watcher of a push %s', async (_, name, parsed) => {
+        const images = [{ alias: 'cache', imageName: 'redis' }];
+        const spec = { applicationRefs: [{ namePattern: 'web', images }] };
+        await hub.create({ kind: 'ImageUpdater', metadata: { namespace: 'team-a', name: 'claim' }, spec });
+        const proxy = manifestOf('team-a/proxy');
+        await hub.create({
+          ...proxy,
+          metadata: { ...proxy.metadata, annotations: { 'tagwire/image-list': 'nginx' } },
+        });
+        onTestFinished(async () => {
+          await Promise.all([
+            hub.delete('ImageUpdater', 'team-a/claim'),
+            hub.delete('Application', 'team-a/proxy'),
+          ]);
+        });
+
+        const pushed = `docker.io/library/${name}`;
+        const instance = using({ applicationNamespaces: ['team-a'] }).open();
+        const watched = await listWatched({ naming: DOCKER_NAMING } as any, instance, [pushed]);
+        expect([...watched.keys()].filter((key) => key.startsWith('team-a/'))).toEqual(parsed);
+        expect(watched.get(parsed.at(-1)!)).toEqual([pushed]);
       });
     });
 

@@ -102,9 +102,9 @@ export function kubernetesArgoCd(config: InstanceConfig, home: Home, { clock, lo
   return {
     ...kubernetesOwners(client),
     listApplications: (options) => applications(APPLICATIONS, options),
-    async listMetadata() {
+    async listMetadata(mentioning) {
       const found = await collect(
-        applications({ ...APPLICATIONS, schema: anyObject }, { metadataOnly: true }),
+        applications({ ...APPLICATIONS, schema: anyObject }, { metadataOnly: true, mentioning }),
       );
       return found.map(({ metadata }) => metadata);
     },

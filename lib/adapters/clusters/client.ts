@@ -36,6 +36,8 @@ export interface Query {
   metadataOnly?: boolean;
   /** In one answer from the API server's cache, which may be a moment behind. Default: for metadata alone. */
   cached?: boolean;
+  /** Only the items whose JSON contains one of these words. The others are not even parsed. */
+  mentioning?: readonly string[];
 }
 
 export type ResourceKind = Pick<Resource<unknown>, 'api' | 'plural'>;
@@ -90,7 +92,7 @@ export class KubeClient {
   /** Item by item, as they arrive. Fails rather than end early. */
   async *items<T>(resource: Resource<T>, query: Query): AsyncIterable<T> {
     const items = new PassThrough({ objectMode: true });
-    const reader = new ListReader(resource.schema, (item) => items.write(item));
+    const reader = new ListReader(resource.schema, (item) => items.write(item), query.mentioning);
     const doing = `listing ${describe(resource, { namespace: query.namespace })}`;
     const readFrom = async (position?: string): Promise<void> => {
       const response = await this.#send({

@@ -20,12 +20,14 @@ export function resumedPosition({ status, body }: HttpResponse): string | undefi
 export class ListReader<T> {
   readonly #schema: z.ZodMiniType<T>;
   readonly #onItem: (item: T) => void;
+  readonly #mentioning: readonly string[] | undefined;
   /** A try that broke off has given some items already. */
   readonly #seen = new Set<string>();
   #cutter: ItemCutter | undefined;
   #misfit: z.util.SafeParseResult<T> | undefined;
 
-  constructor(schema: z.ZodMiniType<T>, onItem: (item: T) => void) {
+  constructor(schema: z.ZodMiniType<T>, onItem: (item: T) => void, mentioning?: readonly string[]) {
+    this.#mentioning = mentioning;
     this.#schema = schema;
     this.#onItem = onItem;
   }
@@ -44,6 +46,7 @@ export class ListReader<T> {
   }
 
   #take(json: string): void {
+    if (this.#mentioning?.every((word) => !json.includes(word))) return;
     const item = parseJson(json) as Named | undefined;
     const parsed = this.#schema.safeParse(item);
     const key = `${item?.metadata?.namespace}/${item?.metadata?.name}`;

@@ -13,7 +13,7 @@ import { recordResults } from '../results.ts';
 import { sweep } from '../sweep/sweep.ts';
 import { indexedWatchers, listNewWatchers, watchersOf, type Watchers } from '../watcher-index.ts';
 import { distinctChecks, gather } from './gather.ts';
-import { giveHeadStart, notePushes, recheckUnlistedTag, retryPushes } from './pushes.ts';
+import { forgetPushedTags, giveHeadStart, noteSenders, recheckUnlistedTag, retryPushes } from './pushes.ts';
 import { triage } from './triage.ts';
 
 function isFor({ name }: Instance, message: CheckMessage): boolean {
@@ -60,9 +60,12 @@ async function checkNewWatchers(
   indexed: Watchers,
   checkingIndexed: Promise<unknown>,
 ): Promise<Evaluator | Fault> {
-  if (pushes.every(({ repository }) => watchersOf(indexed, repository).length > 0))
+  const pushed = pushes.map(({ repository }) => repository);
+  if (pushed.every((repository) => watchersOf(indexed, repository).length > 0))
     await giveHeadStart(context, instance, checkingIndexed);
-  const found = await inTime(context, () => listNewWatchers(context, instance, indexed)).catch(asFault);
+  const found = await inTime(context, () => listNewWatchers(context, instance, pushed, indexed)).catch(
+    asFault,
+  );
   return found instanceof Fault ? found : checkWatches(context, instance, pushes, found);
 }
 
@@ -101,14 +104,16 @@ export async function check(context: Context, messages: readonly CheckMessage[])
     await bestEffort(context, 'sweep every instance', sweep(context));
   const pushes = messages.filter((message) => message.kind === 'push');
   const repositories = pushes.map(({ repository }) => repository);
-  const noted = pushes.length > 0 && notePushes(context, pushes);
-  await Promise.all(
-    context.openInstances().map(async (instance) => {
+  const forgotten = forgetPushedTags(context, pushes);
+  await Promise.all([
+    ...context.openInstances().map(async (instance) => {
       const own = messages.filter((message) => isFor(instance, message));
-      const [indexed] = await Promise.all([indexedWatchers(context, instance, repositories), noted]);
+      const [indexed] = await Promise.all([indexedWatchers(context, instance, repositories), forgotten]);
       if (own.length > 0) await checkInstance(context, instance, own, indexed);
     }),
-  );
+    // Only the status needs this, so it is done while the checks wait for the cluster.
+    pushes.length > 0 && forgotten.then(() => noteSenders(context, pushes)),
+  ]);
   const shards = messages.flatMap((message) => (message.kind === 'shard' ? [message.shard] : []));
   if (shards.length > 0) await context.work.delete(RUNNING_SHARDS, shards);
 }

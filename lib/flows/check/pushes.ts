@@ -17,18 +17,21 @@ const RECHECK_AFTER_MS = [2 * SECOND, 10 * SECOND, 45 * SECOND];
 const LONGEST_WAIT_MS = 100;
 const APPLICATIONS_PER_MS = 10;
 
-export async function notePushes(context: Context, pushes: readonly PushMessage[]): Promise<void> {
+export async function noteSenders({ store }: Context, pushes: readonly PushMessage[]): Promise<void> {
   const firstHeard = pushes.filter(({ attempt }) => attempt === 0).sort((a, b) => a.at - b.at);
   const senders = firstHeard.map(({ sender, at, repository, tag }) => ({
     key: sender,
     value: { at, repository, tag },
   }));
-  await Promise.all([
-    context.store.put(SENDERS, senders),
-    ...[...groupBy(pushes, ({ repository }) => repository)].map(([repository, some]) =>
+  await store.put(SENDERS, senders);
+}
+
+export async function forgetPushedTags(context: Context, pushes: readonly PushMessage[]): Promise<void> {
+  await Promise.all(
+    [...groupBy(pushes, ({ repository }) => repository)].map(([repository, some]) =>
       forgetTags(context, repository, unique(some.flatMap(({ tag }) => tag ?? []))),
     ),
-  ]);
+  );
 }
 
 /**

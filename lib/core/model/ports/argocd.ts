@@ -23,8 +23,8 @@ export interface ArgoCd {
    * the server less, and may be a moment behind.
    */
   listApplications(options?: { cached?: boolean }): AsyncIterable<Application>;
-  /** One cheap list, with labels and annotations. */
-  listMetadata(): Promise<ObjectMeta[]>;
+  /** One cheap list, with labels and annotations. It may leave out those that mention none of the given words. */
+  listMetadata(mentioning?: readonly string[]): Promise<ObjectMeta[]>;
   /** Always read afresh. */
   getApplication(id: ApplicationId): Promise<Application | undefined>;
   /** Fails with `write-conflict` when a guard does not hold. */

@@ -70,6 +70,11 @@ describe('a listing', () => {
     );
   });
 
+  it('leaves out the items that mention none of the given words', async () => {
+    const answer = () => ({ json: page(['shop-eu', 'mailer', 'web']) });
+    expect(await namesFrom(answer, { mentioning: ['shop', 'web'] })).toEqual(['shop-eu', 'web']);
+  });
+
   it('of metadata asks for that alone, zipped', async () => {
     const answer = ({ headers }) => {
       const body = gzipSync(JSON.stringify(page([headers.accept, headers['accept-encoding']])));
