@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, it } from 'vitest';
+import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { gitLane } from '../../lib/flows/lanes.ts';
 import { pendingIn } from '../../lib/flows/partitions.ts';
 import { countSweep, fleetMember, inParallel, range } from '../support/fleet.ts';
@@ -9,7 +9,7 @@ import { eventually } from '../support/processes.ts';
 import { queuedStack } from '../support/queued-stack.ts';
 import { startRegistry } from '../support/registry.ts';
 import { lacks } from '../support/tools.ts';
-import { watching } from '../support/world.ts';
+import { inProcess, watching } from '../support/world.ts';
 
 const [APPLICATIONS, IMAGES, BRANCHES] = [600, 60, 4];
 
@@ -127,5 +127,32 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     const commits = (await repository.commits()).slice(0, -1);
     expect(commits.flatMap(({ files }) => files)).toHaveLength(50);
     expect(commits.length).toBeLessThanOrEqual(2);
+  });
+
+  /** The settings of an instance that has only one new Application, for whose image there is an update. */
+  async function alone(name) {
+    const app = watching(`argocd/${name}`, `registry.test/${name}:1.0.0`);
+    await kube.create({ ...app, metadata: { ...app.metadata, labels: { only: name } } });
+    await registry.pushEach(name, '1.0.0', '1.1.0');
+    return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
+  }
+  const listsIn = (requests) =>
+    requests.filter(({ url }) => url.includes('/applications?')).map(({ url }) => new URL(url).search);
+
+  it("a deployment's sweep lists from the cache, and its write reads the Application and then the registry", async () => {
+    const stack = queuedStack(await alone('scheduled'));
+    await stack.sweep();
+    expect(listsIn(stack.requests)).toEqual(['?resourceVersion=0&labelSelector=only%3Dscheduled']);
+    const steps = stack.requests
+      .filter(({ url }) => /applications\/scheduled|tags\/list/.test(url))
+      .map(({ service, method = 'GET' }) => `${method} ${service}`);
+    expect(steps.slice(-3)).toEqual(['GET cluster', 'GET registry', 'PATCH cluster']);
+  });
+
+  it("a command's sweep lists from etcd, so that it sees what was just applied", async () => {
+    const tagwire = inProcess(await alone('by-hand'));
+    const request = vi.spyOn(tagwire.platform.http, 'request');
+    expect(await tagwire.sweep()).toMatchObject([{ outcome: 'updated' }]);
+    expect(listsIn(request.mock.calls.flat())).toEqual(['?limit=250&labelSelector=only%3Dby-hand']);
   });
 });
