@@ -191,13 +191,13 @@ async function waitOnServer(
 ): Promise<Ending> {
   const { clock } = server.platform;
   const startedAt = clock.now();
-  const looks = await storedResultReader(server, image, options);
-  if (typeof looks === 'string') return failed(looks);
+  const stored = await storedResultReader(server, image, options);
+  if (typeof stored === 'string') return failed(stored);
   const wanted = { version: { tag: image.tag, digest: image.digest }, throughGates: !!options.app };
   const signal = signalBefore(startedAt + options.timeout + WRAP_UP_MS, clock);
   return lookUntilEnded(
     formatImage(image),
-    { ...looks, wanted, clock, startedAt, signal },
+    { ...stored, wanted, clock, startedAt, signal },
     { ...options, server: server.url },
   );
 }

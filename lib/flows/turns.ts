@@ -8,7 +8,7 @@ import type { Subject } from '../core/model/subject.ts';
 const DECISIONS_AT_ONCE = 200;
 const TURN_MS = SECOND / 2;
 
-/** Watches take turns only with those that wait for the same registry, and for git or not. */
+/** One queue for each registry and write-back method, so that a slow registry delays no other, and slow git no patch. */
 function queueOf({ watch, where }: Subject): string {
   const source = watch.kind === 'chart' ? watch.chart?.url : splitRepository(watch.repository).host;
   return `${where.kind} ${source}`;

@@ -10,14 +10,20 @@ import type { Context } from './context.ts';
 import { inspectByName } from './inspect.ts';
 import { beginCheck, type Trace, type WatchCheck } from './watch-check.ts';
 
-// Looking for more words than this in each Application takes longer than parsing it.
-const MAX_WORDS = 20;
+// Each name is one more search through the text of every Application.
+const MAX_NAMES = 20;
 
-/** Words of which a watcher's annotations contain one. None tell, if an ImageUpdater resource lists the image for it. */
-function wordsFor(repositories: readonly string[], updaters: readonly ImageUpdater[]): string[] | undefined {
+/**
+ * The last part of each repository's name, which the annotations of its watchers must contain. Undefined if every
+ * Application has to be parsed: an ImageUpdater resource names the image on behalf of the Applications that it selects.
+ */
+function namesToSearchFor(
+  repositories: readonly string[],
+  updaters: readonly ImageUpdater[],
+): string[] | undefined {
   const names = unique(repositories.map((repository) => posix.basename(repository)));
   const claims = JSON.stringify(updaters.map(({ spec }) => spec));
-  return names.length > MAX_WORDS || names.some((name) => claims.includes(name)) ? undefined : names;
+  return names.length > MAX_NAMES || names.some((name) => claims.includes(name)) ? undefined : names;
 }
 
 /**
@@ -30,7 +36,7 @@ export async function listWatched(
   pushed?: readonly string[],
 ): Promise<Map<string, string[]>> {
   const updaters = await instance.argocd.imageUpdaters();
-  const applications = await instance.argocd.listMetadata(pushed && wordsFor(pushed, updaters));
+  const applications = await instance.argocd.listMetadata(pushed && namesToSearchFor(pushed, updaters));
   const options = { updaters, legacy: instance.legacy, naming };
   return new Map(applications.map((metadata) => [keyOf(metadata), watchedRepositories(metadata, options)]));
 }

@@ -21,7 +21,7 @@ import { HOUR } from '../core/model/duration.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import type { Platform } from '../core/model/ports/platform.ts';
 
-// As many as it takes to read one Application and judge its settings.
+// These go at once: an Application, the AppProjects, the ImageUpdater resources and Argo CD's ConfigMap of namespaces.
 const FIRST_REQUESTS = 4;
 
 export interface OpenInstance extends Instance {

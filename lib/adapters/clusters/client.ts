@@ -14,7 +14,7 @@ import type { ClusterRequest, ClusterTransport } from './transport.ts';
 // 5 MB of Applications, each with its status.
 const PAGE_SIZE = 250;
 // A list from the cache has no pages. It is never in memory whole.
-const MAX_LIST_BYTES = 4 * 1024 ** 3;
+const MAX_CACHED_LIST_BYTES = 4 * 1024 ** 3;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 const OWN_METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
@@ -178,8 +178,7 @@ function listRequest(kind: ResourceKind, query: Query, position: string | undefi
   return {
     path: `${pathOf(kind, { namespace })}${search}`,
     headers: metadataOnly ? { accept: METADATA_ONLY } : {},
-    maxBytes: MAX_LIST_BYTES,
-    timesEachPart: cached,
+    ...(cached && { maxBytes: MAX_CACHED_LIST_BYTES, isIdleTimeout: true }),
   };
 }
 

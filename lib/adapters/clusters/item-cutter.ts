@@ -9,6 +9,7 @@ const CLOSE_OBJECT = 125;
 
 // Inside the list, and inside one of its fields.
 const ITEM_DEPTH = 2;
+
 /** The position of the quote that ends a string. Past the end if it goes on, and by one more if it stops at a backslash. */
 function endOfString(part: Uint8Array, from: number): number {
   const { length } = part;

@@ -24,7 +24,7 @@ export class ListReader<T> {
   /** A try that broke off has given some items already. */
   readonly #seen = new Set<string>();
   #cutter: ItemCutter | undefined;
-  #misfit: z.util.SafeParseResult<T> | undefined;
+  #invalidItem: z.util.SafeParseResult<T> | undefined;
 
   constructor(schema: z.ZodMiniType<T>, onItem: (item: T) => void, mentioning?: readonly string[]) {
     this.#mentioning = mentioning;
@@ -41,7 +41,7 @@ export class ListReader<T> {
   endPage(doing: string, response: HttpResponse): string | undefined {
     const body = response.status === 200 && this.#cutter ? this.#cutter.outline() : response.body;
     const { metadata } = parseAnswer(outline, doing, { ...response, body });
-    if (this.#misfit) parsedOrFault(this.#misfit, doing, response);
+    if (this.#invalidItem) parsedOrFault(this.#invalidItem, doing, response);
     return metadata?.continue || undefined;
   }
 
@@ -50,7 +50,7 @@ export class ListReader<T> {
     const item = parseJson(json) as Named | undefined;
     const parsed = this.#schema.safeParse(item);
     const key = `${item?.metadata?.namespace}/${item?.metadata?.name}`;
-    if (!parsed.success) this.#misfit ??= parsed;
+    if (!parsed.success) this.#invalidItem ??= parsed;
     else if (!this.#seen.has(key)) this.#onItem(parsed.data);
     this.#seen.add(key);
   }

@@ -79,7 +79,7 @@ export function exchange(url: URL, request: HttpRequest, connector: Connector): 
       const sink = (incoming.statusCode === 200 && request.openSink?.()) || keep;
       let size = 0;
       content.on('error', fail).on('data', (part: Buffer) => {
-        if (request.timesEachPart) timer.refresh();
+        if (request.isIdleTimeout) timer.refresh();
         size += part.length;
         if (size <= maxBytes) return sink(part);
         content.destroy();

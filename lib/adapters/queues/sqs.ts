@@ -8,7 +8,7 @@ import { MESSAGE_VERSION, type CheckMessage, type WriteMessage } from '../../cor
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Queues } from '../../core/model/ports/queues.ts';
 import { inBatches } from '../net/aws-batches.ts';
-import { frequentClientOptions } from '../net/aws-client.ts';
+import { cancellableClientOptions } from '../net/aws-client.ts';
 
 const MAX_BATCH_ENTRIES = 10;
 const MAX_BATCH_BYTES = 1024 * 1024;
@@ -43,8 +43,8 @@ function batchesOf(entries: Entry[]): Entry[][] {
   return batches;
 }
 
-export const createSqsClient = (signalNow?: () => AbortSignal | undefined): SQSClient =>
-  new SQSClient({ ...frequentClientOptions(signalNow), useQueueUrlAsEndpoint: false });
+export const createSqsClient = (currentSignal?: () => AbortSignal | undefined): SQSClient =>
+  new SQSClient({ ...cancellableClientOptions(currentSignal), useQueueUrlAsEndpoint: false });
 
 /** `urlOf` is asked on use, since a function knows only the queues that it may send to. */
 export function createSqsQueues(

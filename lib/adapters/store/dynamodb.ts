@@ -2,13 +2,13 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { unique } from '../../core/model/collections.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Store } from '../../core/model/ports/store.ts';
-import { frequentClientOptions } from '../net/aws-client.ts';
+import { cancellableClientOptions } from '../net/aws-client.ts';
 import { decodeItems, itemOf, keyOfItem, partitionKeysOf, primaryKey, sortPrefix } from './dynamodb-items.ts';
 import { DynamoTable } from './dynamodb-table.ts';
 import { updateItems } from './dynamodb-update.ts';
 
-export const createDynamoClient = (signalNow?: () => AbortSignal | undefined): DynamoDBClient =>
-  new DynamoDBClient(frequentClientOptions(signalNow));
+export const createDynamoClient = (currentSignal?: () => AbortSignal | undefined): DynamoDBClient =>
+  new DynamoDBClient(cancellableClientOptions(currentSignal));
 
 export function createDynamoStore(tableName: string, clock: Clock, client = createDynamoClient()): Store {
   const table = new DynamoTable(tableName, clock, client);

@@ -25,7 +25,7 @@ export function approvalLink(
   server: string,
   { application }: { instance: string; application: string },
 ): string {
-  return `${server.replace(/\/$/, '')}/approvals?application=${encodeURIComponent(application)}`;
+  return `${server.replace(/\/$/, '')}/approvals${searchOf({ application })}`;
 }
 
 export type SearchParameters = Record<string, string | number | null | undefined>;

@@ -15,6 +15,7 @@ import { retry } from '../retries.ts';
 const RECHECK_AFTER_MS = [2 * SECOND, 10 * SECOND, 45 * SECOND];
 
 const LONGEST_WAIT_MS = 100;
+// A metadata list takes the API server about a millisecond for this many.
 const APPLICATIONS_PER_MS = 10;
 
 export async function noteSenders({ store }: Context, pushes: readonly PushMessage[]): Promise<void> {

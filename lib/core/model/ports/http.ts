@@ -20,8 +20,8 @@ export interface HttpRequest {
   body?: string | Uint8Array;
   /** For one try, from getting a connection slot to the last byte. Default 15 s. */
   timeoutMs?: number;
-  /** For an answer of any length: `timeoutMs` begins again with each part of it. */
-  timesEachPart?: boolean;
+  /** `timeoutMs` limits the silence between the parts of the answer, and not the whole of it. */
+  isIdleTimeout?: boolean;
   /** After decompression. Default 8 MiB. */
   maxBytes?: number;
   /** Called for each try that is answered 200. What it gives takes the parts of the body, which is then not kept. */

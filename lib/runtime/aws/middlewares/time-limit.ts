@@ -9,17 +9,11 @@ export interface TimeLimit {
   signal?: AbortSignal;
 }
 
-/** Aborts a signal just before Lambda would end the invocation. It is for the store and the queues, which work longest. */
+/** Sets a signal that aborts just before Lambda would end the invocation. It cancels calls of the store and the queues. */
 export function timeLimitMiddleware(limit: TimeLimit): MiddlewareObj {
-  let timer: NodeJS.Timeout | undefined;
-  const end = (): void => clearTimeout(timer);
   return {
     before({ context }) {
-      const controller = new AbortController();
-      timer = setTimeout(() => controller.abort(), context.getRemainingTimeInMillis() - MARGIN_MS);
-      limit.signal = controller.signal;
+      limit.signal = AbortSignal.timeout(Math.max(context.getRemainingTimeInMillis() - MARGIN_MS, 0));
     },
-    after: end,
-    onError: end,
   };
 }
