@@ -11,18 +11,18 @@ const COMMONJS_GLOBALS = [
   "const __dirname = bundlePath(new URL('.', import.meta.url));",
 ].join('');
 
-/**
- * Loads Node's own modules with `require`, and drops those that go unused. An ES import reads every lazy export:
- * that of node:http loads all of undici.
- */
+// An ES import reads every lazy export, and these have costly ones: that of node:http loads all of undici.
+const COSTLY_TO_IMPORT = /^(node:)?(fs|http|process|tls|util)$/;
+
+/** Drops Node's own modules that go unused, and loads the costly ones with `require`. */
 const requireBuiltins: Plugin = {
   name: 'require-builtins',
   setup(build) {
-    build.onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) =>
-      kind === 'import-statement' && isBuiltin(path)
-        ? { path, namespace: 'builtin', sideEffects: false }
-        : undefined,
-    );
+    build.onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) => {
+      if (kind !== 'import-statement' || !isBuiltin(path)) return undefined;
+      const place = COSTLY_TO_IMPORT.test(path) ? { namespace: 'builtin' } : { external: true };
+      return { path, sideEffects: false, ...place };
+    });
     build.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
       contents: `module.exports = require('${path}');`,
     }));
@@ -72,6 +72,9 @@ const kubeconfigAlone: Plugin = {
   },
 };
 
+// The build that yaml offers Node is CommonJS, which does not shake, and it reads the environment for each token.
+const YAML_AS_ES_MODULES = { yaml: './node_modules/yaml/browser/index.js' };
+
 const COMMON = {
   bundle: true,
   platform: 'node',
@@ -82,6 +85,7 @@ const COMMON = {
   minify: true,
   // The AWS SDK's ES modules shake down to the commands in use.
   mainFields: ['module', 'main'],
+  alias: YAML_AS_ES_MODULES,
   // Optional native speed-ups of ssh2 and ws.
   external: ['*.node', 'cpu-features', 'bufferutil', 'utf-8-validate'],
   banner: { js: COMMONJS_GLOBALS },
@@ -94,7 +98,7 @@ export const functionBundle = (name: FunctionName): BuildOptions => ({
   entryPoints: [`functions/${name}.ts`],
   outdir: `dist/functions/${name}`,
   outExtension: { '.js': '.mjs' },
-  alias: { '@aws-sdk/credential-provider-node': './infra/lambda-credentials.ts' },
+  alias: { ...COMMON.alias, '@aws-sdk/credential-provider-node': './infra/lambda-credentials.ts' },
 });
 
 export const CLI_BUNDLE: BuildOptions = {

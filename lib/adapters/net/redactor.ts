@@ -8,7 +8,7 @@ const MIN_LENGTH = 6;
 const MAX_SECRETS = 2000;
 const BLANK = '[redacted]';
 // Where `excerpt`, or a server, has cut a text.
-const CUT = /…|\.{3}/g;
+const CUT = /\u2026|\.{3}/g;
 const MIN_CUT_LENGTH = 4;
 
 /** A secret as it stands in a text that was folded to one line, or encoded for JSON, a URL or a header. */

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { build } from 'esbuild';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { CLI_BUNDLE, functionBundle } from '../../../../infra/bundles.ts';
@@ -8,7 +8,7 @@ import { startStandIn } from '../../../support/stand-in.ts';
 
 /** The source files in a function's bundle, and those of them that a cold start loads. */
 async function contentsOf(name) {
-  const { metafile } = await build({
+  const { metafile, outputFiles } = await build({
     ...functionBundle(name),
     absWorkingDir: ROOT,
     write: false,
@@ -26,7 +26,10 @@ async function contentsOf(name) {
         .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
         .map(([path]) => path),
     );
-  return { all: sourcesOf(Object.keys(outputs)), eager: sourcesOf(loaded) };
+  const eagerCode = outputFiles
+    .filter(({ path }) => loaded.has(relative(ROOT, path)))
+    .map(({ text }) => text);
+  return { all: sourcesOf(Object.keys(outputs)), eager: sourcesOf(loaded), eagerCode };
 }
 
 const matching = (paths, text) => paths.filter((path) => path.includes(text));
@@ -81,6 +84,12 @@ describe.each(['check', 'write'])('the bundle of %s', (name) => {
     expect(lazy.filter((part) => matching(all, part).length === 0)).toEqual([]);
     expect(lazy.filter((part) => matching(eager, part).length > 0)).toEqual([]);
     expect(matching(all, 'client-node/dist/gen/models/')).toEqual([]);
+  });
+
+  it('starts from ASCII alone, since one wider character doubles the memory that its file takes', async () => {
+    const { eagerCode } = await contentsOf(name);
+    expect(eagerCode).not.toEqual([]);
+    expect(eagerCode.join('').match(/.{0,20}\P{ASCII}/gu)).toBeNull();
   });
 });
 
