@@ -29,12 +29,13 @@ export function queuedStack(settings: object, options: any = {}) {
     storeWrites.push(...items.map(() => partition)),
     store[verb](partition, items)
   );
-  const update = (partition, keys, change) =>
-    store.update(partition, keys, (...args) => {
-      const made = change(...args);
-      if (made) storeWrites.push(partition);
-      return made;
-    });
+  const notingChange = (partition, change) => (value, key) => {
+    const made = change(value, key);
+    if (made) storeWrites.push(partition);
+    return made;
+  };
+  const update = (partition, keys, change, seen) =>
+    store.update(partition, keys, notingChange(partition, change), seen);
   const noted = { ...store, put: noting('put'), delete: noting('delete'), update };
   const warm = createServices(config, { ...platform, http });
 

@@ -166,6 +166,19 @@ export function storeContract(
     expect([...(await store.list(P)).keys()]).toEqual(entries.slice(50).map(({ key }) => key));
   });
 
+  it.each([
+    ['changes', { step: 1 }, { step: 2 }, { step: 3 }],
+    ['leaves', { step: 2 }, { step: 1 }, { step: 1 }],
+    ['finds gone', { step: 2 }, undefined, undefined],
+  ])('%s an entry as it is now, and not as the caller saw it', async (_, before, now, expected) => {
+    const next = { value: { step: 3 } };
+    await store.update(P, ['k'], () => ({ value: before }));
+    const seen = await store.get(P, ['k']);
+    await store.update(P, ['k'], () => (now ? { value: now } : 'delete'));
+    const after = await store.update(P, ['k'], (value) => (value?.step === 2 ? next : undefined), seen);
+    expect([after.get('k'), (await store.get(P, ['k'])).get('k')]).toEqual([expected, expected]);
+  });
+
   it('changes nothing when the change throws', async () => {
     await store.put(P, [{ key: 'k', value: [1] }]);
     const failing = store.update(P, ['k'], (value) => {

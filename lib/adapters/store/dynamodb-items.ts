@@ -1,5 +1,5 @@
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import { fingerprint } from '../../core/model/collections.ts';
+import { fingerprint, isRecord } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { Entries, Partition, StoreEntry } from '../../core/model/ports/store.ts';
 import { decodeEntries } from './entries.ts';
@@ -53,3 +53,18 @@ export function decodeItems<T>(items: readonly Item[], now: number): Entries<T> 
   }));
   return decodeEntries(encoded, now);
 }
+
+const itemsByValue = new WeakMap<object, Item>();
+
+/** Like `decodeItems`, and `itemBehind` then knows each value that is an object, for as long as somebody keeps it. */
+export function decodeAndRemember<T>(items: readonly Item[], now: number): Entries<T> {
+  const entries = decodeItems<T>(items, now);
+  for (const item of items) {
+    const value = entries.get(keyOfItem(item));
+    if (isRecord(value)) itemsByValue.set(value, item);
+  }
+  return entries;
+}
+
+export const itemBehind = (value: unknown): Item | undefined =>
+  isRecord(value) ? itemsByValue.get(value) : undefined;

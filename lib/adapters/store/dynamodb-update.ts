@@ -1,10 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { backoffMs } from '../../core/model/duration.ts';
-import { unique } from '../../core/model/collections.ts';
 import { Fault } from '../../core/model/fault.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Entries, Partition, StoreChange } from '../../core/model/ports/store.ts';
-import { decodeItems, itemOf, keyOfItem, primaryKey, type Item } from './dynamodb-items.ts';
+import {
+  decodeAndRemember,
+  decodeItems,
+  itemBehind,
+  itemOf,
+  keyOfItem,
+  primaryKey,
+  type Item,
+} from './dynamodb-items.ts';
 import type { Condition, ConditionalWrite, DynamoTable, RefusedWrite } from './dynamodb-table.ts';
 
 const MAX_RACES = 20;
@@ -50,9 +57,10 @@ export async function updateItems<T>(
   partition: Partition<T>,
   keys: readonly string[],
   change: (value: T | undefined, key: string) => StoreChange<T>,
+  seen?: ReadonlyMap<string, T>,
 ): Promise<Entries<T>> {
   /** By key: the item as it was last read or written. */
-  const items = new Map<string, Item | undefined>();
+  const items = new Map(keys.map((key) => [key, itemBehind(seen?.get(key))]));
 
   async function read(wanted: string[]): Promise<void> {
     const found = await table.get(wanted.map((key) => primaryKey(partition, key)));
@@ -71,21 +79,27 @@ export async function updateItems<T>(
     return { key, item, primaryKey: primaryKey(partition, key), condition: unchangedSince(before) };
   }
 
-  let open = unique(keys);
-  await read(open);
-  for (let races = 0; open.length > 0; races++) {
+  const writesFor = (some: string[]): EntryWrite[] => some.flatMap((key) => writeFor(key) ?? []);
+
+  // A write's condition finds out whether the item that was seen is outdated. Without a write, only a read does.
+  const unreadWrites = writesFor([...items.keys()].filter((key) => items.get(key)));
+  const spared = new Set(unreadWrites.map(({ key }) => key));
+  const unknown = [...items.keys()].filter((key) => !spared.has(key));
+  await read(unknown);
+  let writes = [...unreadWrites, ...writesFor(unknown)];
+  for (let races = 0; writes.length > 0; races++) {
     if (races === MAX_RACES) {
-      const message = `Other writers changed "${open[0]}" in the store first, ${races} times in a row.`;
+      const message = `Other writers changed "${writes[0]?.key}" in the store first, ${races} times in a row.`;
       throw new Fault('cloud-error', message, { retryable: true });
     }
-    const writes = open.flatMap((key) => writeFor(key) ?? []);
     const refused = await table.writeIf(writes);
     for (const { key, item } of writes) items.set(key, item);
     if (refused.length === 0) break;
     await clock.sleep(backoffMs(races, 10, 500));
     await read(refused.map(({ key }) => key));
-    open = refused.filter((write) => !wasApplied(write, items.get(write.key))).map(({ key }) => key);
+    const lost = refused.filter((write) => !wasApplied(write, items.get(write.key)));
+    writes = writesFor(lost.map(({ key }) => key));
   }
   const remaining = [...items.values()].filter((item) => item !== undefined);
-  return decodeItems(remaining, clock.now());
+  return decodeAndRemember(remaining, clock.now());
 }

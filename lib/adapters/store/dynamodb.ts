@@ -3,7 +3,15 @@ import { unique } from '../../core/model/collections.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Store } from '../../core/model/ports/store.ts';
 import { cancellableClientOptions } from '../net/aws-client.ts';
-import { decodeItems, itemOf, keyOfItem, partitionKeysOf, primaryKey, sortPrefix } from './dynamodb-items.ts';
+import {
+  decodeAndRemember,
+  decodeItems,
+  itemOf,
+  keyOfItem,
+  partitionKeysOf,
+  primaryKey,
+  sortPrefix,
+} from './dynamodb-items.ts';
 import { DynamoTable } from './dynamodb-table.ts';
 import { updateItems } from './dynamodb-update.ts';
 
@@ -15,7 +23,7 @@ export function createDynamoStore(tableName: string, clock: Clock, client = crea
   return {
     async get(partition, keys) {
       const items = await table.get(unique(keys).map((key) => primaryKey(partition, key)));
-      return decodeItems(items, clock.now());
+      return decodeAndRemember(items, clock.now());
     },
 
     async list(partition, keyPrefix = '') {
@@ -33,6 +41,6 @@ export function createDynamoStore(tableName: string, clock: Clock, client = crea
     delete: (partition, keys) =>
       table.write(unique(keys).map((key) => ({ DeleteRequest: { Key: primaryKey(partition, key) } }))),
 
-    update: (partition, keys, change) => updateItems({ table, clock }, partition, keys, change),
+    update: (...request) => updateItems({ table, clock }, ...request),
   };
 }

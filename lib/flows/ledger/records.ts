@@ -95,19 +95,24 @@ export const expiringEntry = <T extends { goneAt?: number }>(value: T): StoreCha
   expiresAt: value.goneAt && value.goneAt + KEPT_AFTER_APPLICATION_MS,
 });
 
-/** By conditional writes, since a command may act beside a function. Gives the records afterwards, by watch. */
+/**
+ * By conditional writes, since a command may act beside a function. Gives the records afterwards, by watch.
+ * `seen` has the records as the store last gave them, which may spare it a read.
+ */
 export async function changeRecords(
   { store, metrics }: Pick<Context, 'store' | 'metrics'>,
   changes: ReadonlyMap<string, RecordChange>,
+  seen?: ReadonlyMap<string, WatchRecord>,
 ): Promise<Map<string, WatchRecord>> {
   if (changes.size === 0) return new Map();
   const made = new Map<string, [before: WatchRecord, after: WatchRecord]>();
-  const records = await store.update(LEDGER, [...changes.keys()], (stored = EMPTY_RECORD, key) => {
+  const change = (stored: WatchRecord = EMPTY_RECORD, key: string): StoreChange<WatchRecord> => {
     if (!isWholeRecord(stored)) return undefined;
     const changed = changes.get(key)?.(stored) ?? stored;
     made.set(key, [stored, changed]);
     return changed === stored ? undefined : expiringEntry(changed);
-  });
+  };
+  const records = await store.update(LEDGER, [...changes.keys()], change, seen);
   for (const [before, after] of made.values()) countChanges(metrics, before, after);
   return records;
 }

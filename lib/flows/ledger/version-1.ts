@@ -94,11 +94,11 @@ function viewOf(store: Store, oldData: OldData): Store {
       });
       return layOver(await store.list(partition, prefix), overlay);
     },
-    async update(partition, keys, change) {
+    async update(partition, keys, change, seen) {
       const overlay = await oldData.overlayAt(partition, keys);
-      const changed = await store.update(partition, keys, (value, key) =>
-        change(overlay?.merges.get(key)?.(value) ?? value, key),
-      );
+      const changeMerged: typeof change = (value, key) =>
+        change(overlay?.merges.get(key)?.(value) ?? value, key);
+      const changed = await store.update(partition, keys, changeMerged, seen);
       return layOver(changed, overlay);
     },
     async delete(partition, keys) {

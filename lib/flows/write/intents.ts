@@ -70,6 +70,7 @@ export async function storeIntents(context: Context, decided: readonly Update[])
   const records = await changeRecords(
     context,
     new Map(changing.map((update) => [update.id, changeBeforeWrite(update, release, now)])),
+    new Map(changing.map(({ id, stored }) => [id, stored])),
   );
   return updates.map((update) => {
     const record = records.get(update.id);

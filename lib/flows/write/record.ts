@@ -71,7 +71,8 @@ async function recordBatch(context: Context, results: readonly WriteResult[]): P
     const change = changeAfterWrite(result, at);
     return change && change(record) !== record ? [[id, change]] : [];
   });
-  const records = await changeRecords(context, new Map(changes));
+  const seen = new Map(results.map(({ update }) => [update.id, update.record]));
+  const records = await changeRecords(context, new Map(changes), seen);
   return results.map((result) => {
     const { update } = result;
     const live = result.status === 'written' ? liveAfterWrite(update) : update.live;

@@ -38,10 +38,12 @@ export interface Store {
   /**
    * A conditional write: each entry changes atomically. `change` is pure, and is called again on the fresh
    * value when another writer was faster. A damaged entry is left alone and named. Gives the values afterwards.
+   * `seen` has values that `get` or `update` gave earlier. They may spare a read, and may be outdated.
    */
   update<T>(
     partition: Partition<T>,
     keys: readonly string[],
     change: (value: T | undefined, key: string) => StoreChange<NoInfer<T>>,
+    seen?: ReadonlyMap<string, NoInfer<T>>,
   ): Promise<Entries<T>>;
 }

@@ -166,6 +166,28 @@ describe.each([P, SPREAD])('an update in format $version', (partition) => {
     ]);
   });
 
+  describe('of entries that the caller has seen', () => {
+    const count = ({ n } = { n: 0 }) => ({ value: { n: n + 1 } });
+
+    it('takes no read, after a get or an update', async () => {
+      const { store, other, calls } = await sharedTable();
+      await other.update(partition, ['k'], count);
+      const once = await store.update(partition, ['k'], count, await store.get(partition, ['k']));
+      expect((await store.update(partition, ['k'], count, once)).get('k')).toEqual({ n: 3 });
+      expect(calls.map(({ operation }) => operation)).toEqual(['BatchGetItem', 'PutItem', 'PutItem']);
+    });
+
+    it('changes each once, when one is outdated and another was absent', async () => {
+      const { store, other } = await sharedTable();
+      await other.update(partition, KEYS, count);
+      const seen = await store.get(partition, [...KEYS, 'new']);
+      await other.update(partition, ['key-0', 'new'], count);
+      await store.update(partition, [...KEYS, 'new'], count, seen);
+      const counts = [...(await other.list<any>(partition)).values()].map(({ n }) => n);
+      expect(counts).toEqual([3, ...Array(20).fill(2)]);
+    });
+  });
+
   describe.each([
     ['is absent', async () => {}, []],
     ['was put', (other) => other.put(partition, [{ key: 'k', value: ['old'] }]), ['old']],
