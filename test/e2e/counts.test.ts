@@ -1,6 +1,11 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { createDynamoStore } from '../../lib/adapters/store/dynamodb.ts';
+import { groupBy } from '../../lib/core/model/collections.ts';
 import { gitLane } from '../../lib/flows/lanes.ts';
 import { pendingIn } from '../../lib/flows/partitions.ts';
+import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
+import { tableInMemory } from '../support/dynamodb-stand-in.ts';
 import { countSweep, fleetMember, inParallel, range } from '../support/fleet.ts';
 import { startGateway, withTokens } from '../support/gateway.ts';
 import { isPush, startGitServer } from '../support/git-server.ts';
@@ -8,6 +13,7 @@ import { startKubernetes } from '../support/kubernetes.ts';
 import { eventually } from '../support/processes.ts';
 import { queuedStack } from '../support/queued-stack.ts';
 import { startRegistry } from '../support/registry.ts';
+import { startAwsStandIn } from '../support/stack-stand-in.ts';
 import { lacks } from '../support/tools.ts';
 import { inProcess, watching } from '../support/world.ts';
 
@@ -136,6 +142,35 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     await registry.pushEach(name, '1.0.0', '1.1.0');
     return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
   }
+  it('a push to an Application that was swept: 24 calls of the table, with its Event', async () => {
+    const table = tableInMemory();
+    const aws = await startAwsStandIn((operation, input) => table[operation](input));
+    const store = createDynamoStore('store', SYSTEM_CLOCK, new DynamoDBClient(aws.client));
+    const stack = queuedStack(await alone('counted'), { store });
+    await stack.sweep();
+    await registry.push('counted', '1.2.0');
+    aws.calls.length = 0;
+    stack.push('registry.test/counted:1.2.0');
+    await stack.idle();
+    const kindOf = ({ input }) =>
+      /"(?:pk|:partition)":\{"S":"(?:#.#)?([a-z-]+)/.exec(JSON.stringify(input))[1];
+    const counts = [...groupBy(aws.calls, kindOf)].map(([kind, { length }]) => [kind, length]);
+    expect(Object.fromEntries(counts)).toEqual({
+      digests: 1,
+      senders: 1,
+      watchers: 1,
+      sweeps: 1,
+      pending: 4,
+      pauses: 2,
+      ledger: 4,
+      'watch-results': 2,
+      'watch-decisions': 1,
+      'watch-history': 2,
+      'result-changes': 1,
+      outbox: 4,
+    });
+  });
+
   const listsIn = (requests) =>
     requests.filter(({ url }) => url.includes('/applications?')).map(({ url }) => new URL(url).search);
 

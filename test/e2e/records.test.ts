@@ -102,6 +102,22 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
     expect(await events()).toHaveLength(3);
   });
 
+  it('makes one Event, though the store failed after it was sent', async () => {
+    await add('shop');
+    const { delete: remove } = tagwire.store;
+    tagwire.store.delete = (partition, keys) =>
+      partition.name.startsWith('outbox#events')
+        ? Promise.reject(new Error('gone'))
+        : remove(partition, keys);
+    await sweep();
+    tagwire.store.delete = remove;
+    tagwire.clock.advance(5 * MINUTE);
+    await sweep();
+    const isEvent = ({ method, url }) => method === 'POST' && url.pathname.endsWith('/events');
+    expect(cluster.requests.filter(isEvent).length).toBeGreaterThan(1);
+    expect(await events()).toEqual(['ImagesUpdated']);
+  });
+
   describe('whose answer is lost', () => {
     const isPatch = ({ method }) => method === 'PATCH';
 

@@ -38,6 +38,8 @@ export function eventChannel(instance: string, open: () => ArgoCd | undefined, l
   return {
     id: `events-${fingerprint(instance).slice(0, 12)}`,
     name: `the Events of the instance ${instance}`,
+    // An Event is named after its notices.
+    isIdempotent: true,
     accepts: ({ event, result }) => result.instance === instance && event in KINDS,
     async send({ notices }, onDelivered) {
       const argocd = open();

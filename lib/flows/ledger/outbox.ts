@@ -71,7 +71,7 @@ async function messagesOf(context: Context, channel: Channel): Promise<Map<strin
   const fresh = randomUUID();
   const entries = stored.map(([key, value]) => ({ key, value: { notification: fresh, ...value } }));
   const messages = groupBy(entries, ({ value }) => value.notification);
-  await putEntries(context, channel, messages.get(fresh) ?? []);
+  if (!channel.isIdempotent) await putEntries(context, channel, messages.get(fresh) ?? []);
   return messages;
 }
 
@@ -87,7 +87,8 @@ async function sendMessage(context: Context, channel: Channel, id: string, entri
   const distinct = new Map(
     entries.flatMap(({ value }) => value.notices).map((notice) => [notice.id, notice]),
   );
-  const sent = await context.store.get(sentTo(channel.id), [...distinct.keys()]);
+  const usesMarks = !channel.isIdempotent || entries.some(({ value }) => value.tries);
+  const sent = await context.store.get(sentTo(channel.id), usesMarks ? [...distinct.keys()] : []);
   const notices = [...distinct.values()].filter((notice) => !sent.has(notice.id));
   const delivered: Notice[] = [];
   try {
@@ -97,7 +98,7 @@ async function sendMessage(context: Context, channel: Channel, id: string, entri
     await markSent(context, channel, delivered);
     throw error;
   }
-  await markSent(context, channel, notices);
+  if (usesMarks) await markSent(context, channel, notices);
   await deleteEntries(context, channel, entries);
 }
 

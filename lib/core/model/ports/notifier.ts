@@ -22,6 +22,8 @@ export interface Channel {
   id: string;
   /** For the log. */
   name: string;
+  /** The receiver itself ignores what it has had, so a first try needs no marks in the store. */
+  isIdempotent?: boolean;
   accepts(notice: Notice): boolean;
   /** Fails if the message should be tried again. One that sends it in parts names each part that got through. */
   send(notification: Notification, onDelivered?: (part: readonly Notice[]) => void): Promise<void>;
