@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { buffer } from 'node:stream/consumers';
 import { onCleanUp } from './processes.ts';
 
 export interface Seen {
@@ -27,7 +26,7 @@ export async function startStandIn(
 ) {
   const requests: Seen[] = [];
   async function handle(incoming: http.IncomingMessage, outgoing: http.ServerResponse) {
-    const body = await buffer(incoming);
+    const body = Buffer.concat(await incoming.toArray());
     const seen = {
       method: incoming.method!,
       url: new URL(`${url}${incoming.url}`),
