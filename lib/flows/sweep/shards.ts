@@ -7,7 +7,7 @@ import type { Subject } from '../../core/model/subject.ts';
 import type { Upstream } from '../../core/promotion/upstream.ts';
 
 // Subjects are much alike, so this much travels compressed in a fraction of a message.
-const MAX_BYTES = 400 * 1024;
+const MAX_BYTES = 512 * 1024;
 const MAX_REPOSITORIES = 50;
 
 export type Shard = Pick<ShardMessage, 'subjects' | 'upstreams'>;
