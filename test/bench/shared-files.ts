@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseYaml } from '../../lib/core/edits/yaml/file.ts';
+import { build } from 'esbuild';
+import { functionBundle } from '../../infra/bundles.ts';
 import { inParallel, range } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { tempFolder } from '../support/processes.ts';
@@ -57,10 +58,18 @@ async function measureManyValues(servers, kube, stack) {
   report('  peak RSS in MB', JSON.stringify(stack.peakRssMb), atMost(peak, 250, ' MB'));
 }
 
+/** As `write` has it. The build of yaml that Node would load here is slower, and would flatter the ratio. */
+async function bundledParser() {
+  const outdir = tempFolder('parser');
+  await build({ ...functionBundle('write'), entryPoints: ['lib/core/edits/yaml/file.ts'], outdir });
+  return (await import(join(outdir, 'file.mjs'))).parseYaml;
+}
+
 async function measureLargeFile(servers, kube, stack) {
   const rest = otherValues(LARGE_FILE_BYTES);
   const pushTo = await shareValues(servers, kube, stack, 'large', 5, rest);
   const push = await medianRun(3, (run) => pushTo(`1.${run + 1}.0`));
+  const parseYaml = await bundledParser();
   const parse = await medianRun(3, async () => ({ ms: await timed(() => parseYaml('shared.yaml', rest)) }));
   const ratio = push.writtenMs / parse.ms;
   report(
