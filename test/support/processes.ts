@@ -26,9 +26,12 @@ export function tempFolder(name = 'test') {
   return folder;
 }
 
-/** Below the range that the kernel gives to outgoing connections, which could take it before the server does. */
+/**
+ * Above 10080, the last port that `fetch` and browsers refuse, and below the range that the kernel gives to
+ * outgoing connections, which could take it before the server does.
+ */
 export async function freePort(): Promise<number> {
-  const port = 10_000 + Math.floor(Math.random() * 22_000);
+  const port = 11_000 + Math.floor(Math.random() * 21_000);
   const server = createServer().listen(port, '127.0.0.1');
   try {
     await once(server, 'listening');
