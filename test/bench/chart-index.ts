@@ -10,6 +10,7 @@ import { range } from '../support/fleet.ts';
 import { run, tempFolder } from '../support/processes.ts';
 import { startStandIn } from '../support/stand-in.ts';
 import { atMost, medianRun, report, seconds } from './figures.ts';
+import { peakRssMbIn } from './peak-rss.ts';
 
 const [CHARTS, VERSIONS_EACH, ASKED, RUNS] = [150, 400, 5, 3];
 
@@ -50,7 +51,7 @@ function entry(name: string, number: number) {
 `;
 }
 
-const TELL_PEAK = `--import=data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))`;
+const TELL_PEAK = `--import=data:text/javascript,import fs from 'node:fs';process.on('exit',()=>console.error(fs.readFileSync('/proc/self/status','utf8')))`;
 
 /** The built `tagwire outdated` on a few charts of one index of 60 MB, from the start of its process to the end. */
 export async function measureChartIndex() {
@@ -87,7 +88,7 @@ export async function measureChartIndex() {
     });
     const found = stdout.match(/"latest": "3\.9\.9"/g)?.length;
     if (found !== ASKED) throw new Error(`It did not find the newest versions:\n${stdout}${stderr}`);
-    peaks.push(Number(stderr) / 1024);
+    peaks.push(peakRssMbIn(stderr));
     return { ms: performance.now() - began };
   });
   const peakMb = Math.max(...peaks);
@@ -96,5 +97,5 @@ export async function measureChartIndex() {
     seconds(ms),
     atMost(ms / 1000, 5, ' s'),
   );
-  report('  peak RSS', `${Math.round(peakMb)} MB`, atMost(peakMb, 150, ' MB'));
+  report('  peak RSS', `${peakMb} MB`, atMost(peakMb, 150, ' MB'));
 }

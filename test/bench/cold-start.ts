@@ -5,6 +5,7 @@ import { compileBootstrap, httpApiEvent, sqsRecord, startSandbox } from '../supp
 import { copyCheckout, npm, unpack, writeConfig } from '../support/stack-package.ts';
 import { batchAnswer, emptyCluster, startAwsStandIn } from '../support/stack-stand-in.ts';
 import { startStandIn } from '../support/stand-in.ts';
+import { peakRssMbOf } from './peak-rss.ts';
 
 const SECRET = 'a-secret-for-the-benchmark';
 const IMAGE = 'registry.example.com/acme/shop';
@@ -86,8 +87,9 @@ export async function measureColdStarts({ runs = 15 } = {}) {
   async function coldStart(name, task) {
     const began = performance.now();
     const sandbox = startSandbox({ task, handler: `functions/${name}.handler`, env, bootstrap });
-    const { answer, peakRssMb } = await sandbox.invoke(FIRST[name].event);
+    const { answer } = await sandbox.invoke(FIRST[name].event);
     const ms = performance.now() - began;
+    const peakRssMb = peakRssMbOf(sandbox.child);
     const { stderr } = await sandbox.stop();
     if (!FIRST[name].isRight(answer) || /"level":"(warn|error)"/.test(stderr))
       throw new Error(`${name} failed:\n${stderr}`);

@@ -11,6 +11,7 @@ import {
 } from '../support/stack-lambda.ts';
 import { copyCheckout, npm, unpack, writeConfig } from '../support/stack-package.ts';
 import { startFastAws } from './aws-stand-in.ts';
+import { peakRssMbOf } from './peak-rss.ts';
 
 const SECRET = 'a-secret-for-the-benchmark';
 const AT_ONCE = 4;
@@ -64,7 +65,7 @@ async function startStack(launch, kubeconfig: string) {
     used.invocations += 1;
     used.seconds += (performance.now() - began) / 1000;
     used.logBytes += log.length;
-    peakRssMb[name] = Math.max(peakRssMb[name] ?? 0, Math.round(outcome.peakRssMb));
+    peakRssMb[name] = Math.max(peakRssMb[name] ?? 0, peakRssMbOf(sandbox.child));
     problems.push(...(log.match(/^.*"level":"(warn|error)".*$/gm) ?? []));
     const update = log.split('\n').findLast((line) => line.includes('"outcome":"updated"'));
     if (update) lastUpdateAt = Date.parse(JSON.parse(update).time);

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, freePort, start, tempFolder } from '../support/processes.ts';
 import { writeConfig } from '../support/stack-package.ts';
+import { peakRssMbOf } from './peak-rss.ts';
 
 const SECRET = 'a-secret-for-the-benchmark';
 
@@ -24,11 +25,11 @@ export async function startServe(cli: string, settings: object, watches: number)
   });
   await eventually(async () => (await outcomes()) >= watches, 'the first pass');
   const firstPassMs = performance.now() - began;
-  const procFile = (name) => readFileSync(`/proc/${server.child.pid}/${name}`, 'utf8');
 
   /** Waits until the process has stopped using the processor. */
   async function idle() {
-    const ticks = () => String(procFile('stat').split(' ').slice(13, 15));
+    const ticks = () =>
+      String(readFileSync(`/proc/${server.child.pid}/stat`, 'utf8').split(' ').slice(13, 15));
     for (let before; before !== ticks(); await sleep(400)) before = ticks();
   }
 
@@ -40,7 +41,7 @@ export async function startServe(cli: string, settings: object, watches: number)
       await fetch(`${url}/webhook/generic`, { method: 'POST', headers, body: JSON.stringify({ image }) });
       await idle();
     },
-    peakRssMb: () => Math.round(Number(/^VmHWM:\s+(\d+)/m.exec(procFile('status'))![1]) / 1024),
+    peakRssMb: () => peakRssMbOf(server.child),
     async stop() {
       const { stderr } = await server.stop('SIGTERM');
       const problems = stderr.match(/^.*"level":"(warn|error)".*$/gm);

@@ -5,9 +5,8 @@ const { [name]: handler } = await import(`${process.cwd()}/${file}.mjs`);
 process.on('message', ({ event, timeoutMs }) => {
   const end = Date.now() + timeoutMs;
   const context = { awsRequestId: `request-${end}`, getRemainingTimeInMillis: () => end - Date.now() };
-  const reply = (outcome) => process.send!({ ...outcome, peakRssMb: process.resourceUsage().maxRSS / 1024 });
   handler(event, context).then(
-    (answer) => reply({ answer }),
-    (error) => reply({ error: error.message }),
+    (answer) => process.send!({ answer }),
+    (error) => process.send!({ error: error.message }),
   );
 });

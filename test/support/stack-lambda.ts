@@ -24,7 +24,7 @@ export function startSandbox({
     env: { ...env, PATH: '', _HANDLER: handler, LAMBDA_TASK_ROOT: task, AWS_LAMBDA_FUNCTION_NAME: handler },
     stdio: ['pipe', 'pipe', 'pipe', 'ipc'],
   });
-  /** `{answer}` or `{error}`, with `peakRssMb`. */
+  /** `{answer}` or `{error}`. */
   async function invoke(event, remainingMs = timeoutMs) {
     sandbox.child.send({ event, timeoutMs: remainingMs }, () => {});
     const [outcome] = await Promise.race([once(sandbox.child, 'message'), sandbox.ended.then(() => [])]);
