@@ -51,7 +51,7 @@ function entry(name: string, number: number) {
 `;
 }
 
-const TELL_PEAK = `--import=data:text/javascript,import fs from 'node:fs';process.on('exit',()=>console.error(fs.readFileSync('/proc/self/status','utf8')))`;
+const PRINT_PROC_STATUS_AT_EXIT = `--import=data:text/javascript,import fs from 'node:fs';process.on('exit',()=>console.error(fs.readFileSync('/proc/self/status','utf8')))`;
 
 /** The built `tagwire outdated` on a few charts of one index of 60 MB, from the start of its process to the end. */
 export async function measureChartIndex() {
@@ -83,9 +83,13 @@ export async function measureChartIndex() {
   const peaks: number[] = [];
   const { ms } = await medianRun(RUNS, async () => {
     const began = performance.now();
-    const { stdout, stderr } = await run(process.execPath, [TELL_PEAK, 'tagwire.mjs', 'outdated', '--json'], {
-      cwd,
-    });
+    const { stdout, stderr } = await run(
+      process.execPath,
+      [PRINT_PROC_STATUS_AT_EXIT, 'tagwire.mjs', 'outdated', '--json'],
+      {
+        cwd,
+      },
+    );
     const found = stdout.match(/"latest": "3\.9\.9"/g)?.length;
     if (found !== ASKED) throw new Error(`It did not find the newest versions:\n${stdout}${stderr}`);
     peaks.push(peakRssMbIn(stderr));
@@ -97,5 +101,5 @@ export async function measureChartIndex() {
     seconds(ms),
     atMost(ms / 1000, 5, ' s'),
   );
-  report('  peak RSS', `${peakMb} MB`, atMost(peakMb, 150, ' MB'));
+  report('  peak RSS', `${Math.round(peakMb)} MB`, atMost(peakMb, 150, ' MB'));
 }

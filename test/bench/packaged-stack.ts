@@ -65,7 +65,7 @@ async function startStack(launch, kubeconfig: string) {
     used.invocations += 1;
     used.seconds += (performance.now() - began) / 1000;
     used.logBytes += log.length;
-    peakRssMb[name] = Math.max(peakRssMb[name] ?? 0, peakRssMbOf(sandbox.child));
+    peakRssMb[name] = Math.max(peakRssMb[name] ?? 0, Math.round(peakRssMbOf(sandbox.child)));
     problems.push(...(log.match(/^.*"level":"(warn|error)".*$/gm) ?? []));
     const update = log.split('\n').findLast((line) => line.includes('"outcome":"updated"'));
     if (update) lastUpdateAt = Date.parse(JSON.parse(update).time);

@@ -38,7 +38,7 @@ const PARTS = {
     for (const { name, ms, bareMs, ratio, peakRssMb } of await measureColdStarts()) {
       const figure = `${Math.round(ms)} ms, ${ratio.toFixed(1)} times node -e 0 at ${Math.round(bareMs)} ms`;
       report(`Cold start of ${name}`, figure, atMost(ratio, name === 'webhook' ? 5 : 10, ' times'));
-      report('  RSS', `${peakRssMb} MB`, atMost(peakRssMb, name === 'webhook' ? 80 : 250, ' MB'));
+      report('  RSS', `${Math.round(peakRssMb)} MB`, atMost(peakRssMb, name === 'webhook' ? 80 : 250, ' MB'));
     }
   },
   console: measureConsole,

@@ -41,7 +41,7 @@ export async function startServe(cli: string, settings: object, watches: number)
       await fetch(`${url}/webhook/generic`, { method: 'POST', headers, body: JSON.stringify({ image }) });
       await idle();
     },
-    peakRssMb: () => peakRssMbOf(server.child),
+    peakRssMb: () => Math.round(peakRssMbOf(server.child)),
     async stop() {
       const { stderr } = await server.stop('SIGTERM');
       const problems = stderr.match(/^.*"level":"(warn|error)".*$/gm);
