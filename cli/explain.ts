@@ -1,3 +1,4 @@
+import { kindOf } from '../lib/core/artifacts/index.ts';
 import { chartPath } from '../lib/core/model/chart.ts';
 import type { Live } from '../lib/core/model/live.ts';
 import { formatTime } from '../lib/core/model/words.ts';
@@ -42,7 +43,7 @@ function show(explanation: Explanation): void {
       ['chart', explanation.chart && chartPath(explanation.chart)],
       ['policy', strategy && [strategy, constraint].filter(Boolean).join(' ')],
       ['current', current && `${current.versions.join(', ') || 'none'}, from ${current.readFrom}`],
-      [explanation.kind === 'chart' ? 'runs' : 'pods run', current?.live.join(', ')],
+      [kindOf(explanation).display.runs, current?.live.join(', ')],
       ['rollout', current && describeRollout(explanation.live)],
       ['write-back', settings?.writeBack.method],
       ['cluster', explanation.destination],

@@ -5,7 +5,7 @@ import { formatImage, formatVersion, type Naming } from '../lib/core/model/image
 import type { Instance } from '../lib/core/model/ports/access.ts';
 import { REASONS } from '../lib/core/model/reasons/index.ts';
 import { parseReference } from '../lib/core/model/reference.ts';
-import { ungatedInput } from '../lib/core/selection/input.ts';
+import { ungatedInput } from '../lib/core/model/decision-input.ts';
 import { parseSelection } from '../lib/core/settings/selection.ts';
 import { Evaluator } from '../lib/flows/evaluator.ts';
 import { OneShot } from '../lib/runtime/local/one-shot.ts';
@@ -39,15 +39,16 @@ export async function testCommand(written: string, options: TestOptions): Promis
   const { config, platform, openStore } = openSession(options);
   const services = createServices({ ...config, dryRun: true }, platform);
   const { context } = new OneShot(services, await openStore(), platform.clock);
-  const { image, repository, chart, selection } = readFlags(written, options, context.naming);
+  const { selection, ...artifact } = readFlags(written, options, context.naming);
 
+  const { name: image, repository } = artifact;
   // It is only connected to if a login refers to one of its secrets.
   const [instance] = context.openInstances() as NonEmpty<Instance>;
 
   progress(`Asking the registry for ${image}`);
   const input = ungatedInput({ repository, selection }, platform.clock.now());
   const { decision, credential } = await new Evaluator(context)
-    .ask(instance.access, { repository, chart, pullSecret: options.credentials }, input)
+    .ask(instance.access, { artifact, pullSecret: options.credentials }, input)
     .catch((error: unknown): { decision: Decision; credential?: string } => {
       if (error instanceof UsageError) throw error;
       const { reason, message } = asFault(error);

@@ -1,5 +1,5 @@
+import { isArtifactNamed } from '../lib/core/artifacts/index.ts';
 import { judgeWait, overallWait, type WaitedWatch, type WaitFor } from '../lib/core/live/wait.ts';
-import { isArtifactNamed } from '../lib/core/model/artifact-name.ts';
 import { signalBefore, WRAP_UP_MS } from '../lib/core/model/cancellation.ts';
 import { chartKey, parseChartUrl, parseChartVersion } from '../lib/core/model/chart.ts';
 import { unique } from '../lib/core/model/collections.ts';

@@ -1,7 +1,8 @@
 import pLimit from 'p-limit';
 import { prefixOf, registryFor } from '../../lib/config/registries.ts';
+import { kindOf } from '../../lib/core/artifacts/index.ts';
 import { keyOf } from '../../lib/core/model/application.ts';
-import { chartPath } from '../../lib/core/model/chart.ts';
+import { chartPath, type ChartLocation } from '../../lib/core/model/chart.ts';
 import { remember } from '../../lib/core/model/collections.ts';
 import { Fault } from '../../lib/core/model/fault.ts';
 import type { Access } from '../../lib/core/model/ports/access.ts';
@@ -28,8 +29,7 @@ export function checkDefaultLogins(
     tryOut({ area: 'registry', subject: prefixOf(entry) }, async () => {
       // A pull secret may be for some paths only.
       const user = subjects.find(
-        ({ watch }) =>
-          !watch.kind && !watch.pullSecret && registryFor(config.registries, watch.repository) === entry,
+        ({ watch }) => !watch.pullSecret && registryFor(config.registries, watch.repository) === entry,
       );
       const request = {
         repository: user?.watch.repository ?? `${prefixOf(entry)}/`,
@@ -70,7 +70,7 @@ export async function checkLogins(
       catalog.tags(),
     );
     if (value.length > 0) return `Can be read: ${source}.`;
-    throw new Fault('no-tags', `It has no version of ${subject.watch.image}. Check the chart's name.`);
+    throw new Fault('no-tags', `It has no version of ${subject.watch.name}. Check the chart's name.`);
   }
 
   async function push({ app, watch: { writeBack } }: Subject, url: string): Promise<string> {
@@ -83,10 +83,14 @@ export async function checkLogins(
     const { app, watch, where } = subject;
     const { cosignKey } = watch.rollout;
     const checks: Check[] = [];
-    if (watch.chart)
-      checks.push(await tryOut({ area: 'registry', subject: chartPath(watch.chart) }, () => list(subject)));
-    if (!watch.kind)
-      checks.push(await tryOut({ area: 'registry', subject: watch.repository }, () => pull(subject)));
+    const readers = {
+      registry: (repository: string) =>
+        tryOut({ area: 'registry', subject: repository }, () => pull(subject)),
+      chartRepository: (chart: ChartLocation) =>
+        tryOut({ area: 'registry', subject: chartPath(chart) }, () => list(subject)),
+    };
+    const { catalog } = kindOf(watch);
+    if (catalog.isLocated(watch)) checks.push(await catalog.read(watch, readers));
     if (where.kind === 'git')
       checks.push(await tryOut({ area: 'git', subject: where.url }, () => push(subject, where.url)));
     if (cosignKey) {

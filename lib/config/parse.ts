@@ -1,6 +1,7 @@
 import { isNode, LineCounter, parseAllDocuments, type Document } from 'yaml';
 import type * as z from 'zod/mini';
-import { formatPath, type Path } from '../core/edits/tree.ts';
+import { formatPath } from '../core/edits/tree.ts';
+import type { Path } from '../core/model/change.ts';
 import { isRecord } from '../core/model/collections.ts';
 import { messageOf, UsageError } from '../core/model/fault.ts';
 import { nearest } from '../core/model/words.ts';

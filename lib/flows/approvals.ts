@@ -1,5 +1,5 @@
 import { isRequestFor, withRequests } from '../core/ledger/approvals.ts';
-import type { ApprovalRequest } from '../core/ledger/record.ts';
+import type { ApprovalRequest } from '../core/model/record.ts';
 import { usesSideBranch } from '../core/ledger/side-branch.ts';
 import { currentEntry } from '../core/ledger/versions.ts';
 import { keyOf } from '../core/model/application.ts';

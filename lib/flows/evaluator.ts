@@ -1,26 +1,25 @@
+import { kindOf } from '../core/artifacts/index.ts';
+import { decide } from '../core/decision/decide.ts';
 import { stopAtStage } from '../core/gates/index.ts';
 import { holdsAt } from '../core/ledger/holds.ts';
 import { placeOf } from '../core/ledger/observe-target.ts';
 import { automaticRollback, requestedRollback } from '../core/ledger/rollback.ts';
 import { hasReachedTarget, isRollback, setsVersion } from '../core/ledger/versions.ts';
 import { within } from '../core/model/batches.ts';
-import { chartPath } from '../core/model/chart.ts';
 import { fingerprint, remember } from '../core/model/collections.ts';
+import type { DecisionInput } from '../core/model/decision-input.ts';
 import { decided, type Decision } from '../core/model/decision.ts';
 import { SECOND } from '../core/model/duration.ts';
-import { Fault } from '../core/model/fault.ts';
 import type { Access, Instance } from '../core/model/ports/access.ts';
 import type { Catalog } from '../core/model/ports/catalog.ts';
 import type { Subject } from '../core/model/subject.ts';
-import type { Upstream } from '../core/promotion/upstream.ts';
-import { decide } from '../core/selection/decide.ts';
-import type { DecisionInput } from '../core/selection/input.ts';
-import { goesByTime } from '../core/selection/strategies/strategy.ts';
+import type { Upstream } from '../core/model/upstream.ts';
+import { goesByTime } from '../core/model/watch.ts';
 import { requestApprovals } from './approvals.ts';
 import { Catalogs, type CatalogRequest } from './catalog/catalogs.ts';
 import { inTime, type Context } from './context.ts';
 import { Upstreams } from './promotion/upstreams.ts';
-import { chartOf, wantedVersion, withFault, type WatchCheck } from './watch-check.ts';
+import { artifactOf, wantedVersion, withFault, type WatchCheck } from './watch-check.ts';
 
 // A rollback asks whether a fix is there already, but does not wait long for the answer.
 const FIX_LOOKUP_MS = 2 * SECOND;
@@ -35,22 +34,15 @@ type Answer = Pick<WatchCheck, 'credential'> & { decision: Decision; catalog: Ca
 
 type Evaluation = Pick<WatchCheck, 'credential' | 'input' | 'upstreams'> & { decision: Decision };
 
-/** Fails for a chart that only its target locates, while that has not been read. */
 export function catalogRequestOf(check: Pick<WatchCheck, 'app' | 'watch' | 'reading'>): CatalogRequest {
-  const { kind, image, repository, pullSecret, pullSecretCluster } = check.watch;
-  const chart = chartOf(check);
-  if (kind === 'chart' && !chart)
-    throw new Fault(
-      'no-target',
-      `Only its file in git tells where the chart ${image} comes from, and that was not read.`,
-    );
-  return { app: check.app, repository, chart, pullSecret, pullSecretCluster };
+  const { pullSecret, pullSecretCluster } = check.watch;
+  return { app: check.app, artifact: artifactOf(check), pullSecret, pullSecretCluster };
 }
 
 function notInUse({ watch, inUse, reading }: WatchCheck): Decision | undefined {
   if (inUse || reading?.named || watch.forceUpdate) return undefined;
   const fix = 'Correct the name, or set force-update to "true".';
-  return decided('not-in-use', `No pod runs ${watch.image}, and its target does not name it. ${fix}`);
+  return decided('not-in-use', `No pod runs ${watch.name}, and its target does not name it. ${fix}`);
 }
 
 /** Left out where it cannot matter, so that Applications which were written at different times share a decision. */
@@ -93,8 +85,12 @@ export class Evaluator {
 
   /** Asks the registry, with each login in turn until one may read it. */
   async ask(access: Access, request: CatalogRequest, asked: DecisionInput): Promise<Answer> {
-    const { chart } = request;
-    const input: DecisionInput = chart ? { ...asked, kind: 'chart', repository: chartPath(chart) } : asked;
+    const { catalog: rules, display } = kindOf(request.artifact);
+    const input = {
+      ...asked,
+      takesDigest: rules.takesDigest,
+      repository: display.addressOf(request.artifact),
+    };
     const { value, source } = await this.#catalogs.read(access, request, async (catalog, id) => {
       const decision = await remember(this.#decisions, fingerprint(id, input), () => decide(input, catalog));
       return { decision, catalog };
@@ -130,6 +126,7 @@ export class Evaluator {
     const holds = observation ? holdsAt(record, placeOf(observation)) : record.holds;
     return {
       repository: watch.repository,
+      takesDigest: kindOf(watch).catalog.takesDigest,
       selection: { ...watch.selection, dependencyRange: reading?.dependencyRange },
       rollout: watch.rollout,
       current: inTarget.length > 0 ? inTarget : status.running,
@@ -154,7 +151,7 @@ export class Evaluator {
     if (requested) return { decision: requested };
     const isPinDue = pin && !(current.length > 0 && current.every((one) => setsVersion([one], pin.version)));
     const stop = isPinDue ? undefined : stopAtStage('watch', input);
-    const early = stop ? decided(stop.reason, `${watch.image} ${stop.why}.`, current[0]) : notInUse(check);
+    const early = stop ? decided(stop.reason, `${watch.name} ${stop.why}.`, current[0]) : notInUse(check);
     if (early) return { decision: early };
     const rollback = !pin && live && automaticRollback(record, watch.rollout, live.state);
     if (!rollback) return this.#askFor(check, input);

@@ -1,6 +1,6 @@
-import { readWithSource } from '../core/edits/locate.ts';
+import { readWithSource } from '../core/watches/locate.ts';
 import { describeGates } from '../core/gates/index.ts';
-import { EMPTY_RECORD } from '../core/ledger/record.ts';
+import { EMPTY_RECORD } from '../core/model/record.ts';
 import type { Decision } from '../core/model/decision.ts';
 import { asFault } from '../core/model/fault.ts';
 import { formatVersion } from '../core/model/image.ts';
@@ -18,7 +18,7 @@ export interface Explanation extends Result, Pick<Decision, 'candidates' | 'excl
   remedy: string;
   /** The cluster that the Application deploys to, and how it is logged in to. */
   destination?: string;
-  settings?: Watch;
+  settings?: Watch & { image: string };
   /** By setting: the annotation or resource that it came from. */
   origins: Record<string, string>;
   current?: { versions: string[]; readFrom: string; live: string[] };
@@ -109,7 +109,7 @@ export async function explain(
         ...result,
         remedy: remedyOf(result),
         destination,
-        settings: image?.subject.watch,
+        settings: image && { ...image.subject.watch, image: image.subject.watch.name },
         origins: image?.origins ?? {},
         current: image && currentOf(image, evidence),
         candidates: decision?.candidates ?? [],

@@ -1,4 +1,5 @@
-import { redactStatus } from '../core/live/status.ts';
+import { kindOf } from '../core/artifacts/index.ts';
+import { redactStatus } from '../core/live/application-status.ts';
 import {
   applicationSummary,
   idOf,
@@ -9,10 +10,12 @@ import { asFault, Fault } from '../core/model/fault.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import type { Subject } from '../core/model/subject.ts';
 import type { Target } from '../core/model/target.ts';
+import type { ArtifactKindName } from '../core/model/watch.ts';
 import { checkApplicationSize } from '../core/settings/limits.ts';
-import { findSettings, type FoundSettings, type Settings } from '../core/settings/settings.ts';
+import { track } from '../core/watches/locate.ts';
+import { findSettings, type FoundSettings, type Settings } from '../core/watches/settings.ts';
+import { subjectOf } from '../core/watches/subject.ts';
 import { inTime, type Context } from './context.ts';
-import { subjectOf } from './subject.ts';
 
 /** An image whose settings are valid and whose target is known. */
 export interface InspectedWatch {
@@ -30,7 +33,7 @@ export interface InspectedWatch {
 export interface Refused {
   app: ApplicationSummary;
   alias: string | null;
-  kind?: 'chart';
+  kind?: ArtifactKindName;
   image: string | null;
   repository?: string;
   fault: Fault;
@@ -81,13 +84,15 @@ export async function inspect(
 
   const inspection: Inspection = { watches: [], refused: [], warnings: settings.warnings, updaters };
   for (const entry of settings.images) {
-    const { alias, image, repository } = entry;
-    const { kind } = 'watch' in entry ? entry.watch : entry;
+    const { alias, kind, name: image, repository } = entry;
     try {
       if ('fault' in entry) throw entry.fault;
-      const tracked = { app: redacted, watch: entry.watch, argocdNamespace: instance.namespace, naming };
-      // An ImageUpdater resource knows of images alone.
-      const own = { origins: entry.origins, updaters: kind ? [] : updaters };
+      const tracked = track(redacted, entry.watch, { argocdNamespace: instance.namespace, naming });
+
+      const own = {
+        origins: entry.origins,
+        updaters: kindOf(entry).settings.isKnownToImageUpdater ? updaters : [],
+      };
       inspection.watches.push({ instance, application, ...subjectOf(tracked, readAt), ...own });
     } catch (error) {
       inspection.refused.push({ app, alias, kind, image, repository, fault: asFault(error) });

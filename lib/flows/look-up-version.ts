@@ -1,13 +1,13 @@
-import { EMPTY_RECORD, type Pin, type Verdict } from '../core/ledger/record.ts';
 import { within } from '../core/model/batches.ts';
 import type { NonEmpty } from '../core/model/collections.ts';
+import { ungatedInput } from '../core/model/decision-input.ts';
 import type { Decision } from '../core/model/decision.ts';
 import { SECOND } from '../core/model/duration.ts';
-import { asFault, Fault } from '../core/model/fault.ts';
+import { asFault } from '../core/model/fault.ts';
 import type { Version } from '../core/model/image.ts';
 import type { Instance } from '../core/model/ports/access.ts';
+import { EMPTY_RECORD, type Pin, type Verdict } from '../core/model/record.ts';
 import type { Result } from '../core/model/result.ts';
-import { ungatedInput } from '../core/selection/input.ts';
 import { parseSelection } from '../core/settings/selection.ts';
 import type { Context } from './context.ts';
 import { Evaluator } from './evaluator.ts';
@@ -43,14 +43,12 @@ async function decideOnPin(context: Context, watch: Result, pin: Pin): Promise<V
     return decision;
   }
 
-  const { kind, chart } = watch;
-  if (kind === 'chart' && !chart)
-    throw new Fault('no-target', 'Where the chart comes from is not known here.');
-  const { repository, selection } = parseSelection({ image: watch.image ?? '' }, context.naming);
+  const { selection, repository } = parseSelection({ image: watch.image ?? '' }, context.naming);
+  const artifact = { kind: watch.kind, name: watch.image ?? '', repository, chart: watch.chart };
   const [instance] = context.openInstances() as NonEmpty<Instance>;
   const input = { ...ungatedInput({ repository, selection }, context.clock.now()), pin };
   return {
-    ...(await evaluator.ask(instance.access, { repository, chart }, input)).decision,
+    ...(await evaluator.ask(instance.access, { artifact }, input)).decision,
     doubt: SETTINGS_UNREAD,
   };
 }

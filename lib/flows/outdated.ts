@@ -1,19 +1,20 @@
 import pLimit from 'p-limit';
+import { kindOf } from '../core/artifacts/index.ts';
 import { inRepository } from '../core/edits/paths.ts';
 import { isUnread } from '../core/edits/source-reader.ts';
 import { isInGit, isRefOnly, sourceRefsOf } from '../core/edits/sources.ts';
-import { EMPTY_RECORD, type Verdict } from '../core/ledger/record.ts';
 import { applicationSummary, keyOf, type Application } from '../core/model/application.ts';
-import { chartPath, type ChartLocation } from '../core/model/chart.ts';
-import { fingerprint, groupBy, unique } from '../core/model/collections.ts';
+import type { ChartLocation } from '../core/model/chart.ts';
+import { compareText, fingerprint, groupBy, unique } from '../core/model/collections.ts';
 import { asFault, Fault } from '../core/model/fault.ts';
 import { withoutLogin } from '../core/model/git-url.ts';
 import { formatVersion } from '../core/model/image.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import type { Catalog } from '../core/model/ports/catalog.ts';
 import type { Reason } from '../core/model/reasons/index.ts';
+import { EMPTY_RECORD, type Verdict } from '../core/model/record.ts';
 import type { Files } from '../core/model/target.ts';
-import type { ArtifactKind, UpdateSize } from '../core/model/watch.ts';
+import type { ArtifactKindName, UpdateSize } from '../core/model/watch.ts';
 import { excerpt } from '../core/model/words.ts';
 import { annotationsToWatch } from '../core/outdated/annotations.ts';
 import {
@@ -24,9 +25,8 @@ import {
 } from '../core/outdated/artifacts.ts';
 import { laterReleases } from '../core/outdated/releases.ts';
 import { sizeOfUpdate } from '../core/selection/size.ts';
-import { compareText } from '../core/selection/strategies/strategy.ts';
 import { parseTagVersion } from '../core/selection/version.ts';
-import { readSettings, type ImageSettings } from '../core/settings/settings.ts';
+import { readSettings, type WatchSettings } from '../core/watches/settings.ts';
 import type { OneApplication } from './asked-checks.ts';
 import { Catalogs } from './catalog/catalogs.ts';
 import type { Context } from './context.ts';
@@ -42,7 +42,7 @@ export interface OutdatedResult {
   instance: string;
   /** `namespace/name`. Empty for an instance that could not be listed. */
   application: string;
-  kind: ArtifactKind;
+  kind: ArtifactKindName;
   /** Of a chart, its name. */
   image: string | null;
   chart?: ChartLocation;
@@ -105,7 +105,7 @@ class OutdatedSurvey {
     const { metadata } = application;
     const options = { updaters: await instance.argocd.imageUpdaters(), legacy: instance.legacy, naming };
     const { images: listed = [], updaters = [] } = readSettings(metadata, options) ?? {};
-    const entryOf = ({ repository }: RunningArtifact): ImageSettings | undefined =>
+    const entryOf = ({ repository }: RunningArtifact): WatchSettings | undefined =>
       listed.find((entry) => entry.repository === repository);
     const artifacts = [
       ...sourceCharts(application),
@@ -118,7 +118,7 @@ class OutdatedSurvey {
 
     // The images of an Application that an ImageUpdater resource claims are listed there.
     const unwatched = artifacts.filter(
-      (one) => !entryOf(one) && (one.kind === 'chart' || updaters.length === 0),
+      (one) => !entryOf(one) && (!kindOf(one).settings.isKnownToImageUpdater || updaters.length === 0),
     );
     const annotations = annotationsToWatch(
       metadata,
@@ -162,9 +162,9 @@ class OutdatedSurvey {
     instance: Instance,
     application: Application,
     artifact: RunningArtifact,
-    entry: ImageSettings | undefined,
+    entry: WatchSettings | undefined,
   ): Promise<OutdatedResult> {
-    const { kind, name, repository, chart, version, range } = artifact;
+    const { kind, name, chart, version, range } = artifact;
     const app = applicationSummary(application);
     const result = {
       instance: instance.name,
@@ -181,12 +181,12 @@ class OutdatedSurvey {
     };
     if (!parseTagVersion(version.tag ?? '')) return result;
     const { pullSecret, pullSecretCluster } = entry && 'watch' in entry ? entry.watch : {};
-    const request = { app, repository, chart, pullSecret, pullSecretCluster };
+    const request = { app, artifact, pullSecret, pullSecretCluster };
     try {
       await instance.access.admit(app);
       const { value } = await this.#catalogs.read(instance.access, request, async (catalog) => {
         if ((await catalog.tags()).length > 0) return newestReleases(catalog, artifact);
-        throw new Fault('no-tags', `${chart ? chartPath(chart) : repository} has no versions.`);
+        throw new Fault('no-tags', `${kindOf(artifact).display.addressOf(artifact)} has no versions.`);
       });
       return { ...result, ...value };
     } catch (error) {

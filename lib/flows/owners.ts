@@ -1,5 +1,5 @@
 import { ownerWarning, type OwnerWarning } from '../core/edits/owner-undo.ts';
-import { patchedFields } from '../core/edits/patch.ts';
+import { patchedFields } from '../core/watches/patch.ts';
 import type { ObjectMeta } from '../core/model/application.ts';
 import { ownerOf, possibleParentOf, type Owner, type OwnerResource } from '../core/model/owner.ts';
 import type { Instance } from '../core/model/ports/access.ts';

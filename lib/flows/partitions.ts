@@ -1,8 +1,9 @@
-import type { Attribution, Verdict, WatchRecord } from '../core/ledger/record.ts';
+import type { Attribution } from '../core/model/attribution.ts';
 import type { IndexValidator, ListedChart } from '../core/model/ports/charts.ts';
 import type { Notice } from '../core/model/ports/notifier.ts';
 import type { ImageMetadata } from '../core/model/ports/registry.ts';
 import type { Partition } from '../core/model/ports/store.ts';
+import type { Verdict, WatchRecord } from '../core/model/record.ts';
 import type { RecordedResult, SenderRecord, SweepRecord } from '../core/model/result.ts';
 import type { ActivityEntry, StoredDecision } from '../core/model/stored-decision.ts';
 import type { Reading } from '../core/model/target.ts';

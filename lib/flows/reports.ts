@@ -1,4 +1,3 @@
-import type { FailureCause, Verdict } from '../core/ledger/record.ts';
 import { currentEntry } from '../core/ledger/versions.ts';
 import { keyOf } from '../core/model/application.ts';
 import { outOfTime } from '../core/model/cancellation.ts';
@@ -9,10 +8,11 @@ import { NOT_READ, type Live } from '../core/model/live.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import type { Redactor } from '../core/model/ports/platform.ts';
 import { REASONS, type Reason } from '../core/model/reasons/index.ts';
+import type { FailureCause, Verdict } from '../core/model/record.ts';
 import type { RecordedResult, Result, ResultWithEvidence } from '../core/model/result.ts';
 import type { Subject } from '../core/model/subject.ts';
 import type { Refused } from './inspect.ts';
-import { chartOf, watchIdOf, type Trace, type WatchCheck, type WatchId } from './watch-check.ts';
+import { artifactOf, watchIdOf, type Trace, type WatchCheck, type WatchId } from './watch-check.ts';
 
 /** A result, with what is needed to act on it. */
 export interface Report extends ResultWithEvidence {
@@ -66,9 +66,9 @@ export function reportOf(check: WatchCheck, amendment: Amendment = {}): Report {
   const { reason, message } = verdictOf(check, amendment);
   const result: Result = {
     ...watchIdOf(check),
-    kind: watch.kind ?? 'image',
-    image: watch.image,
-    chart: chartOf(check),
+    kind: watch.kind,
+    image: watch.name,
+    chart: artifactOf(check).chart,
     from: text(decision ? decision.from : (reading?.versions[0] ?? status.running[0])),
     to: text(decision?.to),
     outcome: REASONS[reason].outcome,

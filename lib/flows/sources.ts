@@ -4,7 +4,7 @@ import { earlierWrites } from '../core/edits/recall.ts';
 import type { Extraction, SourceReader, Unread } from '../core/edits/source-reader.ts';
 import { sourceRefsOf } from '../core/edits/sources.ts';
 import type { EditContext } from '../core/edits/tracked.ts';
-import type { WatchRecord } from '../core/ledger/record.ts';
+import type { WatchRecord } from '../core/model/record.ts';
 import { applicationSummary, type Application, type Source } from '../core/model/application.ts';
 import { isVersionRange } from '../core/model/chart.ts';
 import { fingerprint, remember } from '../core/model/collections.ts';

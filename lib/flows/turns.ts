@@ -1,3 +1,4 @@
+import { kindOf } from '../core/artifacts/index.ts';
 import { staggered } from '../core/model/batches.ts';
 import { remember } from '../core/model/collections.ts';
 import { SECOND } from '../core/model/duration.ts';
@@ -9,10 +10,8 @@ const DECISIONS_AT_ONCE = 200;
 const TURN_MS = SECOND / 2;
 
 /** One queue for each registry and write-back method, so that a slow registry delays no other, and slow git no patch. */
-function queueOf({ watch, where }: Subject): string {
-  const source = watch.kind === 'chart' ? watch.chart?.url : splitRepository(watch.repository).host;
-  return `${where.kind} ${source}`;
-}
+const queueOf = ({ watch, where }: Subject): string =>
+  `${where.kind} ${splitRepository(kindOf(watch).catalog.listingOf(watch)).host}`;
 
 /** Bounds how many watches of one batch are being decided at once. */
 export function watchesInTurn(): <T>(subject: Subject, decide: () => Promise<T>) => Promise<T> {

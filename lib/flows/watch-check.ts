@@ -1,19 +1,18 @@
-import type { GroupFacts } from '../core/gates/group.ts';
 import type { OpenRequests } from '../core/ledger/approvals.ts';
 import type { Observation } from '../core/ledger/observe-target.ts';
-import { EMPTY_RECORD, type WatchRecord } from '../core/ledger/record.ts';
 import { keyOf } from '../core/model/application.ts';
-import type { ChartLocation } from '../core/model/chart.ts';
+import type { DecisionInput, GroupFacts } from '../core/model/decision-input.ts';
 import { versionToWrite, type Decision } from '../core/model/decision.ts';
 import { asFault, Fault } from '../core/model/fault.ts';
 import type { Version } from '../core/model/image.ts';
 import type { Live } from '../core/model/live.ts';
 import type { Instance } from '../core/model/ports/access.ts';
+import { EMPTY_RECORD, type WatchRecord } from '../core/model/record.ts';
 import type { Result } from '../core/model/result.ts';
 import type { Subject } from '../core/model/subject.ts';
 import type { Reading } from '../core/model/target.ts';
-import type { Upstream } from '../core/promotion/upstream.ts';
-import type { DecisionInput } from '../core/selection/input.ts';
+import type { Upstream } from '../core/model/upstream.ts';
+import type { Artifact } from '../core/model/watch.ts';
 import type { News } from './ledger/news.ts';
 
 /** One watch of one Application. No alias stands for the Application as a whole. */
@@ -81,11 +80,11 @@ export const withFault = <Check extends WatchCheck>(check: Check, error: unknown
   fault: asFault(error),
 });
 
-/** Where a watched chart is listed, as far as that is known yet. */
-export const chartOf = ({
-  watch,
-  reading,
-}: Pick<WatchCheck, 'watch' | 'reading'>): ChartLocation | undefined => reading?.chart ?? watch.chart;
+/** With the place where it is listed, as far as that is known yet. */
+export function artifactOf({ watch, reading }: Pick<WatchCheck, 'watch' | 'reading'>): Artifact {
+  const { kind, name, repository, chart } = watch;
+  return { kind, name, repository, chart: reading?.chart ?? chart };
+}
 
 /** The version that is to be written now, if there is one. */
 export const wantedVersion = ({ decision, fault }: WatchCheck): Version | undefined =>

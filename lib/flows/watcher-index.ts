@@ -1,5 +1,5 @@
+import { watchedAs } from '../core/artifacts/index.ts';
 import { keyOf } from '../core/model/application.ts';
-import { chartKey } from '../core/model/chart.ts';
 import { groupBy, remember, unique } from '../core/model/collections.ts';
 import { DAY } from '../core/model/duration.ts';
 import type { Instance } from '../core/model/ports/access.ts';
@@ -16,9 +16,6 @@ export type Watchers = ReadonlyMap<string, readonly string[]>;
 const LIFETIME_MS = 30 * DAY;
 // More would not fit an entry of the store. The push's listing finds the rest.
 const MAX_APPLICATIONS = 900;
-
-/** What was pushed may be an image or a chart, and a chart is watched by its name alone. */
-export const watchedAs = (pushed: string): string[] => [pushed, chartKey(pushed)];
 
 export const watchersOf = (watchers: Watchers, pushed: string): string[] =>
   watchedAs(pushed).flatMap((repository) => watchers.get(repository) ?? []);

@@ -4,7 +4,7 @@ import { keyOf } from '../core/model/application.ts';
 import { unique } from '../core/model/collections.ts';
 import type { ImageUpdater } from '../core/model/image-updater.ts';
 import type { Instance } from '../core/model/ports/access.ts';
-import { watchedRepositories } from '../core/settings/settings.ts';
+import { watchedRepositories } from '../core/watches/settings.ts';
 import type { OneApplication } from './asked-checks.ts';
 import type { Context } from './context.ts';
 import { inspectByName } from './inspect.ts';

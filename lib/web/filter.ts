@@ -1,5 +1,5 @@
+import { isArtifactNamed } from '../core/artifacts/index.ts';
 import { idOf } from '../core/model/application.ts';
-import { isArtifactNamed } from '../core/model/artifact-name.ts';
 import { remember } from '../core/model/collections.ts';
 import { parseImage, type Naming } from '../core/model/image.ts';
 import type { RecordedResult, Result } from '../core/model/result.ts';

@@ -1,6 +1,7 @@
-import { EMPTY_RECORD, type Attribution, type WatchRecord } from '../core/ledger/record.ts';
+import type { Attribution } from '../core/model/attribution.ts';
 import { groupBy, remember, unique, type NonEmpty } from '../core/model/collections.ts';
 import { repositoryOf } from '../core/model/image.ts';
+import { EMPTY_RECORD, type WatchRecord } from '../core/model/record.ts';
 import type { RecordedResult, Result, SweepRecord } from '../core/model/result.ts';
 import { newestFirst, type Status } from '../core/model/status.ts';
 import type { ActivityEntry, StoredDecision } from '../core/model/stored-decision.ts';

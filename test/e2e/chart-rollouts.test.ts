@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { stringify } from 'yaml';
-import { lockDigest } from '../../lib/core/edits/charts/lock-digest.ts';
+import { lockDigest } from '../../lib/core/artifacts/chart/lock-digest.ts';
 import { grantApplicationSet } from '../support/application-sets.ts';
 import { it, type ArgoScope } from '../support/argocd.ts';
 import { createAuthority } from '../support/certificates.ts';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { applyPatchToYaml } from '../../lib/core/edits/yaml-patch.ts';
-import { application, D1, D2, inGit, patchFor, SHOP, sourceWithOverrides, write } from '../support/edits.ts';
+import { D1, D2, application, inGit, patchFor, SHOP, sourceWithOverrides, write } from '../support/edits.ts';
 import { succeed, tempFolder } from '../support/processes.ts';
 import { lacks, tool } from '../support/tools.ts';
 

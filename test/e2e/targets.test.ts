@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import edits from '../cases/edits.json' with { type: 'json' };
 import renders from '../cases/renders.json' with { type: 'json' };
 import { expectFilesOfCase } from '../support/cases.ts';
-import { application, D1, inGit, patchFor, SHOP } from '../support/edits.ts';
+import { D1, application, inGit, patchFor, SHOP } from '../support/edits.ts';
 import { startGitea } from '../support/gitea.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { startRegistry } from '../support/registry.ts';

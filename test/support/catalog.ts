@@ -1,5 +1,5 @@
 import { versionToWrite } from '../../lib/core/model/decision.ts';
-import { decide } from '../../lib/core/selection/decide.ts';
+import { decide } from '../../lib/core/decision/decide.ts';
 import { formatVersion, parseVersion } from '../../lib/core/model/image.ts';
 import { digestOf } from './registry.ts';
 
@@ -55,6 +55,7 @@ export async function decision(
     rollout: { pause: false, ...rollout },
     current: [on].flat().map(parseVersion),
     readFrom,
+    takesDigest: true,
     holds: held ? [{ version: parseVersion(held), why: 'was reverted', isFloor: true }] : [],
     global: { pause: false },
     now,

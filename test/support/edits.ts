@@ -1,10 +1,11 @@
 import { parse } from 'yaml';
+import { kindOf } from '../../lib/core/artifacts/index.ts';
 import { Draft } from '../../lib/core/edits/draft.ts';
-import { locate, readWithSource } from '../../lib/core/edits/locate.ts';
-import { patchApplication } from '../../lib/core/edits/patch.ts';
 import { Fault } from '../../lib/core/model/fault.ts';
 import { DOCKER_NAMING, formatVersion, parseVersion } from '../../lib/core/model/image.ts';
-import { readSettings } from '../../lib/core/settings/settings.ts';
+import { locate, readWithSource } from '../../lib/core/watches/locate.ts';
+import { patchApplication } from '../../lib/core/watches/patch.ts';
+import { readSettings } from '../../lib/core/watches/settings.ts';
 
 export const SHOP = 'registry.example.com/acme/shop';
 /** tagwire speaks no such protocol, so a flow that reads this source connects to nothing. */
@@ -136,6 +137,7 @@ export async function write(app, texts, versions?): Promise<Record<string, strin
 export function patchFor(app, versions) {
   const updates = byAlias(versions).map(([alias, text]) => ({
     watch: watchOf(app, alias),
+    editor: kindOf(watchOf(app, alias)).editor,
     version: parseVersion(text),
   }));
   return patchApplication(app, updates, CONTEXT);

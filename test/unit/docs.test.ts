@@ -9,7 +9,7 @@ import { WEBHOOK_TYPES } from '../../lib/config/webhooks.ts';
 import { DOCKER_NAMING } from '../../lib/core/model/image.ts';
 import { REASONS } from '../../lib/core/model/reasons/index.ts';
 import { KEYS } from '../../lib/core/settings/keys.ts';
-import { readSettings } from '../../lib/core/settings/settings.ts';
+import { readSettings } from '../../lib/core/watches/settings.ts';
 import { ROOT } from '../support/environment.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');

@@ -8,7 +8,7 @@ import {
   DIRECTORY_MODE,
   FILE_MODE,
   fromEntryName,
-  kindOf,
+  entryKindOf,
   objectOf,
   toEntryName,
   treeObject,
@@ -54,10 +54,11 @@ export class Snapshot implements CommitFiles {
     const names = path === '' ? [] : path.split('/');
     let entry: TreeEntry = { mode: DIRECTORY_MODE, id: this.commit.tree };
     for (const [depth, name] of names.entries()) {
-      const next = kindOf(entry) === 'directory' && (await this.#store.tree(entry.id)).get(toEntryName(name));
+      const next =
+        entryKindOf(entry) === 'directory' && (await this.#store.tree(entry.id)).get(toEntryName(name));
       if (!next) return { entry, reached: false };
       entry = next;
-      const [here, kind] = [names.slice(0, depth + 1).join('/'), kindOf(entry)];
+      const [here, kind] = [names.slice(0, depth + 1).join('/'), entryKindOf(entry)];
       if (kind === 'symlink') throw unusable(here, 'is a symbolic link. Name the path that it leads to');
       if (kind === 'submodule')
         throw unusable(here, 'is a submodule. Name its repository with git-repository');
@@ -67,7 +68,7 @@ export class Snapshot implements CommitFiles {
 
   async readBytes(path: string): Promise<Buffer | undefined> {
     const { entry, reached } = await this.#walk(path);
-    if (!reached || kindOf(entry) !== 'file') return undefined;
+    if (!reached || entryKindOf(entry) !== 'file') return undefined;
     const { body } = await this.#store.get(entry.id);
     if (body.length > MAX_FILE_BYTES)
       throw unusable(path, `is larger than ${MAX_FILE_BYTES / MIB} MiB. Split it`);
@@ -86,9 +87,9 @@ export class Snapshot implements CommitFiles {
 
   async list(directory: string): Promise<DirectoryEntry[] | undefined> {
     const { entry, reached } = await this.#walk(directory);
-    if (!reached || kindOf(entry) !== 'directory') return undefined;
+    if (!reached || entryKindOf(entry) !== 'directory') return undefined;
     const tree = await this.#store.tree(entry.id);
-    return [...tree].map(([name, child]) => ({ name: fromEntryName(name), kind: kindOf(child) }));
+    return [...tree].map(([name, child]) => ({ name: fromEntryName(name), kind: entryKindOf(child) }));
   }
 
   /** What reading or listing the path depends on. A folder's own id would change with every file beneath it. */
@@ -96,7 +97,7 @@ export class Snapshot implements CommitFiles {
     try {
       const { entry, reached } = await this.#walk(path);
       if (!reached) return null;
-      return kindOf(entry) === 'file' ? entry : fingerprint(await this.list(path));
+      return entryKindOf(entry) === 'file' ? entry : fingerprint(await this.list(path));
     } catch (error) {
       // It is or leads through a link or a submodule.
       if (asFault(error).reason === 'invalid-target') return messageOf(error);
@@ -122,7 +123,7 @@ export class Snapshot implements CommitFiles {
       throw unusable(path, 'is not a path that git can store. Correct it');
     }
     const { entry, reached } = await this.#walk(path);
-    const isFile = kindOf(entry) === 'file';
+    const isFile = entryKindOf(entry) === 'file';
     if (reached === isFile) return isFile ? entry.mode : FILE_MODE;
     throw unusable(
       path,

@@ -1,7 +1,7 @@
+import type { Change } from '../model/change.ts';
 import { groupBy, halves } from '../model/collections.ts';
 import type { Edit, Files, PlannedEdit } from '../model/target.ts';
 import { Draft, isPlanned, madeEdits } from './draft.ts';
-import type { Change } from './tree.ts';
 import { claimedPath, Claims } from './yaml/claims.ts';
 
 /** The edits of many watches, with one parse of a file that they share. A bad edit fails alone. */

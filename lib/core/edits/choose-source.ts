@@ -106,7 +106,7 @@ export function likelySources(tracked: Tracked): [SourceRef, ...SourceRef[]] {
 export function ambiguous(tracked: Tracked, sourceRefs: readonly SourceRef[]): Fault {
   return new Fault(
     'source-ambiguous',
-    `It cannot be told which source uses ${tracked.watch.image}. Set ${annotationFor(tracked, 'source')} to one of: ${sourceRefs.map(nameOf).join(', ')}.`,
+    `It cannot be told which source uses ${tracked.watch.name}. Set ${annotationFor(tracked, 'source')} to one of: ${sourceRefs.map(nameOf).join(', ')}.`,
   );
 }
 
@@ -114,4 +114,10 @@ export function onlySource(tracked: Tracked): SourceRef {
   const sourceRefs = likelySources(tracked);
   if (sourceRefs.length > 1) throw ambiguous(tracked, sourceRefs);
   return sourceRefs[0];
+}
+
+/** The sources among which to look: the one that `source` names, or else all. */
+export function candidateSources(tracked: Tracked): SourceRef[] {
+  const [all, wanted] = [sourceRefsOf(tracked.app), tracked.watch.placement.source];
+  return wanted ? namedSources(tracked, all, wanted) : all;
 }

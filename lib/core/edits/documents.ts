@@ -1,8 +1,8 @@
+import type { Change } from '../model/change.ts';
 import { oncePer } from '../model/collections.ts';
 import type { FileEdit, Files, PlannedEdit } from '../model/target.ts';
 import { unlessInvalid } from './faults.ts';
 import { mergeValues } from './merge-values.ts';
-import type { Change } from './tree.ts';
 import { mainDocument, textOf, type YamlFile } from './yaml/file.ts';
 import { parseYamlOnce } from './yaml/parsed-files.ts';
 import { stepFor } from './yaml/step.ts';

@@ -1,6 +1,7 @@
 import type { ApplicationId } from '../model/application.ts';
+import type { Path } from '../model/change.ts';
 import { groupBy, oncePer } from '../model/collections.ts';
-import { listAt, textAt, valueAt, type Path } from './tree.ts';
+import { listAt, textAt, valueAt } from './tree.ts';
 import type { YamlFile } from './yaml/file.ts';
 
 /** An Application's manifest in a file: in which document, and where in it. */

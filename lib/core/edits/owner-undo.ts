@@ -1,9 +1,16 @@
 import type { Application } from '../model/application.ts';
+import type { Path } from '../model/change.ts';
 import { unique } from '../model/collections.ts';
-import { formatOwner, type IgnoreRule, type Owner, type OwnerResource } from '../model/owner.ts';
+import {
+  formatOwner,
+  ownerRemedy,
+  RESPECT_IGNORED,
+  type IgnoreRule,
+  type Owner,
+  type OwnerResource,
+} from '../model/owner.ts';
 import { parseJson } from '../model/parsing.ts';
-import { jsonPointerOf } from './patch.ts';
-import { valueAt, type Path } from './tree.ts';
+import { jsonPointerOf, valueAt } from './tree.ts';
 
 /** Whether an Application's owner would undo a patch, and how to stop it. */
 
@@ -15,7 +22,6 @@ export interface OwnerWarning {
 }
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-const RESPECT = 'RespectIgnoreDifferences=true';
 
 const isName = (step: string): boolean => !/^\d*$/.test(step);
 
@@ -49,16 +55,7 @@ function parentLeavesAlone({ spec }: OwnerResource, { metadata }: Application, f
     ['argoproj.io', '*'].includes(group ?? '') &&
     (!name || name === metadata.name);
   const isIgnored = !!spec.ignoreDifferences?.some((rule) => applies(rule) && covers(rule, field));
-  return isIgnored && !!spec.syncPolicy?.syncOptions?.includes(RESPECT);
-}
-
-/** `field` is a JSON pointer, where it is known. */
-export function ownerRemedy(kind: string, field = 'the field'): string {
-  const inGit = 'Set write-back-method to "git"';
-  if (kind === 'ApplicationSet')
-    return `${inGit}, or list ${field} under ignoreApplicationDifferences on the ApplicationSet`;
-  if (kind !== 'Application') return inGit;
-  return `${inGit}, or list ${field} under ignoreDifferences on the parent and give it the sync option ${RESPECT}`;
+  return isIgnored && !!spec.syncPolicy?.syncOptions?.includes(RESPECT_IGNORED);
 }
 
 /** `resource` is undefined where the owner cannot be read. `fields` are those that a patch changes. */

@@ -1,4 +1,4 @@
-import type { VersionRecord, WatchRecord } from '../ledger/record.ts';
+import type { VersionRecord, WatchRecord } from '../model/record.ts';
 import { setsVersion } from '../ledger/versions.ts';
 import type { Version } from '../model/image.ts';
 import type { Reading, SpecState } from '../model/target.ts';

@@ -1,7 +1,8 @@
 import type { Application, Source } from '../model/application.ts';
+import type { Path } from '../model/change.ts';
 import { normaliseGitUrl } from '../model/git-url.ts';
 import { resolvePath } from './paths.ts';
-import { formatPath, isMapping, type Path } from './tree.ts';
+import { formatPath, isMapping } from './tree.ts';
 
 const KINDS = ['Helm', 'Kustomize', 'Plugin', 'Directory'] as const;
 export type SourceKind = (typeof KINDS)[number];

@@ -1,4 +1,6 @@
 import type { Application } from '../model/application.ts';
+import type { Change } from '../model/change.ts';
+import type { ChartLocation } from '../model/chart.ts';
 import {
   formatVersion,
   parseImage,
@@ -9,13 +11,16 @@ import {
   type Naming,
   type Version,
 } from '../model/image.ts';
-import type { Watch } from '../model/watch.ts';
+import type { GitTarget } from '../model/target.ts';
+import type { GitWriteBack, Watch } from '../model/watch.ts';
 import { parseConstraint } from '../selection/constraint.ts';
 import { tagFilter } from '../selection/filter.ts';
 import { parseTagVersion } from '../selection/version.ts';
+import type { Opened } from './documents.ts';
 import type { EarlierWrites } from './recall.ts';
 import type { SourceReader } from './source-reader.ts';
-import type { Change } from './tree.ts';
+import type { SourceRef } from './sources.ts';
+import type { Inspect, ListLocation } from './tools/tool.ts';
 
 export interface EditContext {
   argocdNamespace: string;
@@ -25,10 +30,15 @@ export interface EditContext {
   earlier?: EarlierWrites;
 }
 
-/** One image of one Application, as the edits see it. */
+/** One watch of one Application, as the edits see it. */
 export interface Tracked extends EditContext {
   app: Application;
   watch: Watch;
+  editor: ArtifactEditor;
+}
+
+export interface TrackedInGit extends Tracked {
+  git: GitWriteBack;
 }
 
 /** What one list or file says of the image, and how to change that. */
@@ -50,6 +60,38 @@ export interface EditableReading {
   versionsByPlace?: Record<string, Version>;
   /** None if the version stands there already. */
   changes(version: Version): Change[];
+}
+
+/** The value that a target `yaml:PATH#KEY` names. */
+export interface YamlValue {
+  origin: string;
+  text: string;
+  file: Opened;
+  /** The mapping or the list that holds it. */
+  parent: unknown;
+}
+
+/** What the value says, and how it would say another version. */
+export interface VersionValue {
+  version: Version | undefined;
+  textOf(version: Version): string;
+  chart?: ChartLocation;
+}
+
+/** Where and how one kind of artifact is written. */
+export interface ArtifactEditor {
+  /** The one source of the Application that has it. */
+  source(tracked: Tracked): SourceRef;
+  inspect(tracked: Tracked, sourceRef: SourceRef, location: ListLocation, inspect?: Inspect): EditableReading;
+  /** Reads the files beneath the source, where those tell more. */
+  withFiles?(tracked: Tracked, sourceRef: SourceRef): Promise<Inspect> | undefined;
+  /** Its target in git, unless that is `yaml:`. */
+  locateInGit(tracked: TrackedInGit): GitTarget;
+  valueInYaml(tracked: Tracked, value: YamlValue): VersionValue;
+  /** Whether Helm values can set it. If not, its target reads only the files that it writes. */
+  isSetByValues: boolean;
+  /** Completes "Set git-repository", for a source that is not in git. */
+  repositoryAdvice: string;
 }
 
 /** What every spelling of an image's name ends in, and so a key to look it up by among thousands. */
@@ -78,7 +120,7 @@ export const otherRunningImages = (tracked: Tracked): ImageReference[] =>
   liveImages(tracked).filter(({ name }) => !isOurs(tracked, name));
 
 export const annotationFor = ({ watch }: Tracked, key: string): string =>
-  `tagwire/${watch.alias === watch.image ? '' : `${watch.alias.replaceAll('/', '_')}.`}${key}`;
+  `tagwire/${watch.alias === watch.name ? '' : `${watch.alias.replaceAll('/', '_')}.`}${key}`;
 
 /** The distinct versions, without their images' names, and without those that say nothing. */
 export function distinct(versions: readonly (Version | undefined)[]): Version[] {

@@ -1,19 +1,9 @@
+import type { Change, Path } from '../model/change.ts';
 import { isRecord } from '../model/collections.ts';
 import { invalidSettings } from '../model/fault.ts';
 import { excerpt } from '../model/words.ts';
 
 /** Plain data, from an Application or a file, and changes to it. */
-
-export type PathStep = string | number;
-export type Path = readonly PathStep[];
-
-export interface Change {
-  path: Path;
-  /** Undefined removes it. An index at the end of a list appends. */
-  value: unknown;
-  /** It appends to a list, however long that is by then. Changes that give different names append an item each. */
-  newItem?: string;
-}
 
 /** An unquoted YAML scalar that is not surely a string, kept as written: `1.10` must not become 1.1. */
 export class Bare {
@@ -127,3 +117,6 @@ export const formatValuePath = (path: Path): string =>
   formatPath(
     path.map((step) => (typeof step === 'number' ? step : step.replaceAll(/[.[\]\\\s,=]/g, '\\$&'))),
   );
+
+export const jsonPointerOf = (path: Path): string =>
+  path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');

@@ -1,6 +1,7 @@
+import type { Path, PathStep } from '../model/change.ts';
 import { invalidSettings } from '../model/fault.ts';
 import { excerpt } from '../model/words.ts';
-import { listAt, readValuePath, textAt, valueAt, type Path, type PathStep } from './tree.ts';
+import { listAt, readValuePath, textAt, valueAt } from './tree.ts';
 
 /** The KEY of `yaml:PATH#KEY`: a value path, in which `[field=value]` picks an item of a list. */
 

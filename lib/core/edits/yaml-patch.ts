@@ -1,20 +1,11 @@
 import { parse } from 'yaml';
 import { keyOf, type ApplicationId, type JsonPatch } from '../model/application.ts';
+import type { Change, Path } from '../model/change.ts';
 import { halves } from '../model/collections.ts';
 import { Fault } from '../model/fault.ts';
 import { findManifest, type ManifestLocation } from './manifest.ts';
 import { needsForceString } from './tools/helm-parameters.ts';
-import {
-  Bare,
-  listAt,
-  sameTree,
-  textAt,
-  under,
-  valueAt,
-  withChange,
-  type Change,
-  type Path,
-} from './tree.ts';
+import { Bare, listAt, sameTree, textAt, under, valueAt, withChange } from './tree.ts';
 import { editDocuments } from './yaml/edit.ts';
 import { textOf, type YamlFile } from './yaml/file.ts';
 import { parseYamlOnce } from './yaml/parsed-files.ts';

@@ -1,7 +1,7 @@
 import { approversOf, isRequestFor } from '../ledger/approvals.ts';
 import type { UpdateSize } from '../model/watch.ts';
 import { plural } from '../model/words.ts';
-import type { DecisionInput } from '../selection/input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import { isAtLeast, sizeOfUpdate } from '../selection/size.ts';
 import type { Gate, GateCandidate } from './gate.ts';
 

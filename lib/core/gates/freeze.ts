@@ -1,7 +1,7 @@
 import { remember } from '../model/collections.ts';
 import { invalidSettings } from '../model/fault.ts';
 import { excerpt, formatTime } from '../model/words.ts';
-import type { DecisionInput } from '../selection/input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import type { Gate } from './gate.ts';
 
 interface Freeze {

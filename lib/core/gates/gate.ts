@@ -1,6 +1,6 @@
 import type { Catalog } from '../model/ports/catalog.ts';
 import type { Reason } from '../model/reasons/index.ts';
-import type { DecisionInput } from '../selection/input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 
 /** Why a gate holds an update back. */
 export interface Stop {

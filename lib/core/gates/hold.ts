@@ -1,5 +1,5 @@
 import { formatVersion } from '../model/image.ts';
-import { followsDigest } from '../selection/strategies/strategy.ts';
+import { followsDigest } from '../model/watch.ts';
 import type { Gate } from './gate.ts';
 
 export const holdGate: Gate = {

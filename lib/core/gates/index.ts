@@ -1,4 +1,4 @@
-import type { DecisionInput } from '../selection/input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import { approvalGate } from './approval.ts';
 import { freezeGate } from './freeze.ts';
 import type { Gate, GateCandidate, Stop } from './gate.ts';

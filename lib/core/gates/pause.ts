@@ -1,5 +1,5 @@
-import { describeAttribution } from '../ledger/attribution.ts';
-import type { DecisionInput } from '../selection/input.ts';
+import { describeAttribution } from '../model/attribution.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import type { Gate } from './gate.ts';
 
 function whyPaused({ rollout, global, paused }: DecisionInput): string | undefined {

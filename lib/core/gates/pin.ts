@@ -1,4 +1,4 @@
-import { describeAttribution } from '../ledger/attribution.ts';
+import { describeAttribution } from '../model/attribution.ts';
 import { formatVersion } from '../model/image.ts';
 import type { Gate } from './gate.ts';
 

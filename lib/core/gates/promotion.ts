@@ -5,7 +5,7 @@ import {
   type PromotionFacts,
   type UpstreamVerdict,
 } from '../promotion/verdict.ts';
-import type { DecisionInput } from '../selection/input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import type { Gate, GateCandidate } from './gate.ts';
 
 const UPSTREAMS_NAMED = 5;

@@ -1,4 +1,4 @@
-import type { DecisionInput } from '../selection/input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import type { Gate } from './gate.ts';
 import { isOpen, parseWindows } from './window-schedule.ts';
 

@@ -1,8 +1,8 @@
+import { describeAttribution, type Attribution } from '../model/attribution.ts';
 import { DAY } from '../model/duration.ts';
 import { sameVersion, type Version } from '../model/image.ts';
-import { describeAttribution } from './attribution.ts';
+import type { ApprovalRequest, WatchRecord } from '../model/record.ts';
 import { addHold, RETRY_ADVICE } from './holds.ts';
-import type { ApprovalRequest, Attribution, WatchRecord } from './record.ts';
 
 const VOTE_LIFETIME_MS = 7 * DAY;
 const MAX_REQUESTS = 10;

@@ -1,5 +1,5 @@
 import { HOUR } from '../model/duration.ts';
-import type { VersionRecord, WatchRecord } from './record.ts';
+import type { VersionRecord, WatchRecord } from '../model/record.ts';
 import { amendEntry } from './versions.ts';
 
 // Clocks of functions and clusters differ by far less.

@@ -1,8 +1,8 @@
-import { ownerRemedy } from '../edits/owner-undo.ts';
 import type { ApplicationSummary } from '../model/application.ts';
 import { HOUR } from '../model/duration.ts';
 import { sameVersion } from '../model/image.ts';
-import type { Hold, Place, VersionRecord, WatchRecord } from './record.ts';
+import { ownerRemedy } from '../model/owner.ts';
+import type { Hold, Place, VersionRecord, WatchRecord } from '../model/record.ts';
 import { isRollback, samePlace } from './versions.ts';
 
 const UNDOINGS = 3;

@@ -1,7 +1,7 @@
 import { DAY, MINUTE } from '../model/duration.ts';
 import type { LiveState } from '../model/live.ts';
 import type { Subject } from '../model/subject.ts';
-import type { WatchRecord } from './record.ts';
+import type { WatchRecord } from '../model/record.ts';
 import { rollbackPeriodEnd } from './rollback.ts';
 import { currentEntry, isRollback } from './versions.ts';
 

@@ -2,7 +2,7 @@ import { followsWrite, judgeRollout, nothingRuns, runsVersion, type Judgement } 
 import { formatVersion } from '../model/image.ts';
 import type { Live, RolloutStatus } from '../model/live.ts';
 import type { Observation } from './observe-target.ts';
-import type { RolloutFailure, VersionRecord, WatchRecord } from './record.ts';
+import type { RolloutFailure, VersionRecord, WatchRecord } from '../model/record.ts';
 import { amendEntry, currentEntry, isRollback, proposedEntry, setsVersion } from './versions.ts';
 
 /** Whether Argo CD's last comparison had the version. On a busy branch its revision moves past our commit. */

@@ -5,7 +5,7 @@ import type { Subject } from '../model/subject.ts';
 import type { Reading } from '../model/target.ts';
 import { withoutFutureTimes } from './future-times.ts';
 import { addHold, failureHold, RETRY_ADVICE, revertHold, whyPatchIsHeld } from './holds.ts';
-import type { Place, VersionRecord, WatchRecord } from './record.ts';
+import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
 import { amendEntry, appendEntry, currentEntry, proposedEntry, samePlace, setsVersion } from './versions.ts';
 import { markWritten } from './writes.ts';
 

@@ -2,9 +2,9 @@ import { decided, type Decision } from '../model/decision.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
 import type { LiveState } from '../model/live.ts';
 import type { Rollout } from '../model/watch.ts';
-import { describeAttribution } from './attribution.ts';
+import { describeAttribution } from '../model/attribution.ts';
 import { RETRY_ADVICE } from './holds.ts';
-import type { VersionRecord, WatchRecord } from './record.ts';
+import type { VersionRecord, WatchRecord } from '../model/record.ts';
 import { currentEntry, hasReachedTarget, setsVersion } from './versions.ts';
 
 /**

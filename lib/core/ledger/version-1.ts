@@ -2,7 +2,7 @@ import { fingerprint } from '../model/collections.ts';
 import { DAY } from '../model/duration.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
 import { addHold, failureHold } from './holds.ts';
-import type { OwnWrite, Verdict, VersionRecord, WatchRecord } from './record.ts';
+import type { OwnWrite, Verdict, VersionRecord, WatchRecord } from '../model/record.ts';
 import { amendEntry, appendEntry, currentEntry } from './versions.ts';
 import { dropProposal } from './writes.ts';
 

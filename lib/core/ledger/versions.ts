@@ -1,5 +1,5 @@
 import type { Version } from '../model/image.ts';
-import type { Place, VersionRecord, WatchRecord } from './record.ts';
+import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
 
 /** Reading and changing a record's versions. A change that alters nothing gives the same record back. */
 

@@ -1,6 +1,6 @@
 import { sameVersion } from '../model/image.ts';
 import { addHold, failureHold, holdsAfterUpdate } from './holds.ts';
-import type { SideBranchState, VersionRecord, WatchRecord } from './record.ts';
+import type { SideBranchState, VersionRecord, WatchRecord } from '../model/record.ts';
 import { amendEntry, appendEntry, currentEntry, isRollback, removeEntries } from './versions.ts';
 
 /** The life of a write of ours: intended, perhaps proposed, then written. */

@@ -1,4 +1,4 @@
-import type { FailureCause, VersionRecord } from '../ledger/record.ts';
+import type { FailureCause, VersionRecord } from '../model/record.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { formatVersion, type Version } from '../model/image.ts';
 import type { Comparison, LiveState, RolloutStatus, SyncOperation } from '../model/live.ts';

@@ -3,10 +3,9 @@ import { formatVersion, parseVersion, type Version } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import { isRolloutFailure } from '../model/reasons/rollouts.ts';
 import { versionInTarget, type Result } from '../model/result.ts';
-import type { Selection } from '../model/watch.ts';
+import { followsDigest, goesByTime, type Selection } from '../model/watch.ts';
 import { tagFilter } from '../selection/filter.ts';
 import { rank } from '../selection/ranking.ts';
-import { followsDigest, goesByTime } from '../selection/strategies/strategy.ts';
 import { runsVersion } from './judge.ts';
 
 /** `tagwire wait` on a deployment's stored results, which may be older than the push that is waited for. */

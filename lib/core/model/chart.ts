@@ -69,3 +69,9 @@ export function registryRepositoryOf(chart: ChartLocation): string {
     `"${excerpt(path.replace(/^.*@/, ''))}" is not the address of a chart in a registry.`,
   );
 }
+
+/** A packaged chart that a source of the Application has deployed. */
+export interface RunningChart {
+  chart: ChartLocation;
+  version: Version;
+}

@@ -49,3 +49,5 @@ export function fingerprint(...values: unknown[]): string {
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+export const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));

@@ -1,5 +1,5 @@
-import type { Upstream } from '../promotion/upstream.ts';
 import type { Subject } from './subject.ts';
+import type { Upstream } from './upstream.ts';
 
 /** Messages name things to look at. They never hold a secret or a version to write. */
 export const MESSAGE_VERSION = 2;

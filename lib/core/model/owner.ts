@@ -60,3 +60,14 @@ export function possibleParentOf(
 }
 
 export const formatOwner = ({ kind, name }: Owner): string => `${kind}/${name}`;
+
+export const RESPECT_IGNORED = 'RespectIgnoreDifferences=true';
+
+/** `field` is a JSON pointer, where it is known. */
+export function ownerRemedy(kind: string, field = 'the field'): string {
+  const inGit = 'Set write-back-method to "git"';
+  if (kind === 'ApplicationSet')
+    return `${inGit}, or list ${field} under ignoreApplicationDifferences on the ApplicationSet`;
+  if (kind !== 'Application') return inGit;
+  return `${inGit}, or list ${field} under ignoreDifferences on the parent and give it the sync option ${RESPECT_IGNORED}`;
+}

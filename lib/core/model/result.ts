@@ -1,11 +1,11 @@
-import type { DecisionInput } from '../selection/input.ts';
+import type { DecisionInput } from './decision-input.ts';
 import type { ChartLocation } from './chart.ts';
 import type { Decision } from './decision.ts';
 import type { Live } from './live.ts';
 import { REASONS, type Reason } from './reasons/index.ts';
 import type { Outcome } from './reasons/meaning.ts';
 import type { Reading } from './target.ts';
-import type { ArtifactKind } from './watch.ts';
+import type { ArtifactKindName } from './watch.ts';
 
 /** What became of one image of one Application. `sweep --json` prints these. */
 export interface Result {
@@ -14,7 +14,7 @@ export interface Result {
   application: string;
   /** Null when the Application's settings cannot be read at all. */
   alias: string | null;
-  kind: ArtifactKind;
+  kind: ArtifactKindName;
   /** Of a chart, its name. */
   image: string | null;
   /** Where a chart is listed, once that is known. */

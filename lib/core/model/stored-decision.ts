@@ -1,5 +1,5 @@
-import type { Attribution } from '../ledger/record.ts';
 import type { Destination } from './application.ts';
+import type { Attribution } from './attribution.ts';
 import type { Decision } from './decision.ts';
 import type { Promotion, Selection } from './watch.ts';
 

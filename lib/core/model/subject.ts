@@ -1,4 +1,4 @@
-import type { WatchRecord } from '../ledger/record.ts';
+import type { WatchRecord } from './record.ts';
 import type { ApplicationSummary } from './application.ts';
 import type { RolloutStatus } from './live.ts';
 import type { Reason } from './reasons/index.ts';

@@ -1,5 +1,5 @@
+import type { Change } from './change.ts';
 import type { ChartLocation } from './chart.ts';
-import type { Change } from '../edits/tree.ts';
 import type { Version } from './image.ts';
 
 export interface DirectoryEntry {

@@ -1,6 +1,18 @@
 import type { ChartLocation } from './chart.ts';
 
-export type ArtifactKind = 'image' | 'chart';
+export const ARTIFACT_KIND_NAMES = ['image', 'chart'] as const;
+export type ArtifactKindName = (typeof ARTIFACT_KIND_NAMES)[number];
+
+/** What a watch keeps up to date. `core/artifacts/` has all that differs between the kinds. */
+export interface Artifact {
+  kind: ArtifactKindName;
+  /** An image as the user wrote it, without tag or constraint, or the name of a chart. */
+  name: string;
+  /** The spelling by which artifacts are compared: that of `repositoryOf`, or of `chartKey`. */
+  repository: string;
+  /** Where a chart is listed, if a source or the entry of chart-list tells. Otherwise its target does. */
+  chart?: ChartLocation;
+}
 
 export const STRATEGIES = [
   'semver',
@@ -103,17 +115,9 @@ export interface GitWriteBack {
 export type WriteBack = { method: 'argocd' } | GitWriteBack;
 
 /** The validated settings of one image or chart of one Application. Plain JSON, so that it can travel in a message. */
-export interface Watch {
+export interface Watch extends Artifact {
   /** Unique in the Application. An entry without an alias goes by its image name. */
   alias: string;
-  /** Absent for an image. */
-  kind?: 'chart';
-  /** As the user wrote it, without tag or constraint. Of a chart, its name. */
-  image: string;
-  /** In the spelling of `repositoryOf`, or of `chartKey`. */
-  repository: string;
-  /** Where a chart is listed, if a source or the entry of chart-list tells. Otherwise its target does. */
-  chart?: ChartLocation;
   selection: Selection;
   rollout: Rollout;
   placement: Placement;
@@ -124,3 +128,10 @@ export interface Watch {
   pullSecret?: string;
   pullSecretCluster?: string;
 }
+
+/** Whether a tag that is pushed again counts as a new version. */
+export const followsDigest = ({ strategy, pinDigest }: Selection): boolean =>
+  strategy === 'digest' || pinDigest;
+
+/** Whether the strategy ranks by times, which only the registry knows. */
+export const goesByTime = ({ strategy }: Selection): boolean => strategy.startsWith('newest-');

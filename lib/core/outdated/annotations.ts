@@ -1,9 +1,10 @@
+import { ARTIFACT_KINDS, kindOf } from '../artifacts/index.ts';
 import type { ObjectMeta } from '../model/application.ts';
 import { groupBy } from '../model/collections.ts';
 import { oneLine } from '../model/words.ts';
 import { parseTagVersion } from '../selection/version.ts';
-import { CHART_LIST, LIST, PREFIX } from '../settings/prefixes.ts';
-import { listPrefixes } from '../settings/settings.ts';
+import { LIST, PREFIX } from '../settings/prefixes.ts';
+import { listPrefixes } from '../watches/settings.ts';
 import type { RunningArtifact } from './artifacts.ts';
 import { variantOf } from './releases.ts';
 
@@ -25,12 +26,11 @@ function policyOf({
   isInGit,
 }: RunningArtifact): { constraint: string; settings: object } | undefined {
   const version = parseTagVersion(tag);
+  const { takesDigest, hasFlavours } = ARTIFACT_KINDS[kind].catalog;
   if (!version)
-    return kind === 'image' && tag
-      ? { constraint: tag, settings: { 'update-strategy': 'digest' } }
-      : undefined;
+    return takesDigest && tag ? { constraint: tag, settings: { 'update-strategy': 'digest' } } : undefined;
   const variant =
-    kind === 'image' &&
+    hasFlavours &&
     variantOf(tag)
       .replaceAll('.', String.raw`\.`)
       .replaceAll(/\d+/g, String.raw`\d+`);
@@ -58,7 +58,8 @@ export function annotationsToWatch(
     const policy = policyOf(artifact);
     if (!policy) continue;
     const alias = freeAlias(artifact.name, taken);
-    const list = artifact.kind === 'chart' ? PREFIX + CHART_LIST : imageList;
+    const { settings } = kindOf(artifact);
+    const list = settings.isKnownToImageUpdater ? imageList : PREFIX + settings.list;
     const listed = oneLine(String(added.get(list) ?? annotations[list] ?? '')).replace(/,$/, '');
     added.set(list, [listed, `${alias}=${artifact.name}:${policy.constraint}`].filter(Boolean).join(', '));
     for (const [key, value] of Object.entries(policy.settings))

@@ -1,10 +1,10 @@
-import { openDependencies } from '../edits/charts/dependency.ts';
-import { helmChartsOf } from '../edits/charts/helm-charts.ts';
+import { openDependencies } from '../artifacts/chart/dependency.ts';
+import { helmChartsOf } from '../artifacts/chart/helm-charts.ts';
+import { runningCharts } from '../artifacts/chart/running.ts';
 import { peek } from '../edits/documents.ts';
 import { sourceRefsOf } from '../edits/sources.ts';
 import { findKustomization } from '../edits/tools/kustomize-images.ts';
 import { fieldOf } from '../edits/tree.ts';
-import { runningCharts } from '../live/running-charts.ts';
 import type { Application } from '../model/application.ts';
 import {
   chartKey,
@@ -20,16 +20,10 @@ import { unique } from '../model/collections.ts';
 import { withoutLogin } from '../model/git-url.ts';
 import { isDigest, parseImage, repositoryOf, type Naming, type Version } from '../model/image.ts';
 import type { Files } from '../model/target.ts';
-import type { ArtifactKind } from '../model/watch.ts';
+import type { Artifact } from '../model/watch.ts';
 
 /** An image or a chart that an Application runs, whether or not it is watched. */
-export interface RunningArtifact {
-  kind: ArtifactKind;
-  /** An image as its pods name it, or a chart's name. */
-  name: string;
-  /** As a watch of it would have it. */
-  repository: string;
-  chart?: ChartLocation;
+export interface RunningArtifact extends Artifact {
   version: Version;
   /** Set for a chart that a Chart.yaml or a kustomization names. */
   isInGit?: true;

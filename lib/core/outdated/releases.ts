@@ -1,5 +1,6 @@
 import type { SemVer } from 'semver';
-import type { ArtifactKind } from '../model/watch.ts';
+import { ARTIFACT_KINDS } from '../artifacts/index.ts';
+import type { ArtifactKindName } from '../model/watch.ts';
 import { compareNumerically } from '../selection/strategies/numeric.ts';
 import { suffixKind, suffixOf } from '../selection/strategies/semver.ts';
 import { parseTagVersion } from '../selection/version.ts';
@@ -24,17 +25,18 @@ export function variantOf(tag: string): string {
  * that, and an image's have as many numbers, since `1.25` and `1.25.3` are tags of different kinds.
  */
 export function laterReleases(
-  kind: ArtifactKind,
+  kind: ArtifactKindName,
   tag: string,
   tags: readonly string[],
 ): string[] | undefined {
   const current = parseTagVersion(tag);
   if (!current) return undefined;
+  const { hasFlavours } = ARTIFACT_KINDS[kind].catalog;
   const isVariant = variantOf(tag) !== '';
-  const suffixes = [suffixKind(current), ...(isVariant && kind === 'image' ? [] : [''])];
+  const suffixes = [suffixKind(current), ...(isVariant && hasFlavours ? [] : [''])];
   const isSameKind = (other: string, version: SemVer): boolean =>
     suffixes.includes(suffixKind(version)) &&
-    (kind === 'chart' || numbersIn(other) === numbersIn(tag)) &&
+    (!hasFlavours || numbersIn(other) === numbersIn(tag)) &&
     String(version.major).length <= String(current.major).length + MAX_EXTRA_DIGITS;
   const compare = (a: SemVer, b: SemVer): number =>
     a.compareMain(b) ||

@@ -1,39 +1,11 @@
 import { observeRollout } from '../ledger/observe-rollout.ts';
 import { observeTarget } from '../ledger/observe-target.ts';
-import type { VersionRecord, WatchRecord } from '../ledger/record.ts';
 import { currentEntry, hasReachedTarget } from '../ledger/versions.ts';
 import { runsVersion } from '../live/judge.ts';
 import { sameVersion, type Version } from '../model/image.ts';
-import type { Subject } from '../model/subject.ts';
+import type { VersionRecord, WatchRecord } from '../model/record.ts';
+import type { Upstream, UpstreamVersion } from '../model/upstream.ts';
 import { compareVersions, parseTagVersion } from '../selection/version.ts';
-
-/** One image of an Application that a watch is promoted from. It travels in messages. */
-export interface Upstream {
-  /** Its key in the ledger. */
-  id: string;
-  instance: string;
-  subject: Subject;
-  /** Whether tagwire updates it. If not, the watches that are promoted from it keep its record. */
-  isWatched: boolean;
-}
-
-/** What became of one version there. */
-export interface UpstreamVersion extends Version {
-  /** When it began to roll out, while it has no verdict and nothing follows it. Our own writes are followed. */
-  rollingOutSince?: number;
-  healthySince?: number;
-  leftAt?: number;
-  withdrawn?: 'failed' | 'was rolled back';
-}
-
-export interface UpstreamFacts {
-  /** For people: `[INSTANCE:]NAMESPACE/NAME`. */
-  name: string;
-  /** It runs another repository, from which images are copied, so only the digest tells them. */
-  isCopySource: boolean;
-  /** Oldest first. */
-  versions: UpstreamVersion[];
-}
 
 /** Undefined unless both are semver. */
 function compareTags(a: Version, b: Version): number | undefined {

@@ -1,7 +1,7 @@
 import { HOUR } from '../model/duration.ts';
 import type { Version } from '../model/image.ts';
+import type { UpstreamFacts, UpstreamVersion } from '../model/upstream.ts';
 import { formatDuration, formatTime, shortVersion } from '../model/words.ts';
-import type { UpstreamFacts, UpstreamVersion } from './upstream.ts';
 
 // A rollout upstream is watched for this long. After that, sweeps and webhooks notice its end.
 const WATCHED_FOR_MS = HOUR;

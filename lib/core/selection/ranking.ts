@@ -1,12 +1,12 @@
-import { remember, unique } from '../model/collections.ts';
+import { compareText, remember, unique } from '../model/collections.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import type { Decision } from '../model/decision.ts';
 import { Fault } from '../model/fault.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import type { Selection } from '../model/watch.ts';
 import { tagFilter } from './filter.ts';
-import type { DecisionInput } from './input.ts';
 import { STRATEGY } from './strategies/index.ts';
-import { compareText, type Entry } from './strategies/strategy.ts';
+import type { Entry } from './strategies/strategy.ts';
 
 const EXAMPLES = 3;
 

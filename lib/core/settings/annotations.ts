@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { groupBy, once, remember } from '../model/collections.ts';
 import { invalidSettings, type Fault } from '../model/fault.ts';
 import { excerpt } from '../model/words.ts';
-import { parseImageList, type ListedImage } from './image-list.ts';
+import { parseImageList, type ListedArtifact } from './image-list.ts';
 import { isKey, type Key, type Layer } from './keys.ts';
 import { checkLimit } from './limits.ts';
 import { CHART_LIST, LIST, OLD_PREFIX, PREFIX } from './prefixes.ts';
@@ -29,7 +29,7 @@ const asText = (value: string | null | undefined): string => String(value ?? '')
 /** A `/` cannot stand in an annotation's name. */
 const inKey = (alias: string): string => alias.replaceAll('/', '_');
 
-export function listedImages(annotations: Annotations, prefix: string): ListedImage[] | undefined {
+export function listedImages(annotations: Annotations, prefix: string): ListedArtifact[] | undefined {
   const origin = prefix + LIST;
   return annotations?.[origin] === undefined
     ? undefined

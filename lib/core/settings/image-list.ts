@@ -7,9 +7,7 @@ import { CHART_LIST, PREFIX } from './prefixes.ts';
 import { quoted } from './values.ts';
 
 /** One `[alias=]image[:constraint]`, split but not yet checked. */
-export interface ListedImage {
-  /** Set for an entry of chart-list. */
-  kind?: 'chart';
+export interface ListedArtifact {
   alias: string;
   image: string;
   constraint?: string;
@@ -29,7 +27,7 @@ export function splitImage(text: string): { image: string; constraint?: string }
 }
 
 /** Fails with `invalid-settings` past a limit. Names are shown in tables and messages, so each is made one line. */
-export function withinLimits(images: readonly ListedImage[], origin: string): ListedImage[] {
+export function withinLimits(images: readonly ListedArtifact[], origin: string): ListedArtifact[] {
   checkLimit(origin, images.length, 'images', 'images');
   return images.map((listed) => {
     const { alias, image, constraint = '' } = listed;
@@ -45,7 +43,7 @@ export function withinLimits(images: readonly ListedImage[], origin: string): Li
 }
 
 /** Fails with `invalid-settings` past a limit. */
-export function parseImageList(text: string, origin: string): ListedImage[] {
+export function parseImageList(text: string, origin: string): ListedArtifact[] {
   checkLimit(origin, text.length, 'listLength', 'characters');
   const entries = text.split(SEPARATOR).map((entry) => entry.trim());
   const images = unique(entries.filter(Boolean)).map((entry) => {

@@ -1,9 +1,9 @@
 import { chartKey, parseChartUrl } from '../model/chart.ts';
 import { invalidSettings } from '../model/fault.ts';
 import { isTag, type Naming } from '../model/image.ts';
-import type { Selection, Watch } from '../model/watch.ts';
+import type { Artifact, Selection, Watch } from '../model/watch.ts';
 import { parseConstraint } from '../selection/constraint.ts';
-import { repositoryNamed, splitImage, type ListedImage } from './image-list.ts';
+import { repositoryNamed, splitImage, type ListedArtifact } from './image-list.ts';
 import { Layers, readAt } from './keys.ts';
 
 /** The flags of `tagwire test`. A list may also be one text with commas. */
@@ -27,7 +27,7 @@ function checkConstraint({ strategy, constraint }: Selection, image: string): vo
 }
 
 export function selectionOf(
-  { image, constraint, origin }: Omit<ListedImage, 'alias'>,
+  { image, constraint, origin }: Omit<ListedArtifact, 'alias'>,
   layers: Layers,
 ): Selection {
   const selection = {
@@ -45,10 +45,7 @@ export function selectionOf(
 }
 
 /** Fails with `invalid-settings`, naming the flag. */
-export function parseSelection(
-  flags: SelectionFlags,
-  naming: Naming,
-): Pick<Watch, 'image' | 'repository' | 'selection' | 'chart'> {
+export function parseSelection(flags: SelectionFlags, naming: Naming): Artifact & Pick<Watch, 'selection'> {
   const { image, constraint } = splitImage(flags.image);
   const chart = parseChartUrl(image);
   const repository = chart ? chartKey(image) : repositoryNamed(image, naming);
@@ -64,5 +61,11 @@ export function parseSelection(
   const listed = flags.constraint
     ? { image, constraint: flags.constraint.trim(), origin: '--semver-constraint' }
     : { image, constraint, origin: flags.image };
-  return { image, repository, chart, selection: selectionOf(listed, layers) };
+  return {
+    kind: chart ? 'chart' : 'image',
+    name: image,
+    repository,
+    chart,
+    selection: selectionOf(listed, layers),
+  };
 }

@@ -1,6 +1,6 @@
 import { invalidSettings } from '../model/fault.ts';
 import { oneLine } from '../model/words.ts';
-import { splitImage, withinLimits, type ListedImage } from './image-list.ts';
+import { splitImage, withinLimits, type ListedArtifact } from './image-list.ts';
 import type { Key, Layer } from './keys.ts';
 import type { ApplicationRef, ImageConfig } from './updater-spec.ts';
 import type { UpdaterClaim } from './updaters.ts';
@@ -84,7 +84,7 @@ export const defersToAnnotations = ({ spec, index }: UpdaterClaim): boolean =>
   !!spec?.applicationRefs[index]?.useAnnotations;
 
 /** Undefined where the claim leaves the list to the annotations. */
-export function claimedImages(claim: UpdaterClaim): ListedImage[] | undefined {
+export function claimedImages(claim: UpdaterClaim): ListedArtifact[] | undefined {
   const reference = claim.spec?.applicationRefs[claim.index];
   if (defersToAnnotations(claim)) return undefined;
   const images = (reference?.images ?? []).map(({ alias, imageName }, index) => ({

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { formatPath, type Path } from '../edits/tree.ts';
+import { formatPath } from '../edits/tree.ts';
+import type { Path } from '../model/change.ts';
 import { nearest } from '../model/words.ts';
 import { OPERATORS } from './label-selector.ts';
 

@@ -1,6 +1,6 @@
 import { invalidSettings } from '../model/fault.ts';
-import type { GitWriteBack, Placement, Rollout, Watch, WriteBack } from '../model/watch.ts';
-import type { ListedImage } from './image-list.ts';
+import type { Artifact, GitWriteBack, Placement, Rollout, Watch, WriteBack } from '../model/watch.ts';
+import type { ListedArtifact } from './image-list.ts';
 import type { Key, Layers } from './keys.ts';
 import { selectionOf } from './selection.ts';
 
@@ -46,7 +46,7 @@ function requireGit(layers: Layers, key: Key): void {
   throw invalidSettings(`${layers.origins[key]}: This works only in git. Set write-back-method to "git".`);
 }
 
-function writeBackOf({ kind, alias }: ListedImage, layers: Layers): WriteBack {
+function writeBackOf(layers: Layers, ignoredTargets: readonly string[]): WriteBack {
   const method = layers.get('write-back-method');
   const [forge, labels = []] = [layers.get('pull-request'), layers.get('pull-request-labels')];
   const autoMerge = layers.get('auto-merge');
@@ -56,29 +56,28 @@ function writeBackOf({ kind, alias }: ListedImage, layers: Layers): WriteBack {
     ...layers.get('git-branch'),
     pullRequest: forge && { forge, labels, autoMerge },
   };
-  if (git.target?.kind === 'chart' && !kind) {
-    throw invalidSettings(
-      `${layers.origins['write-back-target']}: "chart" sets a chart's version, and ${alias} is an image. Set it for the chart's alias alone, or give this image a target of its own.`,
-    );
-  }
+
   if (method?.method === 'git') return { ...method, ...git };
   if (forge) requireGit(layers, 'pull-request');
-  // Image Updater ignores its own two kinds of target here, and Applications rely on that.
-  const ignored = kind ? ['helmvalues', 'override'] : ['helmvalues', 'kustomization', 'override'];
-  if (git.target && !ignored.includes(git.target.kind)) requireGit(layers, 'write-back-target');
+
+  if (git.target && !ignoredTargets.includes(git.target.kind)) requireGit(layers, 'write-back-target');
   return { method: 'argocd' };
 }
 
 /** Fails with `invalid-settings`, naming where the wrong value stands. */
-export function watchOf(listed: ListedImage, repository: string, layers: Layers): Watch {
+export function watchOf(
+  listed: ListedArtifact,
+  artifact: Artifact,
+  layers: Layers,
+  ignoredTargets: readonly string[],
+): Watch {
   return {
     alias: listed.alias,
-    image: listed.image,
-    repository,
+    ...artifact,
     selection: selectionOf(listed, layers),
     rollout: rolloutOf(layers),
     placement: placementOf(layers),
-    writeBack: writeBackOf(listed, layers),
+    writeBack: writeBackOf(layers, ignoredTargets),
     forceUpdate: layers.get('force-update') ?? false,
     pullSecret: layers.get('pull-secret'),
     pullSecretCluster: layers.get('pull-secret-cluster'),

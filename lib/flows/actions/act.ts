@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Attribution } from '../../core/ledger/record.ts';
+import type { Attribution } from '../../core/model/attribution.ts';
 import { parseChartVersion } from '../../core/model/chart.ts';
 import { unique } from '../../core/model/collections.ts';
 import { parseVersion, type Version } from '../../core/model/image.ts';

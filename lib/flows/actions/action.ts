@@ -1,6 +1,7 @@
-import type { Attribution, WatchRecord } from '../../core/ledger/record.ts';
+import type { Attribution } from '../../core/model/attribution.ts';
 import type { Version } from '../../core/model/image.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';
+import type { WatchRecord } from '../../core/model/record.ts';
 import type { Result } from '../../core/model/result.ts';
 import type { OneApplication } from '../asked-checks.ts';
 import type { Context } from '../context.ts';

@@ -1,5 +1,5 @@
 import { approversOf, withVote } from '../../core/ledger/approvals.ts';
-import { EMPTY_RECORD, type ApprovalRequest, type WatchRecord } from '../../core/ledger/record.ts';
+import { EMPTY_RECORD, type ApprovalRequest, type WatchRecord } from '../../core/model/record.ts';
 import { setsVersion } from '../../core/ledger/versions.ts';
 import { unique } from '../../core/model/collections.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';

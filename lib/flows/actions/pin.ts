@@ -1,6 +1,6 @@
 import { setsVersion } from '../../core/ledger/versions.ts';
 import { formatVersion } from '../../core/model/image.ts';
-import { PIN_GOES_PAST } from '../../core/selection/pin.ts';
+import { PIN_GOES_PAST } from '../../core/decision/pin.ts';
 import { ActionRefused, changedOne, changeWatch, describeWatch, onlyWatch, type Action } from './action.ts';
 
 export const pinAction: Action = {

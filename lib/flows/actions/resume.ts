@@ -1,5 +1,4 @@
-import { describeAttribution } from '../../core/ledger/attribution.ts';
-import type { Attribution } from '../../core/ledger/record.ts';
+import { describeAttribution, type Attribution } from '../../core/model/attribution.ts';
 import { EVERYTHING, PAUSES } from '../partitions.ts';
 import { ActionRefused, alreadySo, type Action, type ActionChange, type ActionOrder } from './action.ts';
 import { pauseKeyOf } from './pause.ts';

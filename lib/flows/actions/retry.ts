@@ -1,4 +1,4 @@
-import { EMPTY_RECORD, type VersionRecord, type WatchRecord } from '../../core/ledger/record.ts';
+import { EMPTY_RECORD, type VersionRecord, type WatchRecord } from '../../core/model/record.ts';
 import { amendEntry, currentEntry, proposedEntry } from '../../core/ledger/versions.ts';
 import { dropProposal } from '../../core/ledger/writes.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';

@@ -1,4 +1,4 @@
-import type { WatchRecord } from '../../core/ledger/record.ts';
+import type { WatchRecord } from '../../core/model/record.ts';
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
 import { formatVersion } from '../../core/model/image.ts';

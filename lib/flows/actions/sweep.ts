@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Attribution } from '../../core/ledger/record.ts';
+import type { Attribution } from '../../core/model/attribution.ts';
 import { MESSAGE_VERSION } from '../../core/model/messages.ts';
 import { plural } from '../../core/model/words.ts';
 import { askedChecks, type OneApplication } from '../asked-checks.ts';

@@ -1,3 +1,4 @@
+import { kindOf } from '../../core/artifacts/index.ts';
 import {
   chartPath,
   chartVersionOfTag,
@@ -10,13 +11,14 @@ import type { Access, LoginRequest } from '../../core/model/ports/access.ts';
 import type { Catalog } from '../../core/model/ports/catalog.ts';
 import { NO_CHART_LOGIN, type ChartLogin } from '../../core/model/ports/charts.ts';
 import type { RegistryLogin } from '../../core/model/ports/registry.ts';
+import type { Artifact } from '../../core/model/watch.ts';
 import type { Context } from '../context.ts';
 import { openCatalog, type OpenCatalog } from './catalog.ts';
 import { IndexListings, openIndexCatalog } from './chart-index.ts';
 
-/** What to list, and for whom. With `chart`, `repository` plays no part. */
-export interface CatalogRequest extends LoginRequest {
-  chart?: ChartLocation;
+/** What to list, and for whom. */
+export interface CatalogRequest extends Omit<LoginRequest, 'repository'> {
+  artifact: Artifact;
 }
 
 /** `id` is equal for equal catalogs. */
@@ -36,15 +38,18 @@ export class Catalogs {
 
   /** Calls `use` with each login in turn until one may read the repository. `source` says which one did. */
   read<T>(access: Access, request: CatalogRequest, use: Use<T>): Promise<{ value: T; source: string }> {
-    const { repository, chart } = request;
-    if (chart) return this.#readChart(access, request, chart, use);
-    return access.withRegistryLogin(request, (login) =>
-      // With its secret, so that a token renewed after a refusal does not get the old one's answer.
-      this.#use(repository, login, use, () => {
-        const remote = this.#context.registries.open(repository, login);
-        return openCatalog(this.#context, { repository, remote, login, access, now: this.#now });
-      }),
-    );
+    const { artifact, ...reader } = request;
+    return kindOf(artifact).catalog.read(artifact, {
+      chartRepository: (chart) => this.#readChart(access, reader, chart, use),
+      registry: (repository) =>
+        access.withRegistryLogin({ ...reader, repository }, (login) =>
+          // With its secret, so that a token renewed after a refusal does not get the old one's answer.
+          this.#use(repository, login, use, () => {
+            const remote = this.#context.registries.open(repository, login);
+            return openCatalog(this.#context, { repository, remote, login, access, now: this.#now });
+          }),
+        ),
+    });
   }
 
   /** Whether the registry has told this batch that it lacks the tag. */
@@ -61,7 +66,7 @@ export class Catalogs {
   /** Argo CD's own secret comes first. Without a password there, the logins are those of an image on that host. */
   async #readChart<T>(
     access: Access,
-    request: LoginRequest,
+    request: Omit<LoginRequest, 'repository'>,
     written: ChartLocation,
     use: Use<T>,
   ): Promise<{ value: T; source: string }> {

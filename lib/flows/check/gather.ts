@@ -1,22 +1,21 @@
+import { ARTIFACT_KINDS } from '../../core/artifacts/index.ts';
 import { keyOf } from '../../core/model/application.ts';
-import { chartPath, isIndexUrl } from '../../core/model/chart.ts';
 import { groupBy } from '../../core/model/collections.ts';
-import { repositoryOf } from '../../core/model/image.ts';
 import type { CheckMessage, PushMessage } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import type { Watch } from '../../core/model/watch.ts';
+import type { Artifact, Watch } from '../../core/model/watch.ts';
 import type { OneApplication } from '../asked-checks.ts';
 import type { Context } from '../context.ts';
 import { inspectByName } from '../inspect.ts';
 import { refusalOf, type Report } from '../reports.ts';
 import { higherPriorityTrace, traceOf } from '../retries.ts';
 import { beginCheck, type Trace, type WatchCheck } from '../watch-check.ts';
-import { watchedAs, watchersOf, type Watchers } from '../watcher-index.ts';
+import { watchersOf, type Watchers } from '../watcher-index.ts';
 
 /** Asks for some watches of one Application. */
 interface Request {
   trace: Trace;
-  wants(watch: { alias: string | null } & Partial<Pick<Watch, 'repository' | 'chart'>>): boolean;
+  wants(watch: { alias: string | null } & Partial<Artifact>): boolean;
 }
 
 export interface Gathered {
@@ -28,16 +27,13 @@ export interface Gathered {
 
 type Requests = [application: string, request: Request][];
 
-/** A chart whose registry only git tells is checked after any push of its name. */
-function isPushFor({ repository, chart }: Parameters<Request['wants']>[0], pushed: string): boolean {
-  if (!chart) return watchedAs(pushed).includes(repository ?? '');
-  return !isIndexUrl(chart.url) && repositoryOf(chartPath(chart)) === pushed;
-}
-
 function requestsOfPushes(pushes: readonly PushMessage[], watchers: Watchers): Requests {
   return [...groupBy(pushes, ({ repository }) => repository)].flatMap(([pushed, some]): Requests => {
     const trace = some.map(traceOf).reduce(higherPriorityTrace);
-    const request: Request = { trace, wants: (watch) => isPushFor(watch, pushed) };
+    const request: Request = {
+      trace,
+      wants: ({ kind, ...watch }) => !!kind && ARTIFACT_KINDS[kind].catalog.isPushed(watch, pushed),
+    };
     return watchersOf(watchers, pushed).map((application) => [application, request]);
   });
 }

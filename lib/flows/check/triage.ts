@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { predatesRecord } from '../../core/ledger/observe-target.ts';
-import type { Verdict } from '../../core/ledger/record.ts';
+import type { Verdict } from '../../core/model/record.ts';
 import { isWaiting } from '../../core/ledger/side-branch.ts';
 import { hasReachedTarget, proposedEntry, transitionsBetween } from '../../core/ledger/versions.ts';
 import { batchAsCompleted } from '../../core/model/batches.ts';

@@ -8,7 +8,7 @@ import {
   statusSeen,
 } from '../../core/ledger/observe-rollout.ts';
 import { observeTarget, type Observation } from '../../core/ledger/observe-target.ts';
-import type { WatchRecord } from '../../core/ledger/record.ts';
+import type { WatchRecord } from '../../core/model/record.ts';
 import {
   currentEntry,
   isDeployment,

@@ -1,4 +1,4 @@
-import { EMPTY_RECORD, type Hold, type WatchRecord } from '../../core/ledger/record.ts';
+import { EMPTY_RECORD, type Hold, type WatchRecord } from '../../core/model/record.ts';
 import { isDeployment, transitionsBetween } from '../../core/ledger/versions.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { isRecord, unique } from '../../core/model/collections.ts';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { EMPTY_RECORD, type WatchRecord } from '../../core/ledger/record.ts';
+import { EMPTY_RECORD, type WatchRecord } from '../../core/model/record.ts';
 import {
   absorbVersion1,
   type BranchWriteV1,

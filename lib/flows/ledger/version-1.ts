@@ -1,4 +1,4 @@
-import type { WatchRecord } from '../../core/ledger/record.ts';
+import type { WatchRecord } from '../../core/model/record.ts';
 import type { ProposedV1 } from '../../core/ledger/version-1.ts';
 import { remember, unique } from '../../core/model/collections.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';

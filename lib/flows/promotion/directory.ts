@@ -1,5 +1,6 @@
-import { runningCharts, type RunningChart } from '../../core/live/running-charts.ts';
-import { redactStatus, rolloutStatusOf } from '../../core/live/status.ts';
+import { deployedBy } from '../../core/artifacts/index.ts';
+import type { Deployed } from '../../core/artifacts/kind.ts';
+import { redactStatus, rolloutStatusOf } from '../../core/live/application-status.ts';
 import {
   applicationSummary,
   idOf,
@@ -16,12 +17,10 @@ import type { Context } from '../context.ts';
 import { inspect, type Inspection } from '../inspect.ts';
 
 /** An Application, watched or not, with what is needed to use it as an upstream. */
-export interface KnownApplication {
+export interface KnownApplication extends Deployed {
   instance: string;
   app: ApplicationSummary;
-  /** Its pods' images. */
-  images: string[];
-  charts: RunningChart[];
+
   status: RolloutStatus;
   readAt: number;
   subjects: Subject[];
@@ -45,8 +44,7 @@ export function knownApplication(
   return {
     instance: instance.name,
     app: first?.app ?? applicationSummary(application),
-    images: application.status?.summary?.images ?? [],
-    charts: runningCharts(application),
+    ...deployedBy(application),
     status:
       first?.status ??
       rolloutStatusOf(

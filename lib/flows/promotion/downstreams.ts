@@ -2,7 +2,7 @@ import { transitionsBetween } from '../../core/ledger/versions.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
-import type { Upstream } from '../../core/promotion/upstream.ts';
+import type { Upstream } from '../../core/model/upstream.ts';
 import { askedChecks, type OneApplication } from '../asked-checks.ts';
 import type { Context } from '../context.ts';
 import { DOWNSTREAMS } from '../partitions.ts';

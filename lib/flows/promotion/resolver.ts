@@ -1,13 +1,13 @@
-import { runningChartVersions } from '../../core/live/running-charts.ts';
-import { runningVersions } from '../../core/live/status.ts';
+import { kindOf } from '../../core/artifacts/index.ts';
+import type { Shown } from '../../core/artifacts/kind.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { groupBy, remember } from '../../core/model/collections.ts';
 import { Fault, invalidSettings } from '../../core/model/fault.ts';
-import type { Naming, Version } from '../../core/model/image.ts';
+import type { Naming } from '../../core/model/image.ts';
 import type { Subject } from '../../core/model/subject.ts';
+import type { Upstream } from '../../core/model/upstream.ts';
 import type { UpstreamName, Watch } from '../../core/model/watch.ts';
 import { nearest } from '../../core/model/words.ts';
-import type { Upstream } from '../../core/promotion/upstream.ts';
 import { Layers } from '../../core/settings/keys.ts';
 import { parseSelector } from '../../core/settings/label-selector.ts';
 import { MAX_UPSTREAMS } from '../../core/settings/promotion.ts';
@@ -31,15 +31,15 @@ export const upstreamName = ({ instance, subject }: Downstream, from: string): s
 /** Stands for the image or chart in an Application that does not watch it. Its alias cannot be a real one. */
 function unwatchedSubject(
   { app, status, readAt }: KnownApplication,
-  { kind, image, repository }: Watch,
-  running: Version[],
+  { kind, name, repository }: Watch,
+  shown: Pick<Shown, 'running' | 'shownBy'>,
 ): Subject {
-  const selection = selectionOf({ image, origin: '' }, new Layers([]));
+  const selection = selectionOf({ image: name, origin: '' }, new Layers([]));
   const placement = { helm: {}, kustomize: {}, plugin: { as: 'env' } } as const;
   const watch = {
     alias: `@${repository}`,
     kind,
-    image: kind ? image : repository,
+    name,
     repository,
     selection,
     rollout: { pause: false },
@@ -49,7 +49,7 @@ function unwatchedSubject(
   return {
     app,
     watch: { ...watch, writeBack: { method: 'argocd' }, forceUpdate: false },
-    status: { ...status, running, shownBy: kind && 'source' },
+    status: { ...status, ...shown },
     inUse: true,
     where: { kind: 'spec', reading },
     fingerprint: '',
@@ -58,19 +58,17 @@ function unwatchedSubject(
 }
 
 /** By repository, or else by alias, for teams that copy images to a production registry. */
-function matchImage(known: KnownApplication, watch: Watch, naming: Naming): Upstream {
+function matchArtifact(known: KnownApplication, watch: Watch, naming: Naming): Upstream {
   const ofRepository = known.subjects.filter((other) => other.watch.repository === watch.repository);
   const hasAlias = (other: Subject): boolean => other.watch.alias === watch.alias;
-  const running =
-    watch.kind === 'chart'
-      ? runningChartVersions(known.charts, watch.repository)
-      : runningVersions(known.images, watch.repository, naming);
-  const mayBeCopied = (other: Subject): boolean => hasAlias(other) && !watch.kind && !other.watch.kind;
+  const shown = kindOf(watch).running.unwatched(known, watch.repository, naming);
+  const mayBeCopied = (other: Subject): boolean =>
+    hasAlias(other) && other.watch.kind === watch.kind && kindOf(watch).catalog.mayBeCopied;
   const watched =
     ofRepository.find(hasAlias) ??
     ofRepository[0] ??
-    (running.length === 0 ? known.subjects.find(mayBeCopied) : undefined);
-  const upstream = { instance: known.instance, subject: watched ?? unwatchedSubject(known, watch, running) };
+    (shown.running.length === 0 ? known.subjects.find(mayBeCopied) : undefined);
+  const upstream = { instance: known.instance, subject: watched ?? unwatchedSubject(known, watch, shown) };
   return { ...upstream, id: idOfWatch(upstream), isWatched: !!watched };
 }
 
@@ -120,7 +118,7 @@ export class UpstreamResolver {
         ...from.map((name) => this.#named(downstream, name)),
         selector ? this.#selected(downstream, selector) : [],
       ]);
-      const upstreams = found.flat().map((known) => matchImage(known, watch, this.#naming));
+      const upstreams = found.flat().map((known) => matchArtifact(known, watch, this.#naming));
       return [...new Map(upstreams.map((upstream) => [upstream.id, upstream])).values()];
     });
   }

@@ -5,7 +5,7 @@ import { chunks, fingerprint, groupBy } from '../../core/model/collections.ts';
 import { HOUR, MINUTE, SECOND } from '../../core/model/duration.ts';
 import { MESSAGE_VERSION, type SoakMessage } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import type { UpstreamFacts } from '../../core/promotion/upstream.ts';
+import type { UpstreamFacts } from '../../core/model/upstream.ts';
 import { APPLICATIONS_PER_CHAIN, endChain, isRepeatedStep, queueNextStep } from '../chains.ts';
 import type { Context } from '../context.ts';
 import { Evaluator } from '../evaluator.ts';

@@ -1,4 +1,3 @@
-import { EMPTY_RECORD, type WatchRecord } from '../../core/ledger/record.ts';
 import { setsVersion } from '../../core/ledger/versions.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { once, remember } from '../../core/model/collections.ts';
@@ -6,14 +5,10 @@ import { DAY } from '../../core/model/duration.ts';
 import { Fault } from '../../core/model/fault.ts';
 import type { Version } from '../../core/model/image.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
+import { EMPTY_RECORD, type WatchRecord } from '../../core/model/record.ts';
 import type { Subject } from '../../core/model/subject.ts';
-import {
-  deployedEntries,
-  observeUpstream,
-  upstreamVersions,
-  type Upstream,
-  type UpstreamFacts,
-} from '../../core/promotion/upstream.ts';
+import type { Upstream, UpstreamFacts } from '../../core/model/upstream.ts';
+import { deployedEntries, observeUpstream, upstreamVersions } from '../../core/promotion/upstream.ts';
 import type { Context } from '../context.ts';
 import { changeRecords, type RecordChange } from '../ledger/records.ts';
 import { LEDGER, UPSTREAM_DIGESTS } from '../partitions.ts';

@@ -1,4 +1,4 @@
-import { EMPTY_RECORD } from '../../core/ledger/record.ts';
+import { EMPTY_RECORD } from '../../core/model/record.ts';
 import { unique } from '../../core/model/collections.ts';
 import { HOUR } from '../../core/model/duration.ts';
 import type { Store } from '../../core/model/ports/store.ts';

@@ -1,10 +1,10 @@
-import { chartRepositoryPath } from '../../core/model/chart.ts';
+import { kindOf } from '../../core/artifacts/index.ts';
 import { chunks, groupBy, unique } from '../../core/model/collections.ts';
 import { splitRepository } from '../../core/model/image.ts';
 import { fitsMessage } from '../../core/model/message-body.ts';
 import type { ShardMessage } from '../../core/model/messages.ts';
 import type { Subject } from '../../core/model/subject.ts';
-import type { Upstream } from '../../core/promotion/upstream.ts';
+import type { Upstream } from '../../core/model/upstream.ts';
 
 // Subjects are much alike, so this much travels compressed in a fraction of a message.
 const MAX_BYTES = 512 * 1024;
@@ -19,12 +19,6 @@ function withoutNeighbours(subject: Subject): Subject {
   const { watch } = subject;
   if (!watch.placement.otherRepositories) return subject;
   return { ...subject, watch: { ...watch, placement: { ...watch.placement, otherRepositories: undefined } } };
-}
-
-/** What is fetched for it: all the charts of an index come with one request. Those that only git locates stay together. */
-function listingOf({ watch: { kind, repository, chart } }: Subject): string {
-  if (kind !== 'chart') return repository;
-  return chart ? `${chartRepositoryPath(chart.url)}/` : 'charts/';
 }
 
 const upstreamIdsOf = ({ resolved }: Subject): string[] => (Array.isArray(resolved) ? resolved : []);
@@ -51,9 +45,9 @@ export function shardsOf(
   upstreams: ReadonlyMap<string, Upstream> = new Map(),
 ): Shard[] {
   const parts: { host: string; subjects: Subject[]; bytes: number; repositories: number }[] = [];
-  const byRepository = [...groupBy(subjects.map(withoutNeighbours), listingOf)].sort(([a], [b]) =>
-    a < b ? -1 : 1,
-  );
+  const byRepository = [
+    ...groupBy(subjects.map(withoutNeighbours), ({ watch }) => kindOf(watch).catalog.listingOf(watch)),
+  ].sort(([a], [b]) => (a < b ? -1 : 1));
   for (const [repository, group] of byRepository) {
     const { host } = splitRepository(repository);
     const bytes = bytesOf(group);

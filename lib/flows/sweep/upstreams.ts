@@ -5,7 +5,7 @@ import { SECOND } from '../../core/model/duration.ts';
 import { asFault } from '../../core/model/fault.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Subject } from '../../core/model/subject.ts';
-import type { Upstream } from '../../core/promotion/upstream.ts';
+import type { Upstream } from '../../core/model/upstream.ts';
 import type { Context } from '../context.ts';
 import { listedDirectory, upstreamSources, type ApplicationDirectory } from '../promotion/directory.ts';
 import { UpstreamResolver } from '../promotion/resolver.ts';

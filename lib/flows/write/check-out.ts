@@ -1,4 +1,4 @@
-import { locate } from '../../core/edits/locate.ts';
+import { locate } from '../../core/watches/locate.ts';
 import type { SourceReader } from '../../core/edits/source-reader.ts';
 import { sameRepository } from '../../core/edits/sources.ts';
 import type { EditContext } from '../../core/edits/tracked.ts';

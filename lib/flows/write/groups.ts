@@ -1,5 +1,5 @@
-import type { GroupFacts } from '../../core/gates/group.ts';
 import { groupBy, type NonEmpty } from '../../core/model/collections.ts';
+import type { GroupFacts } from '../../core/model/decision-input.ts';
 import { decided } from '../../core/model/decision.ts';
 import { wantedVersion, withFault } from '../watch-check.ts';
 import { groupKeyOf } from './related.ts';

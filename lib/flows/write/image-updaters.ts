@@ -7,7 +7,7 @@ import type { Update } from './update.ts';
 
 /** Adds the versions that have reached their targets to the status of the ImageUpdater resources that asked for them. */
 export async function reportToImageUpdaters(context: Context, updates: readonly Update[]): Promise<void> {
-  const claims = updates.flatMap(({ instance, updaters, watch: { alias, image }, stored, record }) => {
+  const claims = updates.flatMap(({ instance, updaters, watch: { alias, name: image }, stored, record }) => {
     const entry = currentEntry(record);
     if (!entry?.write || entry.id === currentEntry(stored)?.id) return [];
     return updaters.map((updater) => ({

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { keepAsRollbackTarget, isFailingByItself } from '../../core/ledger/observe-rollout.ts';
 import { placeOf } from '../../core/ledger/observe-target.ts';
-import type { VersionRecord } from '../../core/ledger/record.ts';
+import type { VersionRecord } from '../../core/model/record.ts';
 import { fixedSideBranch, usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { hasReachedTarget, samePlace } from '../../core/ledger/versions.ts';
 import { addIntent, restartRollout } from '../../core/ledger/writes.ts';

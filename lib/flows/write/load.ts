@@ -1,4 +1,4 @@
-import { readWithSource } from '../../core/edits/locate.ts';
+import { readWithSource } from '../../core/watches/locate.ts';
 import { hasReachedTarget, transitionsBetween } from '../../core/ledger/versions.ts';
 import { groupBy, type NonEmpty } from '../../core/model/collections.ts';
 import { decided } from '../../core/model/decision.ts';

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { kindOf } from '../../core/artifacts/index.ts';
 import { inRepository } from '../../core/edits/paths.ts';
 import { branchOf, isInGit, isRefOnly, sameRepository, sourceRefsOf } from '../../core/edits/sources.ts';
 import type { Application } from '../../core/model/application.ts';
@@ -42,7 +43,7 @@ export async function permitBaseBranch(
  */
 export function filesMeant({ application, watch }: Update, opened: readonly string[]): string[] {
   const { kind, path } = (watch.writeBack.method === 'git' && watch.writeBack.target) || {};
-  if (watch.kind === 'chart' || kind === 'yaml') return [...opened];
+  if (!kindOf(watch).editor.isSetByValues || kind === 'yaml') return [...opened];
   const sourceRefs = sourceRefsOf(application);
   const named = sourceRefs.flatMap(
     ({ source }) => inRepository(inRepository('', source.path ?? '') ?? '', path ?? '') ?? [],

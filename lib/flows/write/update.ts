@@ -1,5 +1,5 @@
 import type { Inspect } from '../../core/edits/tools/tool.ts';
-import type { Verdict, VersionRecord } from '../../core/ledger/record.ts';
+import type { Verdict, VersionRecord } from '../../core/model/record.ts';
 import { isWaiting } from '../../core/ledger/side-branch.ts';
 import type { Application } from '../../core/model/application.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';

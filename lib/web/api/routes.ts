@@ -1,12 +1,11 @@
 import { Hono } from 'hono';
 import * as z from 'zod/mini';
 import { keyOf } from '../../core/model/application.ts';
-import { fingerprint } from '../../core/model/collections.ts';
+import { compareText, fingerprint } from '../../core/model/collections.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import { parseJson } from '../../core/model/parsing.ts';
 import { remedyOf, type RecordedResult } from '../../core/model/result.ts';
 import type { ActivityEntry } from '../../core/model/stored-decision.ts';
-import { compareText } from '../../core/selection/strategies/strategy.ts';
 import { EVERYTHING } from '../../flows/partitions.ts';
 import { failuresFirst } from '../../flows/status.ts';
 import { watchKey } from '../../flows/watch-check.ts';

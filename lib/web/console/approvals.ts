@@ -1,5 +1,5 @@
 import { approversOf } from '../../core/ledger/approvals.ts';
-import type { ApprovalRequest } from '../../core/ledger/record.ts';
+import type { ApprovalRequest } from '../../core/model/record.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import type { Result } from '../../core/model/result.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';

@@ -1,7 +1,6 @@
 import { IN_CLUSTER } from '../../adapters/clusters/connection.ts';
 import { idOf, keyOf, type Destination } from '../../core/model/application.ts';
-import { groupBy } from '../../core/model/collections.ts';
-import { compareText } from '../../core/selection/strategies/strategy.ts';
+import { compareText, groupBy } from '../../core/model/collections.ts';
 import { matchesSelector, parseSelector } from '../../core/settings/label-selector.ts';
 import type { WatchView } from '../visible-fleet.ts';
 

@@ -1,4 +1,4 @@
-import type { VersionRecord } from '../../core/ledger/record.ts';
+import type { VersionRecord } from '../../core/model/record.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';

@@ -1,5 +1,5 @@
 import { approversOf } from '../../core/ledger/approvals.ts';
-import type { ApprovalRequest } from '../../core/ledger/record.ts';
+import type { ApprovalRequest } from '../../core/model/record.ts';
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import { currentEntry, hasReachedTarget } from '../../core/ledger/versions.ts';
 import { unique } from '../../core/model/collections.ts';

@@ -1,10 +1,9 @@
 import { chartPath } from '../../core/model/chart.ts';
-import { groupBy, remember, type NonEmpty } from '../../core/model/collections.ts';
+import { compareText, groupBy, remember, type NonEmpty } from '../../core/model/collections.ts';
 import { repositoryOf, type Naming } from '../../core/model/image.ts';
 import type { RecordedResult, Result } from '../../core/model/result.ts';
 import type { Status } from '../../core/model/status.ts';
 import { plural } from '../../core/model/words.ts';
-import { compareText } from '../../core/selection/strategies/strategy.ts';
 import type { Exchange } from '../context.ts';
 import { filterResults, pageOf, type Page } from '../filter.ts';
 import { VisibleFleet } from '../visible-fleet.ts';

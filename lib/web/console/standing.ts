@@ -1,5 +1,5 @@
 import { approversOf } from '../../core/ledger/approvals.ts';
-import type { ApprovalRequest, WatchRecord } from '../../core/ledger/record.ts';
+import type { ApprovalRequest, WatchRecord } from '../../core/model/record.ts';
 import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
 import { remember } from '../../core/model/collections.ts';
 import { MINUTE } from '../../core/model/duration.ts';

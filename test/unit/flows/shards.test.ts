@@ -4,7 +4,10 @@ import { packMessage, unpackMessage } from '../../../lib/core/model/message-body
 import { shardsOf } from '../../../lib/flows/sweep/shards.ts';
 
 const subjects = (repository, count): any[] =>
-  Array.from({ length: count }, () => ({ watch: { repository, placement: {} }, filler: 'x'.repeat(1000) }));
+  Array.from({ length: count }, () => ({
+    watch: { kind: 'image', repository, placement: {} },
+    filler: 'x'.repeat(1000),
+  }));
 const summary = (shards) =>
   shards.map((shard) => [...new Set(shard.subjects.map(({ watch }) => watch.repository))].join(' '));
 

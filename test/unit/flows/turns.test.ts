@@ -3,7 +3,7 @@ import { watchesInTurn } from '../../../lib/flows/turns.ts';
 
 afterEach(() => void vi.useRealTimers());
 
-const subjectOf = (repository, kind): any => ({ watch: { repository }, where: { kind } });
+const subjectOf = (repository, kind): any => ({ watch: { kind: 'image', repository }, where: { kind } });
 
 it.each([
   ['of another registry at once', 'other.test/shop', 'git', 0],

@@ -36,7 +36,7 @@ export function objectOf(type: GitObject['type'], body: Buffer): GitObject {
   return { id: createHash('sha1').update(`${type} ${body.length}\0`).update(body).digest('hex'), type, body };
 }
 
-export function kindOf({ mode }: TreeEntry): 'file' | 'directory' | 'symlink' | 'submodule' {
+export function entryKindOf({ mode }: TreeEntry): 'file' | 'directory' | 'symlink' | 'submodule' {
   const format = Number.parseInt(mode, 8) & 0o170_000;
   if (format === 0o40_000) return 'directory';
   if (format === 0o120_000) return 'symlink';
@@ -58,7 +58,7 @@ export function parseTree({ type, body }: GitObject): Tree {
 
 export function treeObject(tree: Tree): GitObject {
   const entries = [...tree].map(([name, entry]) => ({
-    order: kindOf(entry) === 'directory' ? `${name}/` : name,
+    order: entryKindOf(entry) === 'directory' ? `${name}/` : name,
     bytes: `${entry.mode} ${name}\0${Buffer.from(entry.id, 'hex').toString('latin1')}`,
   }));
   entries.sort((a, b) => (a.order < b.order ? -1 : 1));

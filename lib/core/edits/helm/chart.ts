@@ -1,3 +1,4 @@
+import type { Path } from '../../model/change.ts';
 import { oncePer } from '../../model/collections.ts';
 import { withoutLogin } from '../../model/git-url.ts';
 import type { ChartAddress } from '../../model/ports/charts.ts';
@@ -6,7 +7,7 @@ import { peek, peekValues } from '../documents.ts';
 import { unlessInvalid } from '../faults.ts';
 import { childOf, inRepository } from '../paths.ts';
 import type { Tracked } from '../tracked.ts';
-import { listAt, startsWith, textAt, valueAt, withChange, type Path } from '../tree.ts';
+import { listAt, startsWith, textAt, valueAt, withChange } from '../tree.ts';
 import { imageValues } from './image-values.ts';
 import { mentionsIn } from './mentions.ts';
 import { readTemplateHints, type TemplateHints } from './templates.ts';

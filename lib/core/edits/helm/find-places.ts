@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Path } from '../../model/change.ts';
 import { groupBy, once, unique } from '../../model/collections.ts';
 import { parseImage, repositoryOf, splitName } from '../../model/image.ts';
 import {
@@ -11,7 +12,7 @@ import {
   runningTags,
   type Tracked,
 } from '../tracked.ts';
-import { formatValuePath, valueAt, type Path } from '../tree.ts';
+import { formatValuePath, valueAt } from '../tree.ts';
 import { mentionsEndingIn, mentionsIn, type Mention } from './mentions.ts';
 import { GLOBAL_REGISTRIES, isImagePath, SHARED_TAGS } from './spellings.ts';
 import { givesTag } from './tag-form.ts';

@@ -1,7 +1,8 @@
+import type { Path, PathStep } from '../../model/change.ts';
 import { groupBy, oncePer } from '../../model/collections.ts';
 import { isImageName, parseImage, parseVersion } from '../../model/image.ts';
 import { lastPartOf, namesImage, type Tracked } from '../tracked.ts';
-import { isMapping, parseValuePath, textAt, valueAt, type Path, type PathStep } from '../tree.ts';
+import { isMapping, parseValuePath, textAt, valueAt } from '../tree.ts';
 import { isNameKey } from './mentions.ts';
 import { isDigestKey, isImagePath, isRegistryKey, isTagKey, TEMPLATED } from './spellings.ts';
 

@@ -1,10 +1,11 @@
+import type { Path } from '../../model/change.ts';
 import { parseImage, type Version } from '../../model/image.ts';
 import { invalidTarget } from '../faults.ts';
 import { inspectValuePaths } from '../tools/value-paths.ts';
 import type { ValueSet } from '../tools/value-sets.ts';
 import { versionAt } from '../tools/version-values.ts';
 import { namesImage, type EditableReading, type Tracked } from '../tracked.ts';
-import { isMapping, parseValuePath, textAt, valueAt, type Path } from '../tree.ts';
+import { isMapping, parseValuePath, textAt, valueAt } from '../tree.ts';
 import { givenPaths } from './image-values.ts';
 import { isTagKey } from './spellings.ts';
 import { chooseValuePaths, pathsAround } from './value-paths.ts';

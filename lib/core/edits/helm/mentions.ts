@@ -1,7 +1,8 @@
+import type { Path } from '../../model/change.ts';
 import { groupBy, oncePer, remember } from '../../model/collections.ts';
 import { parseImage } from '../../model/image.ts';
 import { lastPartOf } from '../tracked.ts';
-import { isMapping, textAt, valueAt, type Path } from '../tree.ts';
+import { isMapping, textAt, valueAt } from '../tree.ts';
 import { isBareNameKey, isImagePath, isRepositoryKey, keyOfPart, stemOf } from './spellings.ts';
 import type { ValuesInForce } from './values-in-force.ts';
 

@@ -1,4 +1,5 @@
-import { isMapping, parseValuePath, textAt, valueAt, type Path, type PathStep } from '../tree.ts';
+import type { Path, PathStep } from '../../model/change.ts';
+import { isMapping, parseValuePath, textAt, valueAt } from '../tree.ts';
 
 /** The keys under which charts commonly keep the parts of an image. */
 

@@ -1,3 +1,4 @@
+import type { Path } from '../../model/change.ts';
 import { isTag, parseImage, parseVersion } from '../../model/image.ts';
 import { pathIn, type ValueSet } from '../tools/value-sets.ts';
 import type { ValuePaths } from '../tools/version-values.ts';
@@ -9,7 +10,7 @@ import {
   runningTags,
   type Tracked,
 } from '../tracked.ts';
-import { formatValuePath, isMapping, parseValuePath, readValuePath, valueAt, type Path } from '../tree.ts';
+import { formatValuePath, isMapping, parseValuePath, readValuePath, valueAt } from '../tree.ts';
 import { findPlaces, type Findings, type FoundPlace } from './find-places.ts';
 import { givenPaths } from './image-values.ts';
 import { GLOBAL_REGISTRIES, isTagKey, keyOfPart, stemOfTag } from './spellings.ts';
@@ -111,7 +112,7 @@ function doubtOfDefault(
   if (givesTag(tag, runningTags(tracked)) && !isTheirs) return undefined;
   const setting = annotationFor(tracked, 'helm.image-tag');
   return [
-    `The pods also run ${unnamedOthers.slice(0, 3).join(', ')}, and no value says whether ${DEFAULT_TAG} is the tag of ${tracked.watch.image}. Set ${setting} to the value that is.`,
+    `The pods also run ${unnamedOthers.slice(0, 3).join(', ')}, and no value says whether ${DEFAULT_TAG} is the tag of ${tracked.watch.name}. Set ${setting} to the value that is.`,
     ...values.gaps,
   ].join(' ');
 }

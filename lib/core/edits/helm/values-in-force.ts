@@ -1,6 +1,7 @@
+import type { Path } from '../../model/change.ts';
 import { mergeValues } from '../merge-values.ts';
 import { valueSetOfTree, type ValueSet } from '../tools/value-sets.ts';
-import { startsWith, textAt, valueAt, withChange, type Path } from '../tree.ts';
+import { startsWith, textAt, valueAt, withChange } from '../tree.ts';
 import type { ValueFile } from '../value-files.ts';
 import { disabledCharts, type Chart } from './chart.ts';
 import { defaultsOf, type SourceValues } from './source-values.ts';

@@ -1,4 +1,5 @@
 import { keyOf, type Application } from '../../model/application.ts';
+import type { Change } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
 import type { Files } from '../../model/target.ts';
 import { parseAt, plannedEdits, type Opened } from '../documents.ts';
@@ -6,14 +7,13 @@ import { invalidTarget } from '../faults.ts';
 import { inspectHelmValues } from '../helm/inspect-values.ts';
 import { readSourceValues } from '../helm/source-values.ts';
 import { valuesInForce } from '../helm/values-in-force.ts';
-import { specEditorOf } from '../in-spec.ts';
 import { findManifest, type ManifestLocation } from '../manifest.ts';
 import { inRepository, resolvePath } from '../paths.ts';
 import { directoryOf, isInGit, sameRepository, sourceRefsOf, type SourceRef } from '../sources.ts';
 import { inlineValueSets, valueSetOfParameters } from '../tools/helm-parameters.ts';
 import type { ValueSet } from '../tools/value-sets.ts';
 import type { EditableReading, Tracked } from '../tracked.ts';
-import { Bare, isMapping, listAt, under, valueAt, type Change } from '../tree.ts';
+import { Bare, isMapping, listAt, under, valueAt } from '../tree.ts';
 import { editYaml } from '../yaml/edit.ts';
 import { mainDocument, parseYaml, textOf } from '../yaml/file.ts';
 import { checkoutOf, gitTarget, readingOf, type Loaded, type TargetFor } from './target.ts';
@@ -79,9 +79,9 @@ async function load(files: Files, live: Tracked, paths: readonly string[]): Prom
   // The file may be ahead of the cluster, so the source is chosen among its own.
   const spec = (asStrings(valueAt(data, ['spec'])) ?? {}) as Application['spec'];
   const tracked = { ...live, app: { ...live.app, spec } };
-  const editor = specEditorOf(tracked.watch);
+  const { editor } = tracked;
   const sourceRef = editor.source(tracked);
-  const mayBeInline = tracked.watch.kind !== 'chart' && sourceRef.kind === 'Helm';
+  const mayBeInline = editor.isSetByValues && sourceRef.kind === 'Helm';
   const found =
     (mayBeInline && (await inspectInline(tracked, sourceRef))) ||
     editor.inspect(tracked, sourceRef, 'manifest', await editor.withFiles?.(tracked, sourceRef));

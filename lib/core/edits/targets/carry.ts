@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Change } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
 import { Fault } from '../../model/fault.ts';
 import type { Tool } from '../tools/tool.ts';
-import { isMapping, spelledAs, valueAt, type Change } from '../tree.ts';
+import { isMapping, spelledAs, valueAt } from '../tree.ts';
 import type { ListInForce } from './override-files.ts';
 import { looksLikeSecret } from './secret-like.ts';
 

@@ -1,3 +1,4 @@
+import type { Change } from '../../model/change.ts';
 import type { Files } from '../../model/target.ts';
 import { nearest } from '../../model/words.ts';
 import { openYaml, plannedEdits, valuesOf } from '../documents.ts';
@@ -11,7 +12,7 @@ import { inlineValueSets, valueSetOfParameters } from '../tools/helm-parameters.
 import type { Tool } from '../tools/tool.ts';
 import { pathIn, valueSetOfTree, type ValueSet } from '../tools/value-sets.ts';
 import type { Tracked } from '../tracked.ts';
-import { textAt, valueAt, type Change } from '../tree.ts';
+import { textAt, valueAt } from '../tree.ts';
 import { targetValueFile, valueFilesOf, type ValueFile } from '../value-files.ts';
 import { checkPath } from '../yaml/check-path.ts';
 import { mainDocument, type YamlFile } from '../yaml/file.ts';

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { Change } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
 import { formatVersion, type Version } from '../../model/image.ts';
 import type { Files } from '../../model/target.ts';
@@ -21,7 +22,7 @@ import {
 } from '../tools/kustomize-images.ts';
 import { newRule } from '../tools/kustomize.ts';
 import { distinct, isAtVersion, type Tracked } from '../tracked.ts';
-import { fieldOf, listAt, spelledAs, textAt, under, type Change } from '../tree.ts';
+import { fieldOf, listAt, spelledAs, textAt, under } from '../tree.ts';
 import { mainDocument } from '../yaml/file.ts';
 import { readListInForce } from './override-files.ts';
 import { checkoutOf, gitTarget, type Loaded, type TargetFor } from './target.ts';
@@ -139,7 +140,7 @@ async function load(files: Files, tracked: Tracked, sourceRef: SourceRef, place:
       if (overriding.length > 0 && isAtVersion(reading.versions, version)) return [];
       if (overriding.length > 0) {
         throw invalidTarget(
-          `${tracked.watch.image} is also set in ${reading.origin}, which overrides ${file.name}, so a write would have no effect. Remove it there, or write there instead.`,
+          `${tracked.watch.name} is also set in ${reading.origin}, which overrides ${file.name}, so a write would have no effect. Remove it there, or write there instead.`,
         );
       }
       const changes = changesFor(tracked, listAt(data, imagesPath(data)) ?? [], rules, version);

@@ -1,3 +1,4 @@
+import type { Change, Path } from '../../model/change.ts';
 import { groupBy, oncePer } from '../../model/collections.ts';
 import { formatImage, parseImage, type ImageReference } from '../../model/image.ts';
 import type { Files } from '../../model/target.ts';
@@ -6,7 +7,7 @@ import { invalidTarget } from '../faults.ts';
 import { resolvePath } from '../paths.ts';
 import { directoryOf, type SourceRef } from '../sources.ts';
 import { distinct, isOurs, lastPartOf, ownMentions, type Tracked } from '../tracked.ts';
-import { formatPath, isMapping, textAt, type Change, type Path } from '../tree.ts';
+import { formatPath, isMapping, textAt } from '../tree.ts';
 import type { YamlFile } from '../yaml/file.ts';
 import { manifestFiles } from './manifest-files.ts';
 import { checkoutOf, gitTarget, type Loaded, type TargetFor } from './target.ts';
@@ -76,7 +77,7 @@ async function load(files: Files, tracked: Tracked, { source }: SourceRef, place
       if (mentions.length === 0) {
         const advice = 'Correct the image name, or the path in write-back-target.';
         throw invalidTarget(
-          [`No container in "${place || '/'}" uses ${tracked.watch.image}.`, ...notes, advice].join(' '),
+          [`No container in "${place || '/'}" uses ${tracked.watch.name}.`, ...notes, advice].join(' '),
         );
       }
       const set = ({ name, document, path }: Mention): Change => ({

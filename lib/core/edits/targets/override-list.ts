@@ -1,8 +1,9 @@
+import type { Change, Path } from '../../model/change.ts';
 import type { FileEdit } from '../../model/target.ts';
 import { editsOf, type Opened } from '../documents.ts';
 import { invalidTarget } from '../faults.ts';
 import type { Tool } from '../tools/tool.ts';
-import { listAt, spelledAs, under, valueAt, withChange, type Change, type Path } from '../tree.ts';
+import { listAt, spelledAs, under, valueAt, withChange } from '../tree.ts';
 import { checkPath } from '../yaml/check-path.ts';
 import { editYaml } from '../yaml/edit.ts';
 import { mainDocument } from '../yaml/file.ts';

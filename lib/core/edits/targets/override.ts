@@ -6,18 +6,12 @@ import { inRepository } from '../paths.ts';
 import { directoryOf, isInGit, isRefOnly, type SourceRef } from '../sources.ts';
 import { toolFor } from '../tools/index.ts';
 import type { Tool } from '../tools/tool.ts';
+import type { TrackedInGit } from '../tracked.ts';
 import { listAt, spelledAs } from '../tree.ts';
 import { mainDocument } from '../yaml/file.ts';
 import { listInForce, overrideFiles, type ListInForce } from './override-files.ts';
 import { editsOfList, notesOfList, overrideList, type OverrideList } from './override-list.ts';
-import {
-  checkoutOf,
-  gitTarget,
-  readingOf,
-  type Loaded,
-  type TargetFor,
-  type TrackedInGit,
-} from './target.ts';
+import { checkoutOf, gitTarget, readingOf, type Loaded, type TargetFor } from './target.ts';
 
 /** Whether `write-back-target` names the file that every Application of the folder reads. */
 function namesSharedFile(tracked: TrackedInGit, sourceRef: SourceRef): boolean {

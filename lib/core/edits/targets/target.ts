@@ -2,14 +2,9 @@ import type { Source } from '../../model/application.ts';
 import { withoutLogin } from '../../model/git-url.ts';
 import type { Version } from '../../model/image.ts';
 import type { Edit, FileEdit, Files, GitTarget, Reading } from '../../model/target.ts';
-import type { GitWriteBack } from '../../model/watch.ts';
 import { noTarget } from '../faults.ts';
 import { branchOf, isInGit, sameRepository, sourceRefsOf, type SourceRef } from '../sources.ts';
-import type { EditableReading, Tracked } from '../tracked.ts';
-
-export interface TrackedInGit extends Tracked {
-  git: GitWriteBack;
-}
+import type { EditableReading, TrackedInGit } from '../tracked.ts';
 
 export type TargetFor = (tracked: TrackedInGit, sourceRef: SourceRef) => GitTarget;
 
@@ -24,14 +19,12 @@ export interface Loaded {
 type Checkout = Pick<GitTarget, 'url' | 'branch'>;
 
 /** Where the source's files are committed to. A chart's `targetRevision` is a version, never a branch. */
-export function checkoutOf({ app, git, watch }: TrackedInGit, source: Source): Checkout {
+export function checkoutOf({ app, git, editor }: TrackedInGit, source: Source): Checkout {
   const url = git.repository ?? (isInGit(source) ? source.repoURL : undefined);
   if (!url) {
-    const fix =
-      watch.kind === 'chart'
-        ? "to the repository that holds the Application's manifest"
-        : 'and "write-back-target: helmvalues:/PATH" to the values file in git';
-    throw noTarget(`The source is a packaged chart, not a git repository. Set git-repository ${fix}.`);
+    throw noTarget(
+      `The source is a packaged chart, not a git repository. Set git-repository ${editor.repositoryAdvice}.`,
+    );
   }
   const inGit = [source, ...sourceRefsOf(app).map((sourceRef) => sourceRef.source)].filter(isInGit);
   const tracking =

@@ -1,35 +1,19 @@
 import { posix } from 'node:path';
-import {
-  chartKey,
-  chartPath,
-  chartVersionOfTag,
-  parseChartUrl,
-  type ChartLocation,
-} from '../../model/chart.ts';
+import type { Path } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
-import { withoutLogin } from '../../model/git-url.ts';
-import { formatImage, formatVersion, parseImage, parseVersion, type Version } from '../../model/image.ts';
 import type { Files, GitTarget } from '../../model/target.ts';
 import { excerpt } from '../../model/words.ts';
-import { exactChartVersion } from '../charts/entries.ts';
-import { candidateSources, guessOfChart, revisionOfVersion } from '../charts/source.ts';
+import { candidateSources } from '../choose-source.ts';
 import { parseAt, plannedEdits, type Opened } from '../documents.ts';
 import { invalidTarget, noTarget } from '../faults.ts';
 import { inRepository, resolvePath } from '../paths.ts';
 import { directoryOf, isInGit, sameRepository } from '../sources.ts';
-import { annotationFor, distinct, isAtVersion, namesImage, type Tracked } from '../tracked.ts';
-import { fieldOf, formatValuePath, listAt, textAt, valueAt, type Path } from '../tree.ts';
+import { annotationFor, distinct, isAtVersion, type Tracked, type TrackedInGit } from '../tracked.ts';
+import { formatValuePath, textAt, valueAt } from '../tree.ts';
 import { parseYamlKey, pathsAtKey } from '../yaml-key.ts';
-import { checkoutOf, gitTarget, type Loaded, type TrackedInGit } from './target.ts';
+import { checkoutOf, gitTarget, type Loaded } from './target.ts';
 
 /** The target `yaml:PATH#KEY`: one value in any YAML or JSON file. */
-
-/** What the value says, and how it would say another version. */
-interface VersionValue {
-  version: Version | undefined;
-  textOf(version: Version): string;
-  chart?: ChartLocation;
-}
 
 /** Where the value stands. `data` is its whole document. */
 interface Found {
@@ -63,47 +47,6 @@ function find({ name, documents }: Opened, key: string): Found {
   );
 }
 
-/** A tag, or the whole reference of the image. What is neither is not repeated, since it may be a secret. */
-function imageValue(tracked: Tracked, origin: string, text: string): VersionValue {
-  const version = parseVersion(text);
-  if (version || text === '') return { version, textOf: formatVersion };
-  const { name, ...own } = parseImage(text) ?? {};
-  if (name && namesImage(tracked, name))
-    return { version: own, textOf: (next) => formatImage({ name, ...next }) };
-  throw invalidTarget(
-    `${origin} is neither a tag nor a reference to ${tracked.watch.image}. Correct the key in write-back-target.`,
-  );
-}
-
-/** A helmfile's release has `chart: REPOSITORY/NAME`, and lists its repositories at the top of a document. */
-function chartOfRelease({ documents }: Opened, release: unknown): ChartLocation | undefined {
-  const written = fieldOf(release, 'chart') ?? '';
-  const [prefix, ...rest] = written.split('/');
-  const repository = documents
-    .flatMap(({ data }) => listAt(data, ['repositories']) ?? [])
-    .find((entry) => fieldOf(entry, 'name') === prefix);
-  const url = fieldOf(repository, 'url');
-  return url && rest.length > 0 ? { url: withoutLogin(url), name: rest.join('/') } : parseChartUrl(written);
-}
-
-function chartValue(
-  tracked: Tracked,
-  origin: string,
-  text: string,
-  beside: ChartLocation | undefined,
-): VersionValue {
-  const { watch } = tracked;
-  const version = exactChartVersion(tracked, origin, chartVersionOfTag(text));
-  const chart = watch.chart ?? beside;
-  if (!chart || chartKey(chartPath(chart)) !== watch.repository) {
-    throw noTarget(
-      `Neither the Application's sources nor ${origin} tell where the chart ${watch.image} comes from.${guessOfChart(tracked)} Give its URL in chart-list, as in "${watch.alias}=https://charts.example.com/${watch.image}".`,
-    );
-  }
-
-  return { version, chart, textOf: (next) => revisionOfVersion(chart, next) };
-}
-
 async function load(files: Files, tracked: Tracked, paths: readonly string[], key: string): Promise<Loaded> {
   const file = await open(files, paths);
   const { document, data, path } = find(file, key);
@@ -115,10 +58,12 @@ async function load(files: Files, tracked: Tracked, paths: readonly string[], ke
   const text = valueAt(data, path) === null ? '' : textAt(data, path)?.trim();
   if (text === undefined)
     throw invalidTarget(`${origin} is a list or a mapping. Let the key end at the version.`);
-  const value =
-    tracked.watch.kind === 'chart'
-      ? chartValue(tracked, origin, text, chartOfRelease(file, valueAt(data, path.slice(0, -1))))
-      : imageValue(tracked, origin, text);
+  const value = tracked.editor.valueInYaml(tracked, {
+    origin,
+    text,
+    file,
+    parent: valueAt(data, path.slice(0, -1)),
+  });
   const versions = distinct([value.version]);
   // An index would shift when an item is added before it, and the place would then pass for another.
   const place = key.includes('=') ? key : formatValuePath(path);

@@ -1,5 +1,6 @@
 import type { Source } from '../../model/application.ts';
-import { fieldOf, spelledAs, type Change } from '../tree.ts';
+import type { Change } from '../../model/change.ts';
+import { fieldOf, spelledAs } from '../tree.ts';
 import type { ListLocation } from './tool.ts';
 import { valueSetOfList, valueSetOfText, valueSetOfTree, type ValueSet } from './value-sets.ts';
 

@@ -98,7 +98,7 @@ export function newNameFor(
 ): string | undefined {
   const isRedirected =
     tracked.watch.placement.kustomize.name && !isOurs(tracked, newName ?? split(name).name);
-  return isRedirected ? tracked.watch.image : newName;
+  return isRedirected ? tracked.watch.name : newName;
 }
 
 /** Whether the rule's version is one of this image, and not of another that it is about to replace. */

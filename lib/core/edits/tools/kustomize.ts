@@ -1,11 +1,12 @@
 import { setsVersion } from '../../ledger/versions.ts';
+import type { Change } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
 import { formatImage, type Version } from '../../model/image.ts';
 import { peek } from '../documents.ts';
 import { extractFromSource, isUnread } from '../source-reader.ts';
 import { directoryOf, isInGit, type SourceRef } from '../sources.ts';
 import { distinct, isAtVersion, isOurs, liveImages, type Tracked } from '../tracked.ts';
-import { listAt, textAt, type Change } from '../tree.ts';
+import { listAt, textAt } from '../tree.ts';
 import {
   entryRules,
   findKustomization,
@@ -21,7 +22,7 @@ import type { Inspect, ToolFor } from './tool.ts';
 
 /** A rule for an image that has none. Kustomize compares names as text, so the pods' spelling is the safest. */
 export function newRule(tracked: Tracked): Pick<Rule, 'name' | 'newName'> {
-  const { image, placement } = tracked.watch;
+  const { name: image, placement } = tracked.watch;
   const live = liveImages(tracked).flatMap(({ name }) => (isOurs(tracked, name) ? [name] : []));
   const name = placement.kustomize.name ?? (live.includes(image) ? image : (live[0] ?? image));
   return { name };

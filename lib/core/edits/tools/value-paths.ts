@@ -55,7 +55,7 @@ function nameAssignments(
   key: string,
   registry: string | undefined,
 ): Assignment[] {
-  if (!registry || !paths.registry) return [[key, watch.image]];
+  if (!registry || !paths.registry) return [[key, watch.name]];
   const { host, path } = splitRepository(watch.repository);
   const tails = path.split('/').map((_, index, parts) => parts.slice(index).join('/'));
   const tail = tails.find((rest) => repositoryOf(`${registry}/${rest}`, naming) === watch.repository);
@@ -67,7 +67,7 @@ function nameAssignments(
     ];
   }
   throw invalidTarget(
-    `${paths.registry} puts every image of the chart in ${registry}, so it cannot deploy ${watch.image}. Watch the image in that registry, or remove the value.`,
+    `${paths.registry} puts every image of the chart in ${registry}, so it cannot deploy ${watch.name}. Watch the image in that registry, or remove the value.`,
   );
 }
 
@@ -95,9 +95,9 @@ function refuseToReplace(
   const reason = reasonToKeep(tracked, other, key === valuePaths.name || valuePaths.isWhole || isMirror);
   if (!reason) return;
   const settings = ['name', 'tag'].map((part) => annotationFor(tracked, `${valuePaths.tool}.image-${part}`));
-  const alias = tracked.watch.alias === tracked.watch.image ? 'Give each image an alias. ' : '';
+  const alias = tracked.watch.alias === tracked.watch.name ? 'Give each image an alias. ' : '';
   throw invalidTarget(
-    `${key} names ${other}, which ${reason} beside ${tracked.watch.image} and would be replaced. ${alias}Set ${settings.join(' and ')} to this image's own values.`,
+    `${key} names ${other}, which ${reason} beside ${tracked.watch.name} and would be replaced. ${alias}Set ${settings.join(' and ')} to this image's own values.`,
   );
 }
 
@@ -146,7 +146,7 @@ function readPaths(tracked: Tracked, paths: ValuePaths, valueSets: readonly Valu
     foreign,
     assignments(version) {
       if (!paths.isFound) refuseToSplit(tracked, paths, valueSets);
-      const spelling = (!replaces && name) || tracked.watch.image;
+      const spelling = (!replaces && name) || tracked.watch.name;
       if (paths.isWhole) return [[paths.version, formatImage({ ...version, name: spelling })]];
       const key = replaces || lacksName ? paths.name : undefined;
       return [

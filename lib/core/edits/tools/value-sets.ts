@@ -1,3 +1,4 @@
+import type { Change, Path } from '../../model/change.ts';
 import { once } from '../../model/collections.ts';
 import { unlessInvalid } from '../faults.ts';
 import {
@@ -9,8 +10,6 @@ import {
   spelledAs,
   textAt,
   valueAt,
-  type Change,
-  type Path,
 } from '../tree.ts';
 import { mainDocument, parseYaml } from '../yaml/file.ts';
 

@@ -1,7 +1,8 @@
+import type { Path } from '../../model/change.ts';
 import { Fault } from '../../model/fault.ts';
 import { plural } from '../../model/words.ts';
 import { invalidTarget } from '../faults.ts';
-import { formatPath, isMapping, valueAt, type Path } from '../tree.ts';
+import { formatPath, isMapping, valueAt } from '../tree.ts';
 import type { YamlFile } from './file.ts';
 
 export function cannotSet(file: YamlFile, path: Path, problem: string): Fault {

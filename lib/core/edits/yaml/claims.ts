@@ -1,4 +1,4 @@
-import type { Change, Path } from '../tree.ts';
+import type { Change, Path } from '../../model/change.ts';
 
 /** What a change may alter: a removal moves its neighbours, and a new item is known by its name. */
 export function claimedPath({ path, value, newItem }: Change): Path {

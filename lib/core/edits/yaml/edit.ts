@@ -1,6 +1,7 @@
+import type { Change } from '../../model/change.ts';
 import { halves } from '../../model/collections.ts';
 import { unlessInvalid } from '../faults.ts';
-import { under, valueAt, type Change } from '../tree.ts';
+import { under, valueAt } from '../tree.ts';
 import { cannotSet } from './check-path.ts';
 import { claimedPath, Claims } from './claims.ts';
 import type { YamlFile } from './file.ts';

@@ -1,5 +1,5 @@
 import { isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
-import type { PathStep } from '../tree.ts';
+import type { PathStep } from '../../model/change.ts';
 import {
   beforeSpaces,
   columnOf,

@@ -8,8 +8,9 @@ import {
   type ParsedNode,
   type YAMLMap,
 } from 'yaml';
+import type { Change, Path } from '../../model/change.ts';
 import { groupBy, oncePer } from '../../model/collections.ts';
-import { Bare, listAt, sameTree, valueAt, withChange, type Change, type Path } from '../tree.ts';
+import { Bare, listAt, sameTree, valueAt, withChange } from '../tree.ts';
 import { cannotSet, checkPath } from './check-path.ts';
 import { claimedPath } from './claims.ts';
 import type { YamlFile } from './file.ts';

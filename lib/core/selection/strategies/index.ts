@@ -1,9 +1,10 @@
+import { compareText } from '../../model/collections.ts';
 import type { StrategyName } from '../../model/watch.ts';
 import { newestBuild } from './newest-build.ts';
 import { newestPush } from './newest-push.ts';
 import { numeric } from './numeric.ts';
 import { semver } from './semver.ts';
-import { compareText, type Strategy } from './strategy.ts';
+import type { Strategy } from './strategy.ts';
 
 const alphabetical: Strategy = () => ({
   excludes: () => undefined,

@@ -1,4 +1,5 @@
-import { compareText, type Strategy } from './strategy.ts';
+import { compareText } from '../../model/collections.ts';
+import type { Strategy } from './strategy.ts';
 
 /** Puts each number's length before it, so that plain text order compares numbers of any size by value. */
 function sortable(text: string): string {

@@ -25,12 +25,3 @@ export interface Order {
 }
 
 export type Strategy = (field: Field) => Order | Promise<Order>;
-
-/** Whether a tag that is pushed again counts as a new version. */
-export const followsDigest = ({ strategy, pinDigest }: Selection): boolean =>
-  strategy === 'digest' || pinDigest;
-
-/** Whether the strategy ranks by times, which only the registry knows. */
-export const goesByTime = ({ strategy }: Selection): boolean => strategy.startsWith('newest-');
-
-export const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));

@@ -1,4 +1,4 @@
-import type { Verdict } from '../../../core/ledger/record.ts';
+import type { Verdict } from '../../../core/model/record.ts';
 import { formatVersion } from '../../../core/model/image.ts';
 import type { Delivery } from '../../../core/model/ports/git.ts';
 import { REASONS } from '../../../core/model/reasons/index.ts';

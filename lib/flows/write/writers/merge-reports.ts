@@ -1,4 +1,4 @@
-import type { Verdict } from '../../../core/ledger/record.ts';
+import type { Verdict } from '../../../core/model/record.ts';
 import { autoMergeOf } from '../../../core/ledger/side-branch.ts';
 import type { Decision } from '../../../core/model/decision.ts';
 import { formatVersion } from '../../../core/model/image.ts';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { patchApplication } from '../../../core/edits/patch.ts';
+import { patchApplication } from '../../../core/watches/patch.ts';
 import { recalledReading } from '../../../core/edits/recall.ts';
 import { setsVersion } from '../../../core/ledger/versions.ts';
 import { keyOf, type JsonPatch } from '../../../core/model/application.ts';

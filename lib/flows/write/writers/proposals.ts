@@ -28,7 +28,7 @@ export async function guardedEdits(
 /** An undecided update keeps what it proposed before in the pull request. */
 function changeOf(update: GitUpdate): ImageChange | undefined {
   const {
-    watch: { alias, image },
+    watch: { alias, name: image },
     decision,
     labels = {},
   } = update;

@@ -1,11 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { madeEdits } from '../../../../lib/core/edits/draft.ts';
-import { parse } from 'yaml';
-import { lockDigest } from '../../../../lib/core/edits/charts/lock-digest.ts';
-import { Draft } from '../../../../lib/core/edits/draft.ts';
-import { patchApplication } from '../../../../lib/core/edits/patch.ts';
+import { lockDigest } from '../../../../lib/core/artifacts/chart/lock-digest.ts';
+import { Draft, madeEdits } from '../../../../lib/core/edits/draft.ts';
 import { DOCKER_NAMING } from '../../../../lib/core/model/image.ts';
-import { readSettings } from '../../../../lib/core/settings/settings.ts';
+import { patchApplication } from '../../../../lib/core/watches/patch.ts';
+import { readSettings } from '../../../../lib/core/watches/settings.ts';
 import {
   D1,
   faultOf,
@@ -18,6 +16,7 @@ import {
   watchOf,
   write,
 } from '../../../support/edits.ts';
+import { parse } from 'yaml';
 
 const INDEX = 'https://charts.example.com/stable';
 
@@ -46,9 +45,9 @@ const patchTo = (app, tag) =>
 
 describe('chart-list', () => {
   it.each([
-    ['redis', { alias: 'redis', image: 'redis' }],
+    ['redis', { alias: 'redis', name: 'redis' }],
     ['db = redis: >=1.2, <2', { alias: 'db', selection: { constraint: '>=1.2, <2' } }],
-    ['bitnami/redis:1.x,\n', { alias: 'redis', image: 'redis', chart: undefined }],
+    ['bitnami/redis:1.x,\n', { alias: 'redis', name: 'redis', chart: undefined }],
     [`${INDEX}/redis:1.x`, { alias: 'redis', chart: { url: INDEX, name: 'redis' } }],
     ['db=oci://registry.test:5000/redis', { chart: { url: 'oci://registry.test:5000', name: 'redis' } }],
   ])('reads %j', (list, watch) => {

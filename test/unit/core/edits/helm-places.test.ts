@@ -3,10 +3,10 @@ import { stringify } from 'yaml';
 import { imageValues } from '../../../../lib/core/edits/helm/image-values.ts';
 import { DOCKER_NAMING } from '../../../../lib/core/model/image.ts';
 import {
-  addedParameters,
-  application,
   D1,
   D2,
+  addedParameters,
+  application,
   faultOf,
   inGit,
   memoryFiles,

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import {
-  application,
   D1,
   D2,
+  application,
   faultOf,
   inGit,
   memoryFiles,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { withChange } from '../../../../lib/core/edits/tree.ts';
-import { application, D1, D2, faultOf, inGit, patchFor, read, SHOP, write } from '../../../support/edits.ts';
+import { D1, D2, application, faultOf, inGit, patchFor, read, SHOP, write } from '../../../support/edits.ts';
 
 const FILE = 'app/kustomization.yaml';
 

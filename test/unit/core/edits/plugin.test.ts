@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { applyPatchToYaml } from '../../../../lib/core/edits/yaml-patch.ts';
 import {
-  application,
   D1,
+  application,
   faultOf,
   inGit,
   patchFor,

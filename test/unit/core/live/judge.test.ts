@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { judgeCurrent } from '../../../../lib/core/ledger/observe-rollout.ts';
-import { rolloutStatusOf } from '../../../../lib/core/live/status.ts';
+import { rolloutStatusOf } from '../../../../lib/core/live/application-status.ts';
 
 const T0 = Date.parse('2027-01-04T09:00:00Z');
 const at = (seconds) => new Date(T0 + seconds * 1000).toISOString();

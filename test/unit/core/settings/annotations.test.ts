@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { DOCKER_NAMING } from '../../../../lib/core/model/image.ts';
 import { KEYS } from '../../../../lib/core/settings/keys.ts';
 import { parseSelection } from '../../../../lib/core/settings/selection.ts';
-import { readSettings, watchedRepositories } from '../../../../lib/core/settings/settings.ts';
+import { readSettings, watchedRepositories } from '../../../../lib/core/watches/settings.ts';
 import { D1, prefixed, SHOP } from '../../../support/edits.ts';
 
 const OLD = 'argocd-image-updater.argoproj.io/';
@@ -15,7 +15,7 @@ const watch = (annotations) => images(annotations)[0].watch;
 
 describe('the image list', () => {
   const listed = (text) =>
-    images({ 'image-list': text }).map(({ watch: w }) => [w.alias, w.image, w.selection.constraint]);
+    images({ 'image-list': text }).map(({ watch: w }) => [w.alias, w.name, w.selection.constraint]);
 
   test.each([
     ['nginx', [['nginx', 'nginx', undefined]]],
@@ -138,7 +138,8 @@ test.each([OLD, `${OLD}app.`, 'tagwire/', 'tagwire/app.'])(
     expect(image.origins).toMatchObject({ image: `${OLD}image-list`, window: `${prefix}window` });
     expect(image.watch).toEqual({
       alias: 'app',
-      image: SHOP,
+      kind: 'image',
+      name: SHOP,
       repository: SHOP,
       selection: {
         strategy: 'newest-push',
@@ -347,7 +348,7 @@ describe('a mistake fails the image, and names the nearest valid form', () => {
 test('the flags of tagwire test are read by the same rules', () => {
   const read = (flags) => parseSelection({ image: 'nginx:1.x', ...flags }, DOCKER_NAMING);
   expect(read({ ignoreTags: ['a,b', 'c'], platforms: 'linux/amd64' })).toMatchObject({
-    image: 'nginx',
+    name: 'nginx',
     repository: 'docker.io/library/nginx',
     selection: {
       strategy: 'semver',

@@ -6,7 +6,7 @@ import { Fault } from '../../../../lib/core/model/fault.ts';
 import { DOCKER_NAMING } from '../../../../lib/core/model/image.ts';
 import { KEYS } from '../../../../lib/core/settings/keys.ts';
 import { LIMITS } from '../../../../lib/core/settings/limits.ts';
-import { watchedRepositories } from '../../../../lib/core/settings/settings.ts';
+import { watchedRepositories } from '../../../../lib/core/watches/settings.ts';
 import { inspect } from '../../../../lib/flows/inspect.ts';
 import { shardsOf } from '../../../../lib/flows/sweep/shards.ts';
 import { application, SHOP } from '../../../support/edits.ts';

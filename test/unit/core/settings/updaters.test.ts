@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR } from '../../../../lib/core/model/duration.ts';
 import { DOCKER_NAMING } from '../../../../lib/core/model/image.ts';
-import { readSettings, watchedRepositories } from '../../../../lib/core/settings/settings.ts';
+import { readSettings, watchedRepositories } from '../../../../lib/core/watches/settings.ts';
 import { nextUpdaterStatus } from '../../../../lib/core/settings/updater-status.ts';
 import { prefixed, SHOP } from '../../../support/edits.ts';
 
@@ -176,7 +176,7 @@ test('a resource wins over annotations, but for the tagwire/ keys that it leaves
     'tagwire/app.min-age': '1s',
   };
   expect(watch(spec, annotations)).toMatchObject({
-    image: SHOP,
+    name: SHOP,
     selection: { strategy: 'alphabetical' },
     placement: { helm: { tag: 't' } },
     writeBack: { method: 'argocd' },

@@ -1,10 +1,17 @@
+import { kindOf } from '../artifacts/index.ts';
+import { yamlTarget } from '../edits/targets/yaml.ts';
+import type { Inspect } from '../edits/tools/tool.ts';
+import type { EditableReading, EditContext, Tracked } from '../edits/tracked.ts';
 import type { Application } from '../model/application.ts';
 import type { Reading, SpecTarget, Target } from '../model/target.ts';
 import type { Watch } from '../model/watch.ts';
-import { specEditorOf } from './in-spec.ts';
-import { locateInGit } from './targets/index.ts';
-import type { Inspect } from './tools/tool.ts';
-import type { EditableReading, EditContext } from './tracked.ts';
+
+export const track = (app: Application, watch: Watch, context: EditContext): Tracked => ({
+  ...context,
+  app,
+  watch,
+  editor: kindOf(watch).editor,
+});
 
 function specTarget(found: EditableReading): SpecTarget {
   const { versions, named, origin, places, notes = [], isGuess, versionsByPlace } = found;
@@ -14,9 +21,12 @@ function specTarget(found: EditableReading): SpecTarget {
 
 /** Where the watch's version is set. Fails with `no-target`, `source-ambiguous`, `invalid-target` or `invalid-settings`. */
 export function locate(app: Application, watch: Watch, context: EditContext): Target {
-  const tracked = { ...context, app, watch };
-  if (watch.writeBack.method === 'git') return locateInGit({ ...tracked, git: watch.writeBack });
-  const editor = specEditorOf(watch);
+  const tracked = track(app, watch, context);
+  const { editor } = tracked;
+  if (watch.writeBack.method === 'git') {
+    const inGit = { ...tracked, git: watch.writeBack };
+    return inGit.git.target?.kind === 'yaml' ? yamlTarget(inGit) : editor.locateInGit(inGit);
+  }
   return specTarget(editor.inspect(tracked, editor.source(tracked), 'spec'));
 }
 
@@ -26,8 +36,8 @@ export async function readWithSource(
   watch: Watch,
   context: EditContext,
 ): Promise<{ reading: Reading; inspect: Inspect | undefined }> {
-  const tracked = { ...context, app, watch };
-  const editor = specEditorOf(watch);
+  const tracked = track(app, watch, context);
+  const { editor } = tracked;
   const sourceRef = editor.source(tracked);
   const inspect = await editor.withFiles?.(tracked, sourceRef);
   return { reading: specTarget(editor.inspect(tracked, sourceRef, 'spec', inspect)).reading, inspect };

@@ -1,5 +1,6 @@
-import type { Version } from '../model/image.ts';
-import type { Reason } from '../model/reasons/index.ts';
+import type { Attribution } from './attribution.ts';
+import type { Version } from './image.ts';
+import type { Reason } from './reasons/index.ts';
 
 /** Users' data about one watch. Changing a shape here needs a new STORE_VERSION and a migration. */
 export interface WatchRecord {
@@ -104,13 +105,6 @@ export interface RolloutFailure {
   at: number;
   /** Our write is the likely cause. */
   blamed: boolean;
-}
-
-/** Who did something, when and why. */
-export interface Attribution {
-  actor: string;
-  at: number;
-  note?: string;
 }
 
 export interface Pin extends Attribution {

@@ -5,9 +5,9 @@ import type { Version } from '../../model/image.ts';
 import type { DirectoryEntry, Files } from '../../model/target.ts';
 import { excerpt } from '../../model/words.ts';
 import { parseTagVersion } from '../../selection/version.ts';
-import { invalidTarget } from '../faults.ts';
-import { childOf } from '../paths.ts';
-import type { Tracked } from '../tracked.ts';
+import { invalidTarget } from '../../edits/faults.ts';
+import { childOf } from '../../edits/paths.ts';
+import type { Tracked } from '../../edits/tracked.ts';
 
 /** What the places that hold a chart's version have in common. */
 
@@ -19,7 +19,7 @@ export function exactChartVersion({ watch }: Tracked, origin: string, text: stri
     ? `is the range "${excerpt(text, 80)}", which is resolved without tagwire, so no gate could stop a version`
     : 'is not a version of a chart';
   const range = isRange
-    ? `, and move the range to chart-list: "${watch.alias}=${watch.image}:${excerpt(text, 80)}"`
+    ? `, and move the range to chart-list: "${watch.alias}=${watch.name}:${excerpt(text, 80)}"`
     : '';
   throw invalidTarget(`${origin} ${problem}. Set it to the exact version that runs${range}.`);
 }
@@ -39,23 +39,23 @@ export function chartOfEntries({ watch }: Tracked, file: string, urls: readonly 
   const [url = '', ...others] = unique(urls);
   if (others.length > 0) {
     throw invalidTarget(
-      `${file} takes ${watch.image} from several repositories. In chart-list, give the chart the alias or release name of one.`,
+      `${file} takes ${watch.name} from several repositories. In chart-list, give the chart the alias or release name of one.`,
     );
   }
-  if (isPackagedChartUrl(url)) return { url: withoutLogin(url), name: watch.image };
+  if (isPackagedChartUrl(url)) return { url: withoutLogin(url), name: watch.name };
   throw invalidTarget(
-    `${file} gives ${watch.image} no chart repository, so no other versions of it are known. Give it the URL of one, or remove it from chart-list.`,
+    `${file} gives ${watch.name} no chart repository, so no other versions of it are known. Give it the URL of one, or remove it from chart-list.`,
   );
 }
 
 /** Helm and Kustomize take a copy in this folder whatever version is asked for. Fails with `invalid-target`. */
 export async function refuseVendoredCopy(files: Files, { watch }: Tracked, folder: string): Promise<void> {
   const isCopy = ({ name, kind }: DirectoryEntry): boolean =>
-    name.startsWith(watch.image) &&
-    (kind === 'file' ? /^(?:-v?\d+\.\d.*)?\.tgz$/ : /^$/).test(name.slice(watch.image.length));
+    name.startsWith(watch.name) &&
+    (kind === 'file' ? /^(?:-v?\d+\.\d.*)?\.tgz$/ : /^$/).test(name.slice(watch.name.length));
   const copy = (await files.list(folder))?.find(isCopy);
   if (!copy) return;
   throw invalidTarget(
-    `${childOf(folder, copy.name)} is a vendored copy of ${watch.image}, which would be rendered in place of any new version. Remove it from git, and Argo CD fetches the chart itself.`,
+    `${childOf(folder, copy.name)} is a vendored copy of ${watch.name}, which would be rendered in place of any new version. Remove it from git, and Argo CD fetches the chart itself.`,
   );
 }

@@ -1,3 +1,7 @@
+import { ambiguous, candidateSources } from '../../edits/choose-source.ts';
+import { noTarget } from '../../edits/faults.ts';
+import { sourceRefsOf, type SourceRef } from '../../edits/sources.ts';
+import { annotationFor, type EditableReading, type Tracked } from '../../edits/tracked.ts';
 import {
   chartNameIn,
   chartOfSource,
@@ -8,10 +12,6 @@ import {
 } from '../../model/chart.ts';
 import type { Version } from '../../model/image.ts';
 import { nearest } from '../../model/words.ts';
-import { ambiguous, namedSources } from '../choose-source.ts';
-import { noTarget } from '../faults.ts';
-import { sourceRefsOf, type SourceRef } from '../sources.ts';
-import { annotationFor, type EditableReading, type Tracked } from '../tracked.ts';
 import { exactChartVersion, usesOfAlias } from './entries.ts';
 
 /** A chart that is a source of the Application, whose version is its `targetRevision`. */
@@ -21,15 +21,9 @@ const nameOfChart = ({ source }: SourceRef): string | undefined => {
   return chart && chartNameIn(chartPath(chart));
 };
 
-/** The sources among which to look for the chart: the one that `source` names, or else all. */
-export function candidateSources(tracked: Tracked): SourceRef[] {
-  const [all, wanted] = [sourceRefsOf(tracked.app), tracked.watch.placement.source];
-  return wanted ? namedSources(tracked, all, wanted) : all;
-}
-
 /** Undefined if no source is the chart. Fails with `source-ambiguous` if several are. */
 export function findChartSource(tracked: Tracked): SourceRef | undefined {
-  const ofChart = candidateSources(tracked).filter((ref) => nameOfChart(ref) === tracked.watch.image);
+  const ofChart = candidateSources(tracked).filter((ref) => nameOfChart(ref) === tracked.watch.name);
   const sourceRefs = usesOfAlias(tracked, ofChart, ({ source }) => source.name);
   if (sourceRefs.length > 1) throw ambiguous(tracked, sourceRefs);
   return sourceRefs[0];
@@ -38,10 +32,10 @@ export function findChartSource(tracked: Tracked): SourceRef | undefined {
 /** For a chart that was not found: the one that its sources have instead, as a question. */
 export function guessOfChart({ app, watch }: Tracked): string {
   const guess = nearest(
-    watch.image,
+    watch.name,
     sourceRefsOf(app).flatMap((ref) => nameOfChart(ref) ?? []),
   );
-  return guess && guess !== watch.image ? ` Did you mean "${guess}"?` : '';
+  return guess && guess !== watch.name ? ` Did you mean "${guess}"?` : '';
 }
 
 /** Fails with `no-target` or `source-ambiguous`. */
@@ -49,7 +43,7 @@ export function chartSource(tracked: Tracked): SourceRef {
   const sourceRef = findChartSource(tracked);
   if (sourceRef) return sourceRef;
   throw noTarget(
-    `No source of the Application is the chart ${tracked.watch.image}.${guessOfChart(tracked)} For a dependency in Chart.yaml or an entry of helmCharts, set ${annotationFor(tracked, 'write-back-method')} to "git".`,
+    `No source of the Application is the chart ${tracked.watch.name}.${guessOfChart(tracked)} For a dependency in Chart.yaml or an entry of helmCharts, set ${annotationFor(tracked, 'write-back-method')} to "git".`,
   );
 }
 

@@ -1,19 +1,19 @@
+import { ambiguous, candidateSources } from '../../edits/choose-source.ts';
+import { openYaml } from '../../edits/documents.ts';
+import { noTarget } from '../../edits/faults.ts';
+import { resolvePath } from '../../edits/paths.ts';
+import { directoryOf, isInGit, isRefOnly, sameCheckout, type SourceRef } from '../../edits/sources.ts';
+import { applicationTarget } from '../../edits/targets/application.ts';
+import { checkoutOf, gitTarget, type Loaded } from '../../edits/targets/target.ts';
+import { findKustomization } from '../../edits/tools/kustomize-images.ts';
+import { annotationFor, type Tracked, type TrackedInGit } from '../../edits/tracked.ts';
+import { mainDocument } from '../../edits/yaml/file.ts';
 import { groupBy, unique, type NonEmpty } from '../../model/collections.ts';
 import { Fault } from '../../model/fault.ts';
 import type { Files, GitTarget } from '../../model/target.ts';
-import { ambiguous } from '../choose-source.ts';
-import { openYaml } from '../documents.ts';
-import { noTarget } from '../faults.ts';
-import { resolvePath } from '../paths.ts';
-import { directoryOf, isInGit, isRefOnly, sameCheckout, type SourceRef } from '../sources.ts';
-import { applicationTarget } from '../targets/application.ts';
-import { checkoutOf, gitTarget, type Loaded, type TrackedInGit } from '../targets/target.ts';
-import { findKustomization } from '../tools/kustomize-images.ts';
-import { annotationFor, type Tracked } from '../tracked.ts';
-import { mainDocument } from '../yaml/file.ts';
 import { dependencyIndexes, loadDependency, openDependencies } from './dependency.ts';
 import { helmChartIndexes, helmChartsOf, loadHelmCharts } from './helm-charts.ts';
-import { candidateSources, chartSource, findChartSource, guessOfChart } from './source.ts';
+import { chartSource, findChartSource, guessOfChart } from './source.ts';
 
 /** Where in git a chart's version is written. */
 
@@ -46,7 +46,7 @@ const OWN_FILE = /(?:^|\/)(?:Chart|requirements)\.(?:yaml|lock)$/;
 function notInGit(tracked: Tracked): Fault {
   const key = annotationFor(tracked, 'write-back-target');
   return noTarget(
-    `Neither a source, nor the Chart.yaml or kustomization of one, has the chart ${tracked.watch.image}.${guessOfChart(tracked)} Correct chart-list, or set ${key} to "chart:DIR", "kustomization:DIR" or "yaml:PATH#KEY".`,
+    `Neither a source, nor the Chart.yaml or kustomization of one, has the chart ${tracked.watch.name}.${guessOfChart(tracked)} Correct chart-list, or set ${key} to "chart:DIR", "kustomization:DIR" or "yaml:PATH#KEY".`,
   );
 }
 
@@ -84,7 +84,7 @@ async function loadOnly(
   if (others.some(({ folder }) => folder !== found.folder))
     throw ambiguous(tracked, unique([found, ...others].map(({ sourceRef }) => sourceRef)));
   throw noTarget(
-    `Both Chart.yaml and the kustomization in "${found.folder || '/'}" have ${tracked.watch.image}. Set ${annotationFor(tracked, 'write-back-target')} to "chart" or "kustomization".`,
+    `Both Chart.yaml and the kustomization in "${found.folder || '/'}" have ${tracked.watch.name}. Set ${annotationFor(tracked, 'write-back-target')} to "chart" or "kustomization".`,
   );
 }
 
@@ -95,7 +95,7 @@ export function locateChartInGit(tracked: TrackedInGit): GitTarget {
   const own = findChartSource(tracked);
   if (own && !target?.path) {
     throw noTarget(
-      `The version of ${tracked.watch.image} is ${own.label}.targetRevision, which an override file cannot set. Set ${annotationFor(tracked, 'write-back-target')} to "application:/PATH" for the Application's manifest, or to "yaml:/PATH#KEY" for a generator's file. Or patch it, with write-back-method "argocd".`,
+      `The version of ${tracked.watch.name} is ${own.label}.targetRevision, which an override file cannot set. Set ${annotationFor(tracked, 'write-back-target')} to "application:/PATH" for the Application's manifest, or to "yaml:/PATH#KEY" for a generator's file. Or patch it, with write-back-method "argocd".`,
     );
   }
   const sourceRefs = sourcesInGit(tracked);

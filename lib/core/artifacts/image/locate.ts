@@ -1,9 +1,5 @@
-import { Fault } from '../../model/fault.ts';
-import type { Files, GitTarget } from '../../model/target.ts';
-import type { GitWriteBack } from '../../model/watch.ts';
-import { locateChartInGit } from '../charts/locate.ts';
-import { ambiguous, likelySources } from '../choose-source.ts';
-import { noTarget, unlessInvalid } from '../faults.ts';
+import { ambiguous, likelySources } from '../../edits/choose-source.ts';
+import { noTarget, unlessInvalid } from '../../edits/faults.ts';
 import {
   directoryOf,
   isInGit,
@@ -11,17 +7,20 @@ import {
   sameRepository,
   type SourceKind,
   type SourceRef,
-} from '../sources.ts';
-import { KUSTOMIZATION_NAMES } from '../tools/kustomize-images.ts';
-import { listedValueFile } from '../value-files.ts';
-import { applicationTarget } from './application.ts';
-import { helmValues } from './helm-values.ts';
-import { kustomization } from './kustomization.ts';
-import { manifests } from './manifests.ts';
-import { overrideFiles } from './override-files.ts';
-import { override } from './override.ts';
-import { checkoutOf, deferredTarget, type TargetFor, type TrackedInGit } from './target.ts';
-import { yamlTarget } from './yaml.ts';
+} from '../../edits/sources.ts';
+import { applicationTarget } from '../../edits/targets/application.ts';
+import { helmValues } from '../../edits/targets/helm-values.ts';
+import { kustomization } from '../../edits/targets/kustomization.ts';
+import { manifests } from '../../edits/targets/manifests.ts';
+import { overrideFiles } from '../../edits/targets/override-files.ts';
+import { override } from '../../edits/targets/override.ts';
+import { checkoutOf, deferredTarget, type TargetFor } from '../../edits/targets/target.ts';
+import { KUSTOMIZATION_NAMES } from '../../edits/tools/kustomize-images.ts';
+import type { TrackedInGit } from '../../edits/tracked.ts';
+import { listedValueFile } from '../../edits/value-files.ts';
+import { Fault } from '../../model/fault.ts';
+import type { Files, GitTarget } from '../../model/target.ts';
+import type { GitWriteBack } from '../../model/watch.ts';
 
 /** Those of an image that belong to one of its sources. */
 const TARGETS: Partial<Record<NonNullable<GitWriteBack['target']>['kind'], TargetFor>> = {
@@ -79,10 +78,9 @@ async function chosenByFiles(files: Files, targets: GitTarget[]): Promise<GitTar
 }
 
 /** Where the Application leaves several sources in doubt, and they share a branch, the files may tell. */
-export function locateInGit(tracked: TrackedInGit): GitTarget {
+export function locateImageInGit(tracked: TrackedInGit): GitTarget {
   const { target } = tracked.git;
-  if (target?.kind === 'yaml') return yamlTarget(tracked);
-  if (tracked.watch.kind === 'chart') return locateChartInGit(tracked);
+
   const targetFor = (target && TARGETS[target.kind]) ?? defaultTarget;
   const sourceRefs = likelySources(tracked);
   const targets =

@@ -6,11 +6,11 @@ import { isWithheld } from '../model/ports/registry.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import { plural } from '../model/words.ts';
 import { examine, type Finding } from './examine.ts';
-import type { DecisionInput } from './input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 import { decidePin } from './pin.ts';
-import { rank, type Ranked, type Ranking } from './ranking.ts';
-import { suffixAdvice } from './strategies/semver.ts';
-import { compareVersions, parseTagVersion } from './version.ts';
+import { rank, type Ranked, type Ranking } from '../selection/ranking.ts';
+import { suffixAdvice } from '../selection/strategies/semver.ts';
+import { compareVersions, parseTagVersion } from '../selection/version.ts';
 import { nearestToGoing, waitsOf } from './waits.ts';
 
 const CANDIDATES_SHOWN = 8;

@@ -1,14 +1,14 @@
 import type { GateCandidate, Stop } from '../gates/gate.ts';
 import { gatesNeedDigest, stopOfCandidate } from '../gates/index.ts';
 import { promotionFactsOf } from '../gates/promotion.ts';
+import { writesDigest, type DecisionInput } from '../model/decision-input.ts';
 import type { Version } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import { isWithheld } from '../model/ports/registry.ts';
+import { followsDigest, goesByTime } from '../model/watch.ts';
 import { promotedDigest } from '../promotion/verdict.ts';
-import { writesDigest, type DecisionInput } from './input.ts';
-import { offersPlatform } from './platform.ts';
-import type { Ranked } from './ranking.ts';
-import { followsDigest, goesByTime } from './strategies/strategy.ts';
+import { offersPlatform } from '../selection/platform.ts';
+import type { Ranked } from '../selection/ranking.ts';
 
 export type Finding =
   /** It cannot be used at all; the next best is looked at. */

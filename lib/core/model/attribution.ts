@@ -1,5 +1,11 @@
-import { formatTime } from '../model/words.ts';
-import type { Attribution } from './record.ts';
+import { formatTime } from './words.ts';
+
+/** Who did something, when and why. */
+export interface Attribution {
+  actor: string;
+  at: number;
+  note?: string;
+}
 
 /** Completes a sentence such as "It was paused". */
 export function describeAttribution({ actor, at, note }: Attribution): string {

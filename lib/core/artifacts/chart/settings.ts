@@ -1,11 +1,11 @@
-import type { ObjectMeta } from '../model/application.ts';
-import { chartKey, chartNameIn, parseChartUrl } from '../model/chart.ts';
-import { invalidSettings } from '../model/fault.ts';
-import type { Watch } from '../model/watch.ts';
-import { parseImageList, type ListedImage } from './image-list.ts';
-import { Layers, type Layer } from './keys.ts';
-import { CHART_LIST, PREFIX } from './prefixes.ts';
-import { quoted } from './values.ts';
+import type { ObjectMeta } from '../../model/application.ts';
+import { chartKey, chartNameIn, parseChartUrl } from '../../model/chart.ts';
+import { invalidSettings } from '../../model/fault.ts';
+import type { Watch } from '../../model/watch.ts';
+import { parseImageList, type ListedArtifact } from '../../settings/image-list.ts';
+import { Layers, type Layer } from '../../settings/keys.ts';
+import { CHART_LIST, PREFIX } from '../../settings/prefixes.ts';
+import { quoted } from '../../settings/values.ts';
 
 const CHART_NAME = /^[a-z0-9][\w.-]*$/i;
 
@@ -18,11 +18,10 @@ const OWN_KEYS = new Set(['pull-secret', 'pull-secret-cluster', 'source']);
 const CHART_TARGETS = new Set(['application', 'chart', 'kustomization', 'yaml']);
 
 /** The entries `[alias=]CHART[:constraint]`. Fails with `invalid-settings` past a limit. */
-export function listedCharts(annotations: ObjectMeta['annotations']): ListedImage[] {
+export function listedCharts(annotations: ObjectMeta['annotations']): ListedArtifact[] {
   const origin = PREFIX + CHART_LIST;
   return parseImageList(String(annotations?.[origin] ?? ''), origin).map((listed) => ({
     ...listed,
-    kind: 'chart',
     alias: listed.alias === listed.image ? chartNameIn(listed.image) || listed.image : listed.alias,
   }));
 }
@@ -48,9 +47,8 @@ export function chartLayers(own: Layer, general: Layer): Layer[] {
   return [own, Object.fromEntries(shared)];
 }
 
-/** Makes a chart's watch of one that was read as an image's is. Fails with `invalid-settings`. */
-export function chartWatchOf(watch: Watch, { origins }: Layers): Watch {
-  const { alias, image, selection, writeBack } = watch;
+/** Fails with `invalid-settings`. */
+export function checkChartWatch({ alias, selection, writeBack }: Watch, { origins }: Layers): void {
   const own = `${PREFIX}${alias}.`;
   if (selection.strategy === 'digest') {
     throw invalidSettings(
@@ -64,5 +62,4 @@ export function chartWatchOf(watch: Watch, { origins }: Layers): Watch {
       `${origins['write-back-target']}: ${what} cannot set a chart's version. Set ${own}write-back-target to "application:PATH", "chart", "kustomization" or "yaml:PATH#KEY".`,
     );
   }
-  return { ...watch, kind: 'chart', image: chartNameIn(image), chart: parseChartUrl(image) };
 }

@@ -1,15 +1,16 @@
 import { posix } from 'node:path';
+import { plannedEdits } from '../../edits/documents.ts';
+import { invalidTarget } from '../../edits/faults.ts';
+import { inRepository } from '../../edits/paths.ts';
+import { openKustomization } from '../../edits/targets/kustomization.ts';
+import type { Loaded } from '../../edits/targets/target.ts';
+import { distinct, type Tracked } from '../../edits/tracked.ts';
+import { fieldOf, listAt, spelledAs, textAt, under } from '../../edits/tree.ts';
+import { mainDocument } from '../../edits/yaml/file.ts';
+import type { Path } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
 import type { Files } from '../../model/target.ts';
 import { nearest } from '../../model/words.ts';
-import { plannedEdits } from '../documents.ts';
-import { invalidTarget } from '../faults.ts';
-import { inRepository } from '../paths.ts';
-import { openKustomization } from '../targets/kustomization.ts';
-import type { Loaded } from '../targets/target.ts';
-import { distinct, type Tracked } from '../tracked.ts';
-import { fieldOf, listAt, spelledAs, textAt, under, type Path } from '../tree.ts';
-import { mainDocument } from '../yaml/file.ts';
 import { chartOfEntries, exactChartVersion, refuseVendoredCopy, usesOfAlias } from './entries.ts';
 
 /** The target `kustomization` for a chart: an entry of `helmCharts`. */
@@ -20,7 +21,7 @@ export const helmChartsOf = (data: unknown): unknown[] => listAt(data, listPath(
 
 export function helmChartIndexes(tracked: Tracked, entries: readonly unknown[]): readonly number[] {
   const indexes = [...entries.keys()].filter(
-    (index) => fieldOf(entries[index], 'name') === tracked.watch.image,
+    (index) => fieldOf(entries[index], 'name') === tracked.watch.name,
   );
   return usesOfAlias(tracked, indexes, (index) => fieldOf(entries[index], 'releaseName'));
 }
@@ -28,7 +29,7 @@ export function helmChartIndexes(tracked: Tracked, entries: readonly unknown[]):
 export async function loadHelmCharts(files: Files, tracked: Tracked, place: string): Promise<Loaded> {
   const file = await openKustomization(files, place);
   const { index: document, data } = mainDocument(file);
-  const { image } = tracked.watch;
+  const { name: image } = tracked.watch;
   const entries = helmChartsOf(data);
   const indexes = helmChartIndexes(tracked, entries);
   if (indexes.length === 0) {

@@ -1,14 +1,12 @@
+import type { SourceRef } from '../edits/sources.ts';
+import type { Inspect } from '../edits/tools/tool.ts';
+import type { EditContext } from '../edits/tracked.ts';
+import { jsonPointerOf, valueAt, withChange } from '../edits/tree.ts';
 import type { Application, JsonPatch } from '../model/application.ts';
+import type { Change, Path } from '../model/change.ts';
 import type { Version } from '../model/image.ts';
 import type { Watch } from '../model/watch.ts';
-import { specEditorOf } from './in-spec.ts';
-import type { SourceRef } from './sources.ts';
-import type { Inspect } from './tools/tool.ts';
-import type { EditContext } from './tracked.ts';
-import { valueAt, withChange, type Change, type Path } from './tree.ts';
-
-export const jsonPointerOf = (path: Path): string =>
-  path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+import { track } from './locate.ts';
 
 /** How many steps of the path lead to something. */
 function depthReached(app: Application, path: Path): number {
@@ -50,8 +48,8 @@ export function patchApplication(
   const operations: JsonPatch = [];
   let patched = app;
   for (const { watch, version, inspect } of updates) {
-    const tracked = { app, watch, argocdNamespace, naming };
-    const editor = specEditorOf(watch);
+    const tracked = track(app, watch, { argocdNamespace, naming });
+    const { editor } = tracked;
     // The source is chosen on the Application as it was read, so that one update does not steer the next.
     const chosen = editor.source(tracked);
     const sourceRef = { ...chosen, source: valueAt(patched, chosen.at) as SourceRef['source'] };
@@ -67,8 +65,8 @@ export function patchApplication(
 
 /** The fields that a patch of this watch changes, such as a source's `kustomize.images`. */
 export function patchedFields(app: Application, watch: Watch, context: EditContext): Path[] {
-  const tracked = { app, watch, ...context };
-  const editor = specEditorOf(watch);
+  const tracked = track(app, watch, context);
+  const { editor } = tracked;
   const source = editor.source(tracked);
   const changes = editor.inspect(tracked, source, 'spec').changes({ tag: 'any-other-version' });
   return changes.map(({ path }) => path.slice(0, source.at.length + 2));

@@ -1,20 +1,14 @@
-import type { Application, Revisions, Source } from '../model/application.ts';
+import { revisionsOf, sourcesOf } from '../../live/application-status.ts';
+import type { Application, Revisions, Source } from '../../model/application.ts';
 import {
   chartKey,
   chartOfSource,
   chartPath,
   chartVersionOfTag,
   isVersionRange,
-  type ChartLocation,
-} from '../model/chart.ts';
-import { isDigest, type Version } from '../model/image.ts';
-import { revisionsOf, sourcesOf } from './status.ts';
-
-/** A packaged chart that a source of the Application has deployed. */
-export interface RunningChart {
-  chart: ChartLocation;
-  version: Version;
-}
+  type RunningChart,
+} from '../../model/chart.ts';
+import { isDigest, type Version } from '../../model/image.ts';
 
 type Deployment = Revisions & Pick<Application['spec'], 'source' | 'sources'>;
 

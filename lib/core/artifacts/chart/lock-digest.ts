@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isRepositoryAlias } from '../../model/chart.ts';
-import { fieldOf, isMapping, listAt, textAt, withChange } from '../tree.ts';
+import { fieldOf, isMapping, listAt, textAt, withChange } from '../../edits/tree.ts';
 
 /** The `digest` of a Chart.lock, which Helm takes of its dependencies as Go writes them in JSON. */
 

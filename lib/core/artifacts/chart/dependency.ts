@@ -4,14 +4,14 @@ import type { FileEdit, Files } from '../../model/target.ts';
 import { excerpt, nearest } from '../../model/words.ts';
 import { rangeTest } from '../../selection/constraint.ts';
 import { parseTagVersion } from '../../selection/version.ts';
-import { editsOf, openYaml, type Opened } from '../documents.ts';
-import { invalidTarget } from '../faults.ts';
-import { childOf } from '../paths.ts';
-import type { Loaded } from '../targets/target.ts';
-import { distinct, type Tracked } from '../tracked.ts';
-import { fieldOf, listAt, spelledAs, textAt } from '../tree.ts';
-import { editYaml } from '../yaml/edit.ts';
-import { mainDocument, type YamlFile } from '../yaml/file.ts';
+import { editsOf, openYaml, type Opened } from '../../edits/documents.ts';
+import { invalidTarget } from '../../edits/faults.ts';
+import { childOf } from '../../edits/paths.ts';
+import type { Loaded } from '../../edits/targets/target.ts';
+import { distinct, type Tracked } from '../../edits/tracked.ts';
+import { fieldOf, listAt, spelledAs, textAt } from '../../edits/tree.ts';
+import { editYaml } from '../../edits/yaml/edit.ts';
+import { mainDocument, type YamlFile } from '../../edits/yaml/file.ts';
 import { chartOfEntries, exactChartVersion, refuseVendoredCopy, usesOfAlias } from './entries.ts';
 import { helm2LockDigest, lockDigest } from './lock-digest.ts';
 
@@ -58,9 +58,9 @@ export function dependencyIndexes(
   { listed: { entries } }: Dependencies,
 ): readonly number[] {
   const indexes = [...entries.keys()].filter(
-    (index) => fieldOf(entries[index], 'name') === tracked.watch.image,
+    (index) => fieldOf(entries[index], 'name') === tracked.watch.name,
   );
-  return usesOfAlias(tracked, indexes, (index) => fieldOf(entries[index], 'alias') ?? tracked.watch.image);
+  return usesOfAlias(tracked, indexes, (index) => fieldOf(entries[index], 'alias') ?? tracked.watch.name);
 }
 
 /** A dependency's field as Helm fetches it: from the lock, if there is one. */
@@ -87,7 +87,7 @@ function rangeOf(
   const written = indexes.map((index) => fieldOf(listed.entries[index], 'version') || '*');
   const [range, ...others] = unique(written.filter((text) => !isExact(text)));
   if (range === undefined) return undefined;
-  const { image } = tracked.watch;
+  const { name: image } = tracked.watch;
   if (!lock) {
     throw invalidTarget(
       `${listed.file.name} asks for ${image} in the range "${excerpt(range, 80)}" and has no lock, so no gate could stop a version. Write the exact version that runs, or commit the lock that "helm dependency update" makes.`,
@@ -133,11 +133,11 @@ function notADependency({ watch }: Tracked, folder: string, found: Dependencies 
     );
   }
   const guess = nearest(
-    watch.image,
+    watch.name,
     found.listed.entries.flatMap((entry) => fieldOf(entry, 'name') ?? []),
   );
   const advice = guess ? `Did you mean "${guess}"?` : 'Correct chart-list or write-back-target.';
-  return invalidTarget(`${found.listed.file.name} has no dependency ${watch.image}. ${advice}`);
+  return invalidTarget(`${found.listed.file.name} has no dependency ${watch.name}. ${advice}`);
 }
 
 export async function loadDependency(files: Files, tracked: Tracked, folder: string): Promise<Loaded> {
@@ -150,8 +150,8 @@ export async function loadDependency(files: Files, tracked: Tracked, folder: str
   const chart = chartOfEntries(tracked, listed.file.name, urls);
   await refuseVendoredCopy(files, tracked, childOf(folder, 'charts'));
   const dependencyRange = rangeOf(tracked, found, indexes);
-  const origin = `${(lock ?? listed).file.name}: the version of ${tracked.watch.image}`;
-  const nameAt = (index: number): string => fieldOf(listed.entries[index], 'alias') ?? tracked.watch.image;
+  const origin = `${(lock ?? listed).file.name}: the version of ${tracked.watch.name}`;
+  const nameAt = (index: number): string => fieldOf(listed.entries[index], 'alias') ?? tracked.watch.name;
   const reading = {
     versions: distinct(
       indexes.map((index) => exactChartVersion(tracked, origin, fieldInForce(found, index, 'version'))),

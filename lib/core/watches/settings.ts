@@ -1,19 +1,18 @@
+import { ARTIFACT_KINDS, kindOf } from '../artifacts/index.ts';
 import type { ObjectMeta } from '../model/application.ts';
-import { chartKey, chartNameIn } from '../model/chart.ts';
-import { groupBy, once, unique } from '../model/collections.ts';
+import { groupBy, unique, type NonEmpty } from '../model/collections.ts';
 import { Fault, invalidSettings } from '../model/fault.ts';
 import type { ImageUpdater } from '../model/image-updater.ts';
-import { isImageName, repositoryOf, type Naming } from '../model/image.ts';
-import type { Watch } from '../model/watch.ts';
+import type { Naming } from '../model/image.ts';
+import { ARTIFACT_KIND_NAMES, type Artifact, type Watch } from '../model/watch.ts';
+import { misspelledList, readAnnotations, type AnnotatedSettings } from '../settings/annotations.ts';
+import type { ListedArtifact } from '../settings/image-list.ts';
+import { Layers, readAt, SettingValues } from '../settings/keys.ts';
+import { LIST, OLD_PREFIX, PREFIX } from '../settings/prefixes.ts';
+import { claimedImages, claimedLayers, defersToAnnotations } from '../settings/updater-layers.ts';
+import { claimsOn, type UpdaterClaim } from '../settings/updaters.ts';
+import { watchOf } from '../settings/watch.ts';
 import { checkAcrossWatches } from './across-watches.ts';
-import { listedImages, misspelledList, readAnnotations, type AnnotatedSettings } from './annotations.ts';
-import { chartLayers, chartNamed, chartWatchOf, listedCharts } from './chart-list.ts';
-import { repositoryNamed, type ListedImage } from './image-list.ts';
-import { Layers, readAt, SettingValues } from './keys.ts';
-import { CHART_LIST, LIST, OLD_PREFIX, PREFIX } from './prefixes.ts';
-import { claimedImages, claimedLayers, defersToAnnotations } from './updater-layers.ts';
-import { claimsOn, type UpdaterClaim } from './updaters.ts';
-import { watchOf } from './watch.ts';
 
 export interface SettingsOptions {
   updaters: readonly ImageUpdater[];
@@ -21,17 +20,21 @@ export interface SettingsOptions {
   naming: Naming;
 }
 
-export type ImageSettings =
+export type WatchSettings = Pick<Watch, 'alias' | 'kind' | 'name'> &
   /** `origins` tells, by annotation key, where each setting that is not a default came from. */
-  | { alias: string; image: string; repository: string; watch: Watch; origins: Record<string, string> }
-  | { alias: string; kind?: 'chart'; image: string; repository?: string; fault: Fault };
+  (
+    | { repository: string; watch: Watch; origins: Record<string, string> }
+    | { repository?: string; fault: Fault }
+  );
+
+type Listed = ListedArtifact & Pick<Artifact, 'kind'>;
 
 export interface Settings {
   /** `namespace/name` of the ImageUpdater resources that claim the Application. */
   updaters: string[];
   /** Set when nothing can be read, and then there are no images. */
   fault?: Fault;
-  images: ImageSettings[];
+  images: WatchSettings[];
   /** What is passed over, and had better be removed. */
   warnings?: string[];
 }
@@ -55,8 +58,20 @@ function listsOf(
 
 export const listPrefixes = (legacy: boolean): string[] => (legacy ? [PREFIX, OLD_PREFIX] : [PREFIX]);
 
-const annotatedImages = ({ annotations }: ObjectMeta, listPrefix: string | undefined): ListedImage[] =>
-  (listPrefix && listedImages(annotations, listPrefix)) || [];
+/** The entries of every kind's list. `claimed` takes the place of the list that Image Updater knows. */
+function listedIn(
+  { annotations }: ObjectMeta,
+  listPrefix: string | undefined,
+  claimed?: ListedArtifact[],
+): Listed[] {
+  return ARTIFACT_KIND_NAMES.flatMap((kind) => {
+    const { entries, isKnownToImageUpdater } = ARTIFACT_KINDS[kind].settings;
+    const listed = isKnownToImageUpdater
+      ? (claimed ?? (listPrefix ? entries(annotations, listPrefix) : []))
+      : entries(annotations, PREFIX);
+    return listed.map((entry) => ({ ...entry, kind }));
+  });
+}
 
 function claimFault([claim, ...others]: UpdaterClaim[]): Fault | undefined {
   if (claim && others.length > 0) {
@@ -69,21 +84,17 @@ function claimFault([claim, ...others]: UpdaterClaim[]): Fault | undefined {
   return claim?.problem ? invalidSettings(`ImageUpdater ${claim.key} ${claim.problem}`) : undefined;
 }
 
-function repositoryIfValid({ kind, image }: ListedImage, naming: Naming): string | undefined {
-  if (kind === 'chart') return chartKey(image);
-  return isImageName(image) ? repositoryOf(image, naming) : undefined;
-}
-
-function readImage(
-  [listed, ...twins]: [ListedImage, ...ListedImage[]],
+function readWatch(
+  [listed, ...twins]: NonEmpty<Listed>,
   { general, byAlias, strays }: AnnotatedSettings,
   claim: UpdaterClaim | undefined,
   naming: Naming,
   values: SettingValues,
-): ImageSettings {
+): WatchSettings {
   const { alias, kind, image, origin } = listed;
+  const rules = kindOf(listed).settings;
   try {
-    const repository = readAt(origin, () => (kind ? chartNamed(image) : repositoryNamed(image, naming)));
+    const artifact = { kind, ...readAt(origin, () => rules.artifactOf(image, naming)) };
     if (twins.length > 0) {
       throw invalidSettings(
         `${origin}: "${alias}" stands for several entries. Give each an alias of its own.`,
@@ -92,23 +103,27 @@ function readImage(
     const stray = strays.find(({ fails, aliases }) => fails && (aliases?.includes(alias) ?? true));
     if (stray) throw invalidSettings(stray.message);
     const own = byAlias.get(alias) ?? {};
-    const layers = new Layers(
-      kind ? chartLayers(own, general) : [...(claim ? claimedLayers(claim, alias) : []), own, general],
-      values,
-    );
-    const read = watchOf(listed, repository, layers);
-    const watch = kind ? chartWatchOf(read, layers) : read;
-    return { alias, image: watch.image, repository, watch, origins: { image: origin, ...layers.origins } };
+    const claimed = claim && rules.isKnownToImageUpdater ? claimedLayers(claim, alias) : [];
+    const layers = new Layers([...claimed, ...rules.layers(own, general)], values);
+    const watch = watchOf(listed, artifact, layers, rules.ignoredTargets);
+    rules.check(watch, layers);
+    return {
+      alias,
+      kind,
+      name: watch.name,
+      repository: watch.repository,
+      watch,
+      origins: { image: origin, ...layers.origins },
+    };
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
-    const name = kind ? chartNameIn(image) : image;
-    return { alias, kind, image: name, repository: repositoryIfValid(listed, naming), fault: error };
+    return { alias, kind, ...rules.nameOf(image, naming), fault: error };
   }
 }
 
 /** Tells each image of the others in its list, so that it leaves their values alone. */
-function markNeighbours(all: readonly ImageSettings[]): void {
-  const images = all.filter((entry) => !('watch' in entry ? entry.watch : entry).kind);
+function markNeighbours(all: readonly WatchSettings[]): void {
+  const images = all.filter((entry) => kindOf(entry).editor.isSetByValues);
   for (const image of images) {
     if (!('watch' in image)) continue;
     const listed = images.flatMap((other) => (other === image ? [] : (other.repository ?? [])));
@@ -118,22 +133,19 @@ function markNeighbours(all: readonly ImageSettings[]): void {
   }
 }
 
-function readImages(
+function readWatches(
   metadata: ObjectMeta,
   listPrefix: string | undefined,
   claim: UpdaterClaim | undefined,
   naming: Naming,
 ): Omit<Settings, 'updaters'> {
   const claimed = claim && claimedImages(claim);
-  const listed = [
-    ...(claimed ?? annotatedImages(metadata, listPrefix)),
-    ...listedCharts(metadata.annotations),
-  ];
+  const listed = listedIn(metadata, listPrefix, claimed);
   const entries = groupBy(listed, ({ alias }) => alias);
   const prefixes = claimed ? [PREFIX] : [PREFIX, OLD_PREFIX];
   const annotations = readAnnotations(metadata.annotations, prefixes, [...entries.keys()]);
   const values = new SettingValues();
-  const images = [...entries.values()].map((twins) => readImage(twins, annotations, claim, naming, values));
+  const images = [...entries.values()].map((twins) => readWatch(twins, annotations, claim, naming, values));
   markNeighbours(images);
   const warnings = annotations.strays.flatMap(({ fails, message }) => (fails ? [] : message));
   return { images: checkAcrossWatches(images, annotations.general, annotations.byAlias.values()), warnings };
@@ -142,8 +154,10 @@ function readImages(
 /** Undefined: the Application is not ours. It parses no setting, so it may run before the Application is admitted. */
 export function findSettings(metadata: ObjectMeta, options: SettingsOptions): FoundSettings | undefined {
   const { listPrefix, claims } = listsOf(metadata, options);
-  const hasCharts = metadata.annotations?.[PREFIX + CHART_LIST] !== undefined;
-  const isListed = !!listPrefix || hasCharts || claims.length > 0;
+  const hasList = Object.values(ARTIFACT_KINDS).some(
+    ({ settings }) => metadata.annotations?.[PREFIX + settings.list] !== undefined,
+  );
+  const isListed = !!listPrefix || hasList || claims.length > 0;
   const fault = isListed
     ? claimFault(claims)
     : misspelledList(metadata.annotations, listPrefixes(options.legacy));
@@ -154,7 +168,7 @@ export function findSettings(metadata: ObjectMeta, options: SettingsOptions): Fo
     read() {
       try {
         if (fault) throw fault;
-        return { updaters, ...readImages(metadata, listPrefix, claims[0], options.naming) };
+        return { updaters, ...readWatches(metadata, listPrefix, claims[0], options.naming) };
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         return { updaters, fault: error, images: [] };
@@ -170,12 +184,12 @@ export const readSettings = (metadata: ObjectMeta, options: SettingsOptions): Se
 /** The repositories whose pushes concern the Application. It reads the lists alone; one past a limit names none. */
 export function watchedRepositories(metadata: ObjectMeta, options: SettingsOptions): string[] {
   const { listPrefix, claims } = listsOf(metadata, options);
-  const annotated = once(() => annotatedImages(metadata, listPrefix));
   try {
-    const listed =
-      claims.length > 0 ? claims.flatMap((claim) => claimedImages(claim) ?? annotated()) : annotated();
-    const all = [...listed, ...listedCharts(metadata.annotations)];
-    return unique(all.flatMap((image) => repositoryIfValid(image, options.naming) ?? []));
+    const lists = claims.length > 0 ? claims.map((claim) => claimedImages(claim)) : [undefined];
+    const listed = lists.flatMap((claimed) => listedIn(metadata, listPrefix, claimed));
+    return unique(
+      listed.flatMap((entry) => kindOf(entry).settings.nameOf(entry.image, options.naming).repository ?? []),
+    );
   } catch (error) {
     if (error instanceof Fault) return [];
     throw error;

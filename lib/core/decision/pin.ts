@@ -1,13 +1,13 @@
 import { signatureGate } from '../gates/signature.ts';
-import { describeAttribution } from '../ledger/attribution.ts';
-import type { Pin } from '../ledger/record.ts';
+import { describeAttribution } from '../model/attribution.ts';
+import type { Pin } from '../model/record.ts';
 import { decided, type Decision } from '../model/decision.ts';
 import { Fault } from '../model/fault.ts';
 import { formatVersion } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import { nearestFew } from '../model/words.ts';
-import { isAttachment } from './filter.ts';
-import { writesDigest, type DecisionInput } from './input.ts';
+import { isAttachment } from '../selection/filter.ts';
+import { writesDigest, type DecisionInput } from '../model/decision-input.ts';
 
 const NEAREST_SHOWN = 5;
 
@@ -24,8 +24,8 @@ async function notInRegistry(repository: string, tag: string, catalog: Catalog):
 export async function decidePin(input: DecisionInput, pin: Pin, catalog: Catalog): Promise<Decision> {
   const { repository, cosignKey, current } = input;
   const { tag = '', digest: given } = pin.version;
-  if (given && input.kind === 'chart')
-    throw new Fault('unknown-version', 'A chart is pinned by its version alone. Leave the digest out.');
+  if (given && !input.takesDigest)
+    throw new Fault('unknown-version', `${repository} is pinned by its version alone. Leave the digest out.`);
   const digest = await catalog.confirm(given ?? tag);
   if (!digest && given)
     throw new Fault('unknown-version', `${repository} has no image ${given}. Check the digest.`);

@@ -1,7 +1,7 @@
 import { evidenceOf } from '../gates/index.ts';
 import type { AwaitedVersion, Decision } from '../model/decision.ts';
 import type { Finding } from './examine.ts';
-import type { DecisionInput } from './input.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
 
 /** What a decision says of the versions that gates hold back. */
 

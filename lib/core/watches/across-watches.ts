@@ -2,13 +2,13 @@ import { groupBy, unique } from '../model/collections.ts';
 import { asFault, Fault, invalidSettings } from '../model/fault.ts';
 import type { Watch } from '../model/watch.ts';
 import { nearest } from '../model/words.ts';
-import { Layers, type Key, type Layer } from './keys.ts';
-import type { ImageSettings } from './settings.ts';
-import { quoted } from './values.ts';
+import { Layers, type Key, type Layer } from '../settings/keys.ts';
+import type { WatchSettings } from './settings.ts';
+import { quoted } from '../settings/values.ts';
 
 /** The rules that take all the watches of an Application to check. */
 
-type Valid = Extract<ImageSettings, { watch: Watch }>;
+type Valid = Extract<WatchSettings, { watch: Watch }>;
 
 /** By setting: the one that it refines. Alone it would hold nothing back, which its author cannot have meant. */
 const REFINEMENTS: [key: Key, needs: string, isUsed: (watch: Watch) => boolean][] = [
@@ -34,7 +34,7 @@ function routeOf({ writeBack }: Watch): string {
   return JSON.stringify(writeBack.method === 'git' ? { ...writeBack, target: undefined } : writeBack);
 }
 
-function groupProblem(groups: string[][], byAlias: ReadonlyMap<string, ImageSettings>): string | undefined {
+function groupProblem(groups: string[][], byAlias: ReadonlyMap<string, WatchSettings>): string | undefined {
   const unknown = groups.flat().find((alias) => !byAlias.has(alias));
   if (unknown !== undefined)
     return `${quoted(unknown)} is not an alias of this Application. Did you mean "${nearest(unknown, [...byAlias.keys()])}"?`;
@@ -53,15 +53,15 @@ function groupProblem(groups: string[][], byAlias: ReadonlyMap<string, ImageSett
 
 /** `general` is the layer of the Application as a whole, and `own` are those of its aliases. */
 export function checkAcrossWatches(
-  images: readonly ImageSettings[],
+  images: readonly WatchSettings[],
   general: Layer,
   own: Iterable<Layer>,
-): ImageSettings[] {
+): WatchSettings[] {
   const valid = images.filter((image) => 'watch' in image);
-  const fail = ({ alias, image, repository, watch }: Valid, fault: Fault): ImageSettings => ({
+  const fail = ({ alias, kind, name, repository }: Valid, fault: Fault): WatchSettings => ({
     alias,
-    kind: watch.kind,
-    image,
+    kind,
+    name,
     repository,
     fault,
   });

@@ -1,0 +1,60 @@
+import type { Attribution } from './attribution.ts';
+import type { Version } from './image.ts';
+import type { ApprovalRequest, Hold, Pin } from './record.ts';
+import type { UpstreamFacts } from './upstream.ts';
+import { followsDigest, type Rollout, type Watch } from './watch.ts';
+
+/** The gates of the configuration, which hold for everything. */
+export interface GlobalGates extends Pick<Rollout, 'pause' | 'window'> {
+  freeze?: string[];
+}
+
+/** All that a decision rests on, the registry aside. Plain JSON: equal inputs share one decision. */
+export interface DecisionInput extends Pick<Watch, 'repository' | 'selection' | 'rollout' | 'together'> {
+  /** Whether its target has a place for a digest. */
+  takesDigest: boolean;
+  current: Version[];
+  readFrom: 'target' | 'pods';
+  /** Oldest first. */
+  holds: Pick<Hold, 'version' | 'why' | 'isFloor' | 'reason'>[];
+  /** The tag that we wrote last, and when. If it is deleted, nothing from before that time is newer. */
+  written?: { tag: string; at: number };
+  /** The PEM text that `cosign-key` names. */
+  cosignKey?: string;
+  /** Set by `tagwire pause`. */
+  paused?: Attribution & { everything: boolean };
+  pin?: Pin;
+  upstreams?: UpstreamFacts[];
+  /** The requests that somebody has approved. */
+  approvals?: ApprovalRequest[];
+  group?: GroupFacts;
+  global: GlobalGates;
+  now: number;
+}
+
+/** For a question to the registry that no Application asks: nothing runs, and no gate is set. */
+export function ungatedInput(watch: Pick<Watch, 'repository' | 'selection'>, now: number): DecisionInput {
+  const open = { pause: false };
+  return {
+    ...watch,
+    takesDigest: true,
+    rollout: open,
+    current: [],
+    readFrom: 'pods',
+    holds: [],
+    global: open,
+    now,
+  };
+}
+
+/** A signed image is written with its digest, so that its tag cannot move afterwards. */
+export const writesDigest = ({ takesDigest, selection, cosignKey }: DecisionInput): boolean =>
+  takesDigest && (followsDigest(selection) || cosignKey !== undefined);
+
+/** What the other aliases of a `together` group allow. Only `write` knows, since it decides them all at once. */
+export interface GroupFacts {
+  /** By tag: why another alias cannot take it. */
+  blocked: Record<string, string>;
+  /** Asks about this tag alone. */
+  only?: string;
+}
