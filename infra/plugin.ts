@@ -9,7 +9,7 @@ import type { CommandOptions, PluginTools, Serverless } from './serverless-types
 import { addressesOf } from './stack/addresses.ts';
 import { deploymentProblems, deploymentWarnings } from './stack/deployable.ts';
 import { CLUSTER_USERS } from './stack/references.ts';
-import { checkRegion } from './stack/region.ts';
+import { lacksRegion } from './stack/region.ts';
 import { stackSettings } from './stack/settings.ts';
 import { zipOf } from './stack/zips.ts';
 
@@ -72,9 +72,10 @@ export default class TagwirePlugin {
   }
 
   #checkRegion(option: string | undefined): void {
-    const { problem, warning } = checkRegion(this.#serverless.serviceDir, option);
-    if (problem) this.#refuse(problem);
-    if (warning) this.#log.warning(warning);
+    if (lacksRegion(this.#serverless.serviceDir, option))
+      this.#refuse(
+        'No region is set. Pass --region, or set AWS_REGION. The Serverless Framework ignores the region of an AWS profile.',
+      );
   }
 
   /** Not a variable in serverless.yml, since version 4 has no value that means "no VPC". */

@@ -10,7 +10,7 @@ export const allowEntry = section({
   references: z._default(globs, []),
   hosts: z._default(globs, []),
   paths: z._default(globs, []),
-  branches: z.optional(globs),
+  branches: z._default(globs, []),
   upstreams: z._default(globs, []),
 }).check(
   z.refine(

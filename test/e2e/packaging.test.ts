@@ -186,7 +186,7 @@ describe('a stack folder', () => {
 });
 
 describe.skipIf(lacks('moto_server', 'cfn-lint'))('a stack folder that version 0.1.0 wrote', () => {
-  it('deploys, says when it falls back to us-east-1, and loads under the Serverless Framework 4', async () => {
+  it('deploys once a region is named, and loads under the Serverless Framework 4', async () => {
     const folder = tempFolder('stack');
     cpSync(join(checkout, 'test/cases/folder-v1'), folder, { recursive: true });
     mkdirSync(join(folder, 'node_modules'));
@@ -194,9 +194,10 @@ describe.skipIf(lacks('moto_server', 'cfn-lint'))('a stack folder that version 0
     writeConfig(folder, { argocd });
 
     const env = { ...(await startMoto()).env, ...NO_REGION };
-    const { code, stdout, stderr } = await serverless(folder, ['deploy'], env);
+    const unnamed = await serverless(folder, ['deploy'], env);
+    expect([unnamed.code, unnamed.stdout]).toEqual([1, expect.stringContaining('No region is set')]);
+    const { code, stdout, stderr } = await serverless(folder, ['deploy', '--region', 'us-east-1'], env);
     expect(code, stdout + stderr).toBe(0);
-    expect(stdout + stderr).toContain('No region is set, so this goes to us-east-1');
     await expectVersion4ToPackage(folder);
   });
 });

@@ -67,11 +67,11 @@ describe.skipIf(lacks('docker-registry', 'git'))('tenants that share a git login
       await makeBranch('production');
       addShop({ 'git-branch': branches });
       const [tagwire, before] = [inProcess(settings), await refs()];
-      for (const more of [{ dryRun: true }, {}, allowing({ paths: ['**'], branches: [] })]) {
+      for (const more of [{ dryRun: true }, {}, allowing({ paths: ['**'] })]) {
         expect(await tagwire.sweep(more)).toMatchObject(refused('branches: ["production"]'));
       }
       expect(await refs()).toBe(before);
-      expect(await tagwire.sweep({ dryRun: true, ...allowing({ paths: ['x'] }) })).toMatchObject([
+      expect(await tagwire.sweep({ dryRun: true, ...allowing({ branches: ['*'] }) })).toMatchObject([
         { outcome: 'would-update' },
       ]);
       await tagwire.sweep(allowing({ branches: ['prod*'] }));

@@ -64,8 +64,7 @@ function ruleOf(entry: AllowEntry): Rule {
     host: hosts.length > 0 ? (text) => host(text) || host(text.replace(/:\d+$/, '')) : undefined,
     path: anyPath(paths),
     upstream: anyOf(entry.upstreams),
-    // Entries from before there were `branches` permitted their paths on any.
-    branch: anyOf(branches ?? (paths.length > 0 ? ['*'] : [])),
+    branch: anyOf(branches),
     entry,
   };
 }
