@@ -1,9 +1,15 @@
-import { defineConfig } from 'vitest/config';
+import { defineConfig, type TestProjectConfiguration } from 'vitest/config';
 
 const setupFiles = ['test/support/each-file.ts'];
 // A mocked module needs a process of its own.
 const mocking = ['test/unit/core/settings/limits.test.ts'];
 const unit = { setupFiles, testTimeout: 120_000, hookTimeout: 120_000 };
+
+export const unitProjects = (include: string[]): TestProjectConfiguration[] => [
+  // Loading the source anew would take longer than most of these files do.
+  { test: { ...unit, name: 'unit', include, exclude: mocking, isolate: false } },
+  { test: { ...unit, name: 'unit, mocked', include: mocking } },
+];
 
 export default defineConfig({
   test: {
@@ -20,17 +26,7 @@ export default defineConfig({
           hookTimeout: 400_000,
         },
       },
-      // Loading the source anew would take longer than most of these files do.
-      {
-        test: {
-          ...unit,
-          name: 'unit',
-          include: ['test/unit/**/*.test.ts'],
-          exclude: mocking,
-          isolate: false,
-        },
-      },
-      { test: { ...unit, name: 'unit, mocked', include: mocking } },
+      ...unitProjects(['test/unit/**/*.test.ts']),
     ],
   },
 });

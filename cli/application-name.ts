@@ -1,9 +1,8 @@
 import type { InstanceConfig } from '../lib/config/instances.ts';
-import { idOf, keyOf } from '../lib/core/model/application.ts';
+import { idOf, keyOf, type OneApplication } from '../lib/core/model/application.ts';
 import { unique } from '../lib/core/model/collections.ts';
 import { UsageError } from '../lib/core/model/fault.ts';
 import { nearest } from '../lib/core/model/words.ts';
-import type { OneApplication } from '../lib/flows/asked-checks.ts';
 import type { Context } from '../lib/flows/context.ts';
 
 /** What `[NS/]NAME` names, in each instance. A bare name means Argo CD's own namespace, or the only one that has it. */

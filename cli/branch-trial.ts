@@ -1,7 +1,7 @@
 import { asFault, Fault } from '../lib/core/model/fault.ts';
 import type { Git } from '../lib/core/model/ports/git.ts';
 import { SAMPLE_CHANGES } from '../lib/core/templates/changes.ts';
-import type { InspectedWatch } from '../lib/flows/inspect.ts';
+import type { InspectedWatch } from '../lib/flows/read/inspect.ts';
 import { permitBaseBranch } from '../lib/flows/write/permissions.ts';
 
 /** What `write` would say to a watch's branches: nothing, or the refusal of each. It fetches no file. */

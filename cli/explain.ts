@@ -1,10 +1,11 @@
 import { kindOf } from '../lib/core/artifacts/index.ts';
 import { chartPath } from '../lib/core/model/chart.ts';
 import type { Live } from '../lib/core/model/live.ts';
+import { watchKey } from '../lib/core/model/watch-id.ts';
 import { formatTime } from '../lib/core/model/words.ts';
-import { explain, type Explanation } from '../lib/flows/explain.ts';
-import { RESULTS } from '../lib/flows/partitions.ts';
-import { watchKey } from '../lib/flows/watch-check.ts';
+import type { Explanation } from '../lib/core/status/explanation.ts';
+import { explain } from '../lib/flows/queries/explain.ts';
+import { STATUSES } from '../lib/flows/store/partitions.ts';
 import { OneShot } from '../lib/runtime/local/one-shot.ts';
 import { createServices } from '../lib/runtime/services.ts';
 import { findApplication } from './application-name.ts';
@@ -72,7 +73,7 @@ export async function explainCommand(name: string, options: CommonOptions): Prom
   const server = openServer(options);
   if (server) return explainOnServer(server, name, options);
   const { config, platform, openStore } = openFleetSession(options);
-  const store = await openStore();
+  const { store } = await openStore('read');
   const run = new OneShot(
     createServices({ ...config, dryRun: true }, platform),
     store,
@@ -80,13 +81,13 @@ export async function explainCommand(name: string, options: CommonOptions): Prom
     progress,
   );
   const targets = await findApplication(run.context, name);
-  const evidence = await run.checkApplications(targets);
+  const reports = await run.checkApplications(targets);
   const explained = run.context
     .openInstances()
     .flatMap((instance) =>
       targets
         .filter((target) => target.instance === instance.name)
-        .map(({ application }) => explain(run.context, instance, application, evidence)),
+        .map(({ application }) => explain(run.context, instance, application, reports)),
     );
   const results = (await Promise.all(explained)).flat();
   progress('');
@@ -94,7 +95,7 @@ export async function explainCommand(name: string, options: CommonOptions): Prom
   if (options.json) printJson({ results });
   else if (results.length > 0) {
     results.forEach(show);
-    const recorded = await store.get(RESULTS, results.map(watchKey));
+    const recorded = await store.get(STATUSES, results.map(watchKey));
     if (recorded.size === 0 && !options.stack) print(paint('dim', NOT_IN_THIS_STORE));
   } else {
     const legacy = config.argocd.every((instance) => instance.legacy)

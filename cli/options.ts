@@ -2,15 +2,17 @@ import { join, resolve } from 'node:path';
 import { Command, Option } from 'commander';
 import { createLocalStore } from '../lib/adapters/store/local.ts';
 import { StateFolder } from '../lib/adapters/store/state-folder.ts';
+import { namingOf } from '../lib/config/registries.ts';
 import type { Config } from '../lib/config/schema.ts';
 import { UsageError } from '../lib/core/model/fault.ts';
 import type { Platform } from '../lib/core/model/ports/platform.ts';
-import type { Store } from '../lib/core/model/ports/store.ts';
 import { nearest } from '../lib/core/model/words.ts';
-import { withVersion1 } from '../lib/flows/ledger/version-1.ts';
+import type { StoreContext } from '../lib/flows/context.ts';
+import { migrate } from '../lib/flows/migrate/migrate.ts';
 import { loadConfig } from '../lib/runtime/config-file.ts';
 import { assertInstancePaths } from '../lib/runtime/local-paths.ts';
 import { createPlatform, type PlatformOptions } from '../lib/runtime/platform.ts';
+import { readableStore } from '../lib/runtime/readable-store.ts';
 import { progress } from './terminal.ts';
 
 /** What every command takes. */
@@ -25,7 +27,7 @@ export interface CommonOptions {
 }
 
 const THROUGH_A_SERVER = new Set(
-  'status explain wait sweep retry rollback pin unpin pause resume approve reject'.split(' '),
+  'status audit explain wait sweep retry rollback pin unpin pause resume approve reject'.split(' '),
 );
 
 /** A command with the common options, and examples in its help. */
@@ -70,8 +72,8 @@ export interface Session {
   file: string | undefined;
   platform: Platform;
   stateFolder: StateFolder;
-  /** The stack's if one is named, else the local one. */
-  openStore: () => Promise<Store>;
+  /** The stack's if one is named, else the local one. Only a command that writes migrates it. */
+  openStore: (use: 'read' | 'write') => Promise<StoreContext>;
 }
 
 function narrowed(config: Config, instance: string | undefined): Config {
@@ -102,13 +104,15 @@ export function openSession(options: CommonOptions, overrides: Partial<PlatformO
     file,
     platform,
     stateFolder,
-    openStore: async () =>
-      withVersion1(
-        stack
-          ? await (await import('../lib/runtime/aws/stack.ts')).openStackStore(stack)
-          : createLocalStore(stateFolder, platform.clock),
-        platform.clock,
-      ),
+    async openStore(use) {
+      const store = stack
+        ? await (await import('../lib/runtime/aws/stack.ts')).openStackStore(stack, use)
+        : createLocalStore(stateFolder, platform.clock);
+      const context = { store, config, clock: platform.clock, naming: namingOf(config.registries) };
+      if (use === 'read') return { ...context, store: await readableStore(context) };
+      await migrate(context);
+      return context;
+    },
   };
 }
 

@@ -1,12 +1,8 @@
 import { stringify } from 'yaml';
 import { groupBy } from '../lib/core/model/collections.ts';
 import { plural, shortVersion } from '../lib/core/model/words.ts';
-import {
-  findOutdated,
-  type OutdatedReport,
-  type OutdatedResult,
-  type Suggestion,
-} from '../lib/flows/outdated.ts';
+import type { OutdatedReport, OutdatedResult, Suggestion } from '../lib/core/outdated/report.ts';
+import { findOutdated } from '../lib/flows/queries/outdated.ts';
 import { inspectionContext } from '../lib/runtime/inspection-context.ts';
 import { openFleetSession, type CommonOptions } from './options.ts';
 import { namer } from './results.ts';

@@ -1,6 +1,6 @@
 import type { Config } from '../lib/config/schema.ts';
 import { UsageError } from '../lib/core/model/fault.ts';
-import type { RecordedResult } from '../lib/core/model/result.ts';
+import type { WatchStatus } from '../lib/core/model/watch-status.ts';
 import { pickApplication } from './application-name.ts';
 import type { CommonOptions } from './options.ts';
 
@@ -11,14 +11,14 @@ export const NOTHING_RECORDED = `Nothing is recorded here yet. ${HOLDS_ARE_ELSEW
 
 export const NOT_IN_THIS_STORE = `This store has no record of the Application. ${HOLDS_ARE_ELSEWHERE}`;
 
-/** The stored results that `--instance` and an Application's name ask for. */
+/** The stored statuses that `--instance` and an Application's name ask for. */
 export function pickRecorded(
-  results: readonly RecordedResult[],
+  statuses: readonly WatchStatus[],
   name: string | undefined,
   options: CommonOptions,
   config: Config,
-): RecordedResult[] {
-  const inInstance = results.filter(({ instance }) => instance === (options.instance ?? instance));
+): WatchStatus[] {
+  const inInstance = statuses.filter(({ instance }) => instance === (options.instance ?? instance));
   if (name === undefined) return inInstance;
   if (inInstance.length === 0) throw new UsageError(`No Application "${name}" is known. ${NOTHING_RECORDED}`);
   return pickApplication(inInstance, name, config);

@@ -1,12 +1,12 @@
+import type { OneApplication } from '../lib/core/model/application.ts';
 import { groupBy, unique } from '../lib/core/model/collections.ts';
 import { remedyOf, type Result } from '../lib/core/model/result.ts';
 import { plural, shortVersion } from '../lib/core/model/words.ts';
-import type { OneApplication } from '../lib/flows/asked-checks.ts';
 import { indent, paint, paintOutcome, printable, table } from './terminal.ts';
 
 /** How results look on a terminal. */
 
-export function movement({ from, to }: Result): string {
+export function movement({ from, to }: Pick<Result, 'from' | 'to'>): string {
   const [before, after] = [from, to].map((version) => version && shortVersion(version));
   return after && after !== before ? `${before ?? '?'} → ${after}` : (before ?? '');
 }
@@ -80,3 +80,12 @@ export const withRemedy = (result: Result): Result & { remedy: string } => ({
 
 export const exitCodeOf = (results: readonly Result[]): number =>
   Number(results.some(({ outcome }) => outcome === 'failed'));
+
+/** For an event that a person caused: who, and why. */
+export const describeActor = ({
+  actor,
+  note,
+}: {
+  actor?: string | null;
+  note?: string | null;
+}): string | undefined => (actor ? `by ${actor}${note ? `: ${note}` : ''}` : undefined);

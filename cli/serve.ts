@@ -32,7 +32,7 @@ export async function serveCommand({ host, port, ...options }: ServeOptions): Pr
   });
   const claim = stateFolder.claim();
   const signal = firstSignal();
-  const store = await openStore();
+  const { store } = await openStore('write');
   const server = await startServer(config, platform, { host, port, store, stateFolder, metrics });
   platform.log.info('Listening', { url: server.url, dryRun: config.dryRun || undefined });
 

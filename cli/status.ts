@@ -1,10 +1,12 @@
-import { describeActor, type RecordedResult } from '../lib/core/model/result.ts';
-import { newestFirst, type Status } from '../lib/core/model/status.ts';
+import type { RecordedResult, Signals } from '../lib/core/model/result.ts';
+import { OPERATOR } from '../lib/core/model/watch-status.ts';
 import { formatTime, plural } from '../lib/core/model/words.ts';
-import { statusSource } from '../lib/flows/status.ts';
+import { failuresFirst, recordedResultOf } from '../lib/core/status/result.ts';
+import { historyOf } from '../lib/flows/queries/journal.ts';
+import { listStatuses, readSignals } from '../lib/flows/queries/status.ts';
 import { openSession, type CommonOptions } from './options.ts';
 import { NOTHING_RECORDED, pickRecorded } from './recorded.ts';
-import { movement, namer, resultLines, tally } from './results.ts';
+import { describeActor, movement, namer, resultLines, tally } from './results.ts';
 import type { StatusPage } from './server/client.ts';
 import { statusOnServer } from './server/commands.ts';
 import { openServer } from './server/open.ts';
@@ -28,7 +30,7 @@ function historyLines(history: readonly RecordedResult[]): string[] {
   return rows.length > 0 ? ['', paint('bold', 'History'), ...table(rows)] : [];
 }
 
-function activityLines({ sweeps, senders }: Status): string[] {
+function activityLines({ sweeps, senders }: Signals): string[] {
   return table([
     ...Object.entries(sweeps).map(([instance, { at, applications, error }]) => [
       `Last sweep of ${instance}`,
@@ -45,10 +47,11 @@ function activityLines({ sweeps, senders }: Status): string[] {
 
 async function statusInStore(name: string | undefined, options: CommonOptions): Promise<StatusPage> {
   const { config, openStore } = openSession(options);
-  const source = statusSource(await openStore());
-  const status = await source.latest();
-  const results = pickRecorded(status.results, name, options, config);
-  return { ...status, results, history: newestFirst(await source.historiesOf(results)) };
+  const context = await openStore('read');
+  const [stored, signals] = await Promise.all([listStatuses(context.store), readSignals(context.store)]);
+  const statuses = pickRecorded(stored, name, options, config);
+  const results = failuresFirst(statuses.map((status) => recordedResultOf(status, OPERATOR)));
+  return { results, ...signals, history: await historyOf(context, OPERATOR, statuses) };
 }
 
 export async function statusCommand(name: string | undefined, options: CommonOptions): Promise<number> {

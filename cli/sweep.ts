@@ -1,6 +1,7 @@
 import { unique } from '../lib/core/model/collections.ts';
 import { UsageError } from '../lib/core/model/fault.ts';
 import type { Result } from '../lib/core/model/result.ts';
+import { resultOfReport } from '../lib/core/status/result.ts';
 import { OneShot } from '../lib/runtime/local/one-shot.ts';
 import { createServices } from '../lib/runtime/services.ts';
 import { findApplication } from './application-name.ts';
@@ -42,14 +43,14 @@ export async function sweepCommand(options: SweepOptions): Promise<number> {
   const dryRun = config.dryRun || !!options.dryRun;
   const run = new OneShot(
     createServices({ ...config, dryRun }, platform),
-    await openStore(),
+    (await openStore(dryRun ? 'read' : 'write')).store,
     platform.clock,
     progress,
   );
-  const evidence = await (options.app === undefined
+  const reports = await (options.app === undefined
     ? run.sweep()
     : run.checkApplications(await findApplication(run.context, options.app)));
-  const results = evidence.map(({ result }) => result);
+  const results = reports.map(resultOfReport);
   progress('');
   if (options.json) printJson({ results: results.map(withRemedy) });
   else print(...sweepLines(results, dryRun));

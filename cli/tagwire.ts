@@ -6,6 +6,7 @@ import { asFault, UsageError } from '../lib/core/model/fault.ts';
 import { ActionRefused } from '../lib/flows/actions/action.ts';
 import { ENVIRONMENT } from '../lib/runtime/platform.ts';
 import { addActionCommands } from './actions/commands.ts';
+import type { AuditOptions } from './audit/command.ts';
 import type { ClustersOptions } from './clusters.ts';
 import type { InitOptions } from './init/command.ts';
 import { HOSTINGS } from './init/next-steps.ts';
@@ -14,7 +15,7 @@ import type { ServeOptions } from './serve.ts';
 import type { SweepOptions } from './sweep.ts';
 import { printable, progress } from './terminal.ts';
 import type { TestOptions } from './test.ts';
-import type { WaitOptions } from './wait.ts';
+import type { WaitOptions } from './wait/look.ts';
 
 const EXIT_FAILED = 1;
 const EXIT_USAGE = 2;
@@ -26,9 +27,10 @@ function parsePort(text: string): number {
   throw new InvalidArgumentError('Give a number up to 65535, or 0 for any free port.');
 }
 
-function parseTimeout(text: string): number {
+function parseTimeSpan(text: string): number {
   const ms = parseDuration(text);
-  if (ms === undefined) throw new InvalidArgumentError('Give a duration with its unit, such as 90s or 10m.');
+  if (ms === undefined)
+    throw new InvalidArgumentError('Give a duration with its unit, such as 90s, 10m or 30d.');
   return ms;
 }
 
@@ -125,6 +127,16 @@ command(program, 'status [[ns/]name]', 'show the latest outcomes and their histo
   exitWith(await (await import('./status.ts')).statusCommand(name, options)),
 );
 
+command(program, 'audit [[ns/]name]', 'show the journal: what happened, when, and who ordered it', [
+  'audit shop',
+  'audit --since 180d --csv > audit.csv',
+])
+  .option('--since <duration>', 'only the events of this last period (default: all)', parseTimeSpan)
+  .addOption(new Option('--csv', 'print CSV, for a spreadsheet').conflicts('json'))
+  .action(async (name: string | undefined, options: AuditOptions) =>
+    exitWith(await (await import('./audit/command.ts')).auditCommand(name, options)),
+  );
+
 command(program, 'wait <image:tag>', 'wait until a version runs and is healthy; writes nothing', [
   'wait registry.example.com/acme/shop:1.4.0',
   'wait oci://registry.example.com/charts/shop:2.1.0',
@@ -132,10 +144,12 @@ command(program, 'wait <image:tag>', 'wait until a version runs and is healthy; 
 ])
   .option('--app <[ns/]name>', 'this Application, through its gates; may be repeated', collect)
   .addOption(
-    new Option('--timeout <duration>', 'when to give up').argParser(parseTimeout).default(10 * MINUTE, '10m'),
+    new Option('--timeout <duration>', 'when to give up')
+      .argParser(parseTimeSpan)
+      .default(10 * MINUTE, '10m'),
   )
   .action(async (image: string, options: WaitOptions) =>
-    exitWith(await (await import('./wait.ts')).waitCommand(image, options)),
+    exitWith(await (await import('./wait/command.ts')).waitCommand(image, options)),
   );
 
 addActionCommands(program, exitWith);

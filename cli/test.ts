@@ -1,13 +1,14 @@
 import type { NonEmpty } from '../lib/core/model/collections.ts';
+import { ungatedInput } from '../lib/core/model/decision-input.ts';
 import { decided, versionToWrite, type Decision } from '../lib/core/model/decision.ts';
 import { asFault, Fault, UsageError } from '../lib/core/model/fault.ts';
 import { formatImage, formatVersion, type Naming } from '../lib/core/model/image.ts';
 import type { Instance } from '../lib/core/model/ports/access.ts';
 import { REASONS } from '../lib/core/model/reasons/index.ts';
 import { parseReference } from '../lib/core/model/reference.ts';
-import { ungatedInput } from '../lib/core/model/decision-input.ts';
 import { parseSelection } from '../lib/core/settings/selection.ts';
-import { Evaluator } from '../lib/flows/evaluator.ts';
+import { describeCandidates, describeDecision } from '../lib/core/status/describe.ts';
+import { Evaluator } from '../lib/flows/decide/evaluator.ts';
 import { OneShot } from '../lib/runtime/local/one-shot.ts';
 import { createServices } from '../lib/runtime/services.ts';
 import { candidateLines } from './candidates.ts';
@@ -38,7 +39,7 @@ function readFlags(image: string, options: TestOptions, naming: Naming): ReturnT
 export async function testCommand(written: string, options: TestOptions): Promise<number> {
   const { config, platform, openStore } = openSession(options);
   const services = createServices({ ...config, dryRun: true }, platform);
-  const { context } = new OneShot(services, await openStore(), platform.clock);
+  const { context } = new OneShot(services, (await openStore('read')).store, platform.clock);
   const { selection, ...artifact } = readFlags(written, options, context.naming);
 
   const { name: image, repository } = artifact;
@@ -56,7 +57,9 @@ export async function testCommand(written: string, options: TestOptions): Promis
     });
   progress('');
 
-  const { reason, message, candidates, excluded } = decision;
+  const { reason, excluded, waits } = decision;
+  const message = describeDecision({ instance: instance.name, artifact, update: decision, waits });
+  const candidates = describeCandidates(decision.candidates, waits, instance.name);
   const version = versionToWrite(decision);
   if (options.json) {
     const selected = version ? formatVersion(version) : null;
@@ -78,7 +81,7 @@ export async function testCommand(written: string, options: TestOptions): Promis
       print(
         '',
         `By ${selection.strategy}, with the login ${printable(credential)}:`,
-        ...candidateLines(decision).map((line) => indent(line)),
+        ...candidateLines({ candidates, excluded }).map((line) => indent(line)),
       );
   }
   return Number(REASONS[reason].outcome === 'failed');

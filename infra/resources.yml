@@ -63,6 +63,9 @@ Resources:
 
 # The command line's --stack reads these.
 Outputs:
+  # A stack without it runs a release that would not see what today's command line stores.
+  StoreFormat:
+    Value: '3'
   TableName:
     Value: !Ref Store
   ChecksQueueUrl:

@@ -1,19 +1,28 @@
 import type { Config } from '../../lib/config/schema.ts';
+import type { OneApplication } from '../../lib/core/model/application.ts';
 import { UsageError } from '../../lib/core/model/fault.ts';
-import type { Result, ResultWithEvidence } from '../../lib/core/model/result.ts';
-import { act, orderOf, type ActionName, type ActionRequest } from '../../lib/flows/actions/act.ts';
+import type { Result } from '../../lib/core/model/result.ts';
+import { EVERYTHING } from '../../lib/core/model/watch-id.ts';
+import type { StatusReport, WatchStatus } from '../../lib/core/model/watch-status.ts';
+import { resultOfReport } from '../../lib/core/status/result.ts';
+import {
+  act,
+  orderOf,
+  recordRefusal,
+  type ActionName,
+  type ActionRequest,
+} from '../../lib/flows/actions/act.ts';
 import {
   ActionRefused,
   onlyWatch,
+  type ActionContext,
   type ActionOrder,
   type ActionOutcome,
 } from '../../lib/flows/actions/action.ts';
 import { readBeforeAction } from '../../lib/flows/actions/read-first.ts';
-import type { OneApplication } from '../../lib/flows/asked-checks.ts';
 import type { Context } from '../../lib/flows/context.ts';
-import { lookUpVersion } from '../../lib/flows/look-up-version.ts';
-import { EVERYTHING } from '../../lib/flows/partitions.ts';
-import { statusSource } from '../../lib/flows/status.ts';
+import { tryPin } from '../../lib/flows/decide/pin-trial.ts';
+import { listStatuses } from '../../lib/flows/queries/status.ts';
 import { inspectionContext } from '../../lib/runtime/inspection-context.ts';
 import { OneShot } from '../../lib/runtime/local/one-shot.ts';
 import { createServices } from '../../lib/runtime/services.ts';
@@ -48,10 +57,27 @@ function requestOf(
 async function vetPin(session: Session, { watches, version = {} }: ActionOrder): Promise<void> {
   const context = inspectionContext(session.config, session.platform);
   progress('Asking the registry');
-  const { reason, message, doubt } = await lookUpVersion(context, onlyWatch(watches), version);
+  const watch = onlyWatch(watches);
+  const { reason, message, doubt } = await tryPin(context, watch, watch.artifact, version);
   if (reason === 'unknown-version' || reason === 'unsigned') throw new ActionRefused('bad-input', message);
   if (doubt)
     context.log.warn(`The version is pinned unchecked, so look at "tagwire status" afterwards. ${doubt}`);
+}
+
+/** Enters a refusal of the order in the journal, and fails with it all the same. */
+async function recordingRefusal(
+  context: ActionContext,
+  name: ActionName,
+  request: ActionRequest,
+  known: readonly WatchStatus[],
+  give: () => Promise<ActionOutcome>,
+): Promise<ActionOutcome> {
+  try {
+    return await give();
+  } catch (error) {
+    if (error instanceof ActionRefused) await recordRefusal(context, name, request, known, error.message);
+    throw error;
+  }
 }
 
 async function actOnStack(
@@ -62,12 +88,13 @@ async function actOnStack(
 ): Promise<Done> {
   const session = openSession(options);
   const { config, platform } = session;
-  const store = await session.openStore();
-  const known = pickRecorded((await statusSource(store).latest()).results, typed.name, options, config);
+  const context = { ...platform, ...(await session.openStore('write')) };
+  const known = pickRecorded(await listStatuses(context.store), typed.name, options, config);
   const request = requestOf(typed, typed.name && known[0]?.application, options);
-  if (name === 'pin') await vetPin(session, orderOf(name, request, known, platform.clock.now()));
-
-  const outcome = await act({ ...platform, store }, name, request, known);
+  const outcome = await recordingRefusal(context, name, request, known, async () => {
+    if (name === 'pin') await vetPin(session, orderOf(name, request, known, platform.clock.now()));
+    return act(context, name, request, known);
+  });
   if (outcome.changed) await askStack(stack, outcome.changes, platform.clock.now());
   return { ...outcome, results: [] };
 }
@@ -77,14 +104,14 @@ async function actHere(name: ActionName, typed: TypedAction, options: ActionOpti
   const { config, platform } = session;
   if (config.dryRun)
     throw new UsageError('The configuration has "dryRun: true", so nothing may be stored. Remove it first.');
-  const store = await session.openStore();
+  const { store } = await session.openStore('write');
   const oneShot = (changed: Partial<Config>): OneShot =>
     new OneShot(createServices({ ...config, ...changed }, platform), store, platform.clock, progress);
-  const checkOrSweep = (run: OneShot, targets: OneApplication[] | undefined): Promise<ResultWithEvidence[]> =>
+  const checkOrSweep = (run: OneShot, targets: OneApplication[] | undefined): Promise<StatusReport[]> =>
     targets ? run.checkApplications(targets) : run.sweep();
 
   const run = oneShot({});
-  const recorded = pickRecorded((await statusSource(store).latest()).results, undefined, options, config);
+  const recorded = pickRecorded(await listStatuses(store), undefined, options, config);
   const targets =
     typed.name === undefined ? undefined : await findEvenIfDown(run.context, typed.name, recorded);
   // Paused, so that it reads the targets and waits for no registry.
@@ -92,28 +119,30 @@ async function actHere(name: ActionName, typed: TypedAction, options: ActionOpti
     checkOrSweep(oneShot({ dryRun: true, pause: true }), targets),
   );
   const request = requestOf(typed, targets?.[0]?.application, options);
-  const isNamed = ({ application }: Result): boolean => !targets || application === request.application;
+  const isNamed = ({ application }: WatchStatus): boolean => !targets || application === request.application;
   const known = read.some(({ alias }) => alias !== null) || !recorded.some(isNamed) ? read : recorded;
 
-  const order = orderOf(name, request, known, platform.clock.now());
-  if (!recorded.some(isNamed)) platform.log.warn(`${NOT_IN_THIS_STORE} An order here does not reach it.`);
-  if (name === 'pin') await vetPin(session, order);
-  const outcome = await act(run.context, name, request, known).catch(async (error: unknown) => {
-    const isAnswer = name === 'approve' || name === 'reject';
-    if (!isAnswer || !(error instanceof ActionRefused) || error.kind !== 'no-longer-applies') throw error;
-    // This store may not have seen the version yet. One that it has seen is answered as it was announced.
-    await checkOrSweep(oneShot({}), targets);
-    return act(run.context, name, request, known);
+  const outcome = await recordingRefusal(run.context, name, request, known, async () => {
+    const order = orderOf(name, request, known, platform.clock.now());
+    if (!recorded.some(isNamed)) platform.log.warn(`${NOT_IN_THIS_STORE} An order here does not reach it.`);
+    if (name === 'pin') await vetPin(session, order);
+    return act(run.context, name, request, known).catch(async (error: unknown) => {
+      const isAnswer = name === 'approve' || name === 'reject';
+      if (!isAnswer || !(error instanceof ActionRefused) || error.kind !== 'no-longer-applies') throw error;
+      // This store may not have seen the version yet. One that it has seen is answered as it was announced.
+      await checkOrSweep(oneShot({}), targets);
+      return act(run.context, name, request, known);
+    });
   });
-  const evidence = outcome.changed ? await checkOrSweep(run, targets) : [];
-  return { ...outcome, results: evidence.map(({ result }) => result) };
+  const reports = outcome.changed ? await checkOrSweep(run, targets) : [];
+  return { ...outcome, results: reports.map(resultOfReport) };
 }
 
 /** A pause must be possible while the cluster does not answer. */
 function findEvenIfDown(
   context: Context,
   name: string,
-  recorded: readonly Result[],
+  recorded: readonly WatchStatus[],
 ): Promise<OneApplication[]> {
   return findApplication(context, name).catch((error: unknown) => {
     if (error instanceof UsageError || recorded.length === 0) throw error;

@@ -12,7 +12,7 @@ function aliasAndVersion(text: string): Pick<ActionRequest, 'alias' | 'version'>
 /** The commands by which a person overrules the policy. */
 export function addActionCommands(program: Command, exitWith: (code: number) => void): void {
   const action = (usage: string, summary: string, examples: string[]): Command =>
-    command(program, usage, summary, examples).option('--reason <text>', 'why, for the history');
+    command(program, usage, summary, examples).option('--reason <text>', 'why, for the journal');
   const run = async (name: ActionName, typed: TypedAction, options: ActionOptions): Promise<void> =>
     exitWith(await (await import('./command.ts')).actionCommand(name, typed, options));
 

@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import type { ActionRequest } from '../../lib/flows/actions/act.ts';
 import type { ActionChange } from '../../lib/flows/actions/action.ts';
-import { askedChecks } from '../../lib/flows/asked-checks.ts';
+import { checkMessagesFor } from '../../lib/core/model/check-messages.ts';
 import { ENVIRONMENT } from '../../lib/runtime/platform.ts';
 import type { CommonOptions } from '../options.ts';
 
@@ -33,7 +33,7 @@ export const whoAndWhy = ({ reason }: ActionOptions): Pick<ActionRequest, 'actor
 export async function askStack(stack: string, changes: readonly ActionChange[], at: number): Promise<void> {
   const queues = await (await import('../../lib/runtime/aws/stack.ts')).openStackQueues(stack);
   await queues.check(
-    askedChecks(
+    checkMessagesFor(
       changes.map(({ watch }) => watch),
       at,
     ),

@@ -1,7 +1,8 @@
 import { groupBy } from '../../lib/core/model/collections.ts';
 import { act } from '../../lib/flows/actions/act.ts';
+import { namedChange } from '../../lib/flows/actions/action.ts';
 import { EVERY_VERSION } from '../../lib/flows/actions/retry.ts';
-import { statusSource } from '../../lib/flows/status.ts';
+import { listStatuses } from '../../lib/flows/queries/status.ts';
 import { openSession } from '../options.ts';
 import { pickRecorded } from '../recorded.ts';
 import { retryOnServer } from '../server/commands.ts';
@@ -14,23 +15,20 @@ export async function retryCommand(name: string, options: ActionOptions): Promis
   const server = openServer(options);
   if (server) return retryOnServer(server, name, options);
   const { config, platform, openStore } = openSession(options);
-  const store = await openStore();
-  const results = pickRecorded((await statusSource(store).latest()).results, name, options, config);
+  const context = { ...platform, ...(await openStore('write')) };
+  const statuses = pickRecorded(await listStatuses(context.store), name, options, config);
   const outcomes = await Promise.all(
-    [...groupBy(results, ({ instance }) => instance).values()].map(([{ instance, application }]) =>
-      act({ ...platform, store }, 'retry', { instance, application, ...whoAndWhy(options) }, results),
+    [...groupBy(statuses, ({ instance }) => instance).values()].map(([{ instance, application }]) =>
+      act(context, 'retry', { instance, application, ...whoAndWhy(options) }, statuses),
     ),
   );
   const changes = outcomes.flatMap((outcome) => outcome.changes);
   if (options.stack && changes.length > 0) await askStack(options.stack, changes, platform.clock.now());
 
   if (options.json) {
-    const lifted = changes.map(({ watch: { instance, application, alias }, version = EVERY_VERSION }) => ({
-      instance,
-      application,
-      alias,
-      version,
-    }));
+    const lifted = changes
+      .map(namedChange)
+      .map((change) => ({ ...change, version: change.version ?? EVERY_VERSION }));
     printJson({ lifted });
   } else if (changes.length === 0)
     print(`${outcomes[0]?.message} "tagwire explain ${name}" tells why it is where it is.`);

@@ -5,7 +5,7 @@ import { Fault } from '../../lib/core/model/fault.ts';
 import type { Instance } from '../../lib/core/model/ports/access.ts';
 import type { Subject } from '../../lib/core/model/subject.ts';
 import type { Context } from '../../lib/flows/context.ts';
-import { inspectByName } from '../../lib/flows/inspect.ts';
+import { inspectByName } from '../../lib/flows/read/inspect.ts';
 import { branchRefusals } from '../branch-trial.ts';
 import { failure, type Check } from './check.ts';
 

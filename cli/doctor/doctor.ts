@@ -6,7 +6,7 @@ import type { Platform } from '../../lib/core/model/ports/platform.ts';
 import { REASONS } from '../../lib/core/model/reasons/index.ts';
 import { plural } from '../../lib/core/model/words.ts';
 import type { Context } from '../../lib/flows/context.ts';
-import type { Refused } from '../../lib/flows/inspect.ts';
+import type { Refused } from '../../lib/flows/read/inspect.ts';
 import { ALL_APPLICATIONS, survey, type Survey } from '../../lib/flows/sweep/survey.ts';
 import { inspectionContext } from '../../lib/runtime/inspection-context.ts';
 import { createInstances, type OpenInstance } from '../../lib/runtime/instances.ts';

@@ -7,9 +7,9 @@ import { remember } from '../../lib/core/model/collections.ts';
 import { Fault } from '../../lib/core/model/fault.ts';
 import type { Access } from '../../lib/core/model/ports/access.ts';
 import type { Subject } from '../../lib/core/model/subject.ts';
-import { Catalogs } from '../../lib/flows/catalog/catalogs.ts';
+import { Catalogs } from '../../lib/flows/decide/catalog/catalogs.ts';
 import type { Context } from '../../lib/flows/context.ts';
-import { catalogRequestOf } from '../../lib/flows/evaluator.ts';
+import { catalogRequestOf } from '../../lib/flows/decide/evaluator.ts';
 import { tryOut, type Check } from './check.ts';
 
 const AT_ONCE = 16;

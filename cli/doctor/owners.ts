@@ -5,8 +5,8 @@ import { possibleParentOf } from '../../lib/core/model/owner.ts';
 import type { Instance } from '../../lib/core/model/ports/access.ts';
 import type { Subject } from '../../lib/core/model/subject.ts';
 import type { Context } from '../../lib/flows/context.ts';
-import { inspectByName } from '../../lib/flows/inspect.ts';
-import { warnOfOwner } from '../../lib/flows/owners.ts';
+import { inspectByName } from '../../lib/flows/read/inspect.ts';
+import { warnOfOwner } from '../../lib/flows/read/owners.ts';
 import { failure, type Check } from './check.ts';
 
 const AT_ONCE = 16;

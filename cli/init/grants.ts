@@ -8,7 +8,7 @@ import type { Instance } from '../../lib/core/model/ports/access.ts';
 import type { GitLogin, Workspace } from '../../lib/core/model/ports/git.ts';
 import type { Files, GitTarget } from '../../lib/core/model/target.ts';
 import type { Context } from '../../lib/flows/context.ts';
-import { inspect, type InspectedWatch } from '../../lib/flows/inspect.ts';
+import { inspect, type InspectedWatch } from '../../lib/flows/read/inspect.ts';
 import { branchRefusals } from '../branch-trial.ts';
 
 export interface Needs {

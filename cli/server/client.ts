@@ -1,22 +1,31 @@
 import { isRecord, unique, type NonEmpty } from '../../lib/core/model/collections.ts';
 import { SECOND } from '../../lib/core/model/duration.ts';
 import { Fault, UsageError } from '../../lib/core/model/fault.ts';
+import type { OrderName } from '../../lib/core/model/journal.ts';
 import { parseJson } from '../../lib/core/model/parsing.ts';
 import type { HttpRequest } from '../../lib/core/model/ports/http.ts';
 import type { Platform } from '../../lib/core/model/ports/platform.ts';
-import type { RecordedResult } from '../../lib/core/model/result.ts';
-import { newestFirst, type Status } from '../../lib/core/model/status.ts';
+import type { RecordedResult, Signals } from '../../lib/core/model/result.ts';
 import { searchOf } from '../../lib/core/model/web.ts';
-import { failuresFirst } from '../../lib/flows/status.ts';
+import { failuresFirst, type AuditEvent } from '../../lib/core/status/result.ts';
+import type { WatchLook } from '../../lib/core/status/wait.ts';
 import type { OrderAnswer, StoredExplanation } from '../../lib/web/api/schemas.ts';
-import type { OrderName } from '../../lib/web/orders.ts';
 import { pickApplication } from '../application-name.ts';
 
 const PAGE_LIMIT = '200';
 
-type Query = Partial<Record<'application' | 'image' | 'instance' | 'limit' | 'cursor', string>>;
+type Query = Partial<
+  Record<'application' | 'image' | 'version' | 'lookup' | 'instance' | 'since' | 'limit' | 'cursor', string>
+>;
 
-export interface StatusPage extends Status {
+export interface StandingsPage {
+  results: (RecordedResult & Pick<WatchLook, 'standing'>)[];
+  missing?: string;
+}
+
+export interface StatusPage extends Signals {
+  /** Failures first. */
+  results: RecordedResult[];
   history: RecordedResult[];
 }
 
@@ -37,12 +46,36 @@ export class ServerClient {
     const pages = await this.#pages<StatusPage>('status', query);
     const [{ sweeps, senders }] = pages;
     const results = failuresFirst(pages.flatMap((page) => page.results));
-    return { results, sweeps, senders, history: newestFirst(pages.map((page) => page.history)) };
+    return {
+      results,
+      sweeps,
+      senders,
+      history: pages.flatMap((page) => page.history).sort((a, b) => b.at - a.at),
+    };
   }
 
-  async explanations(query: Query, signal?: AbortSignal): Promise<StoredExplanation[]> {
-    const pages = await this.#pages<{ results: StoredExplanation[] }>('explain', query, signal);
+  async explanations(query: Query): Promise<StoredExplanation[]> {
+    const pages = await this.#pages<{ results: StoredExplanation[] }>('explain', query);
     return pages.flatMap(({ results }) => results);
+  }
+
+  audit(query: Query): Promise<{ events: AuditEvent[]; next?: string }> {
+    return this.#get('audit', { ...query, limit: PAGE_LIMIT });
+  }
+
+  /** Gives the id of the lookup, for `standings`. */
+  async startLookup(body: object, signal?: AbortSignal): Promise<string> {
+    return (
+      await this.#send<{ lookup: string }>('wait', { method: 'POST', body: JSON.stringify(body), signal })
+    ).lookup;
+  }
+
+  async standings(query: Query, signal?: AbortSignal): Promise<StandingsPage> {
+    const pages = await this.#pages<StandingsPage>('wait', query, signal);
+    return {
+      results: pages.flatMap(({ results }) => results),
+      missing: pages.find(({ missing }) => missing)?.missing,
+    };
   }
 
   /** The watches of `[NS/]NAME`. */

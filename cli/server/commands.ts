@@ -1,8 +1,8 @@
 import { groupBy } from '../../lib/core/model/collections.ts';
+import type { OrderName } from '../../lib/core/model/journal.ts';
 import { formatTime } from '../../lib/core/model/words.ts';
 import { EVERY_VERSION } from '../../lib/flows/actions/retry.ts';
 import type { StoredExplanation } from '../../lib/web/api/schemas.ts';
-import type { OrderName } from '../../lib/web/orders.ts';
 import type { ActionOptions, TypedAction } from '../actions/request.ts';
 import { candidateLines } from '../candidates.ts';
 import type { CommonOptions } from '../options.ts';

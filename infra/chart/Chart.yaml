@@ -2,5 +2,5 @@ apiVersion: v2
 name: tagwire
 description: Keeps Argo CD Applications on the newest allowed container image and chart
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0

@@ -1,8 +1,8 @@
 import { partitionKeysOf } from '../../lib/adapters/store/dynamodb-items.ts';
+import { letsAnyoneAct } from '../../lib/config/access.ts';
 import type { Config } from '../../lib/config/schema.ts';
 import { unique } from '../../lib/core/model/collections.ts';
-import { OLD_PARTITIONS } from '../../lib/flows/ledger/version-1-data.ts';
-import { ACTIVITY, digestsSeenIn, HISTORY, LEDGER, PAUSES, tagsSeenIn } from '../../lib/flows/partitions.ts';
+import { journalPart, LEDGER, PAUSES, tagsSeenIn } from '../../lib/flows/store/partitions.ts';
 import type { FunctionName } from '../functions.ts';
 import { CLUSTER_USERS, NOTIFIERS, referencesOf, targetOf, WORKERS } from './references.ts';
 import { arn, attribute, generatedId } from './template.ts';
@@ -39,22 +39,11 @@ const READ_STORE = allow(STORE_READS, [attribute('Store')]);
 const USE_STORE = allow([...STORE_READS, ...STORE_WRITES], [attribute('Store')]);
 const WORK = [...send('ChecksQueue', 'WritesQueue', 'DeadChecksQueue'), ...USE_STORE];
 
-// What an action changes. A retry also discards damaged records of version 1, and damaged first-seen times.
-const ACTION_PARTITIONS = [
-  LEDGER,
-  HISTORY,
-  PAUSES,
-  ACTIVITY,
-  ...(OLD_PARTITIONS[LEDGER.name] ?? []),
-  tagsSeenIn('*'),
-  digestsSeenIn('*'),
-];
-const TAKE_ACTIONS = [
-  ...allow(STORE_WRITES, [attribute('Store')], {
-    'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ACTION_PARTITIONS.flatMap(partitionKeysOf) },
-  }),
-  ...send('ChecksQueue'),
-];
+// What an action changes. A retry also discards damaged first-seen times.
+const ACTION_PARTITIONS = [LEDGER, PAUSES, journalPart('*'), tagsSeenIn('*')];
+const TAKE_ACTIONS = allow(STORE_WRITES, [attribute('Store')], {
+  'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ACTION_PARTITIONS.flatMap(partitionKeysOf) },
+});
 
 const QUEUES_AND_STORE: Record<FunctionName, Statement[]> = {
   webhook: send('ChecksQueue'),
@@ -130,16 +119,15 @@ function publish({ notifications, aws }: Config): Statement[] {
 
 const isOneOf = (names: readonly FunctionName[], name: FunctionName): boolean => names.includes(name);
 
-const letsAnyoneAct = ({ access }: Config): boolean =>
-  !!access?.grants.some(({ can }) => can.includes('operate') || can.includes('approve'));
-
 export function functionPermissions(config: Config, name: FunctionName): Statement[] {
   const logGroup = arn('logs', `log-group:\${${generatedId(name, 'LogGroup')}}:*`);
   const usesClusters = isOneOf(CLUSTER_USERS, name);
   return [
     ...allow(['logs:CreateLogStream', 'logs:PutLogEvents'], [logGroup]),
     ...QUEUES_AND_STORE[name],
-    ...(name === 'status' && letsAnyoneAct(config) ? TAKE_ACTIONS : []),
+    ...(name === 'status' && letsAnyoneAct(config.access) ? TAKE_ACTIONS : []),
+    // For the check after an order, and for the lookups of `tagwire wait`.
+    ...(name === 'status' && (config.access ?? config.status) ? send('ChecksQueue') : []),
     ...readSecrets(config, name),
     ...(usesClusters ? allow(['sts:AssumeRole'], [attribute('ClusterAccessRole')]) : []),
     ...(usesClusters && config.aws.vpc ? JOIN_VPC : []),

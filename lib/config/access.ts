@@ -56,3 +56,6 @@ export const accessSection = section({
 export type AccessGrant = z.output<typeof grant>;
 
 export type OidcConfig = z.output<typeof oidc>;
+
+export const letsAnyoneAct = (access: z.output<typeof accessSection> | undefined): boolean =>
+  !!access?.grants.some(({ can }) => can.includes('operate') || can.includes('approve'));

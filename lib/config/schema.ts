@@ -1,18 +1,35 @@
 import * as z from 'zod/mini';
 import { parseFreeze } from '../core/gates/freeze.ts';
 import { parseWindows } from '../core/gates/window-schedule.ts';
-import { MINUTE } from '../core/model/duration.ts';
+import { DAY, MINUTE } from '../core/model/duration.ts';
 import { accessSection } from './access.ts';
 import { allowEntry } from './allow.ts';
 import { aws } from './aws.ts';
 import { cloud } from './cloud.ts';
 import { clusters } from './clusters.ts';
-import { checkedText, flag, httpUrl, interval, oneOrMore, secretReference, section } from './fields.ts';
+import {
+  checkedText,
+  duration,
+  flag,
+  httpUrl,
+  interval,
+  oneOrMore,
+  secretReference,
+  section,
+} from './fields.ts';
 import { git } from './git.ts';
 import { instances, type InstanceConfig } from './instances.ts';
 import { notification } from './notifications.ts';
 import { registries } from './registries.ts';
 import { webhooks } from './webhooks.ts';
+
+// A typo such as 400m for 400d would delete an audit trail within hours.
+const retention = duration.check(
+  z.refine(
+    (ms) => ms >= DAY && ms <= 36_500 * DAY,
+    'must be between 1d and 36500d. Write it in days, like 400d.',
+  ),
+);
 
 export const configSchema = section({
   server: z.optional(httpUrl),
@@ -25,6 +42,7 @@ export const configSchema = section({
   git: z.prefault(git, {}),
   webhooks: z._default(webhooks, {}),
   sweep: z.prefault(section({ interval: z._default(interval, 5 * MINUTE) }), {}),
+  journal: z.prefault(section({ retention: z._default(retention, 400 * DAY) }), {}),
   clusters: z.prefault(clusters, {}),
   cloud: z.prefault(cloud, {}),
   allow: z._default(z.array(allowEntry), []),

@@ -3,6 +3,7 @@ import type { BatchLimits } from '../core/model/batches.ts';
 import { cancellable, WRAP_UP_MS } from '../core/model/cancellation.ts';
 import { messageOf } from '../core/model/fault.ts';
 import type { Naming } from '../core/model/image.ts';
+import type { Trace } from '../core/model/messages.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import type { Charts } from '../core/model/ports/charts.ts';
 import type { Git } from '../core/model/ports/git.ts';
@@ -11,8 +12,7 @@ import type { Platform } from '../core/model/ports/platform.ts';
 import type { Queues } from '../core/model/ports/queues.ts';
 import type { Registries } from '../core/model/ports/registry.ts';
 import type { Store } from '../core/model/ports/store.ts';
-import type { Report } from './reports.ts';
-import type { Trace } from './watch-check.ts';
+import type { StatusReport } from '../core/model/watch-status.ts';
 
 /** What differs from one invocation to the next. */
 export interface Invocation {
@@ -32,10 +32,8 @@ export interface Pace {
   checks: BatchLimits;
   /** How long a batch that has something to write waits for a slow registry. */
   slowRegistryMs: number;
-  /** No delayed check follows, so a pull request that waits to be merged is looked at every time. */
-  dropsDelayed?: boolean;
-  /** A sweep lists the store for its shards, which pays where reads are billed. */
-  listsEntries?: boolean;
+  /** Whether a watch can be looked at again later. A command ends instead, and touches only what it was asked about. */
+  requeues: boolean;
   /** A sweep may miss what changed a moment ago, since another sweep follows. */
   listsFromCache?: boolean;
 }
@@ -57,11 +55,11 @@ export interface Context extends Invocation, Pick<Platform, 'log' | 'clock' | 'm
   /** For reading what Applications render from. An update can do without, so each request gets one try. */
   sources: { git: Git; charts: Charts };
   channels: Channel[];
-  /** Holds the pending work, and the marks of running shards and chains. */
+  /** Holds the pending work, and the marks of running shards and of checks that are due. */
   work: Store;
   pace: Pace;
-  /** Hears of every result. `isNew` is false if the stored one says the same. */
-  onReport(report: Report, isNew: boolean): void;
+  /** Hears of every status that is found. `isNew` is false if the stored one says the same. */
+  onReport(report: StatusReport, isNew: boolean): void;
   /** Runs what a sweep does with its results. Where checks go through a queue, those are the last sweep's. */
   afterChecks(action: () => Promise<void>): Promise<void>;
   /** The same context, to cancel a part of the work: what is opened through it also stops at this signal. */
@@ -69,7 +67,11 @@ export interface Context extends Invocation, Pick<Platform, 'log' | 'clock' | 'm
 }
 
 /** For what comes after a write: its failure is logged, and neither fails nor repeats the update. */
-export async function bestEffort({ log }: Context, doing: string, action: Promise<unknown>): Promise<void> {
+export async function bestEffort(
+  { log }: Pick<Context, 'log'>,
+  doing: string,
+  action: Promise<unknown>,
+): Promise<void> {
   await action.catch((error: unknown) => log.warn(`Could not ${doing}`, { error: messageOf(error) }));
 }
 
@@ -80,3 +82,9 @@ export const isLate = (context: Context): boolean => context.signal.aborted || t
 /** The work's value, or `out-of-time` when the signal aborts. */
 export const inTime = <T>({ signal }: Context, work: () => Promise<T>): Promise<T> =>
   cancellable(signal, work);
+
+/** For what needs the store alone: no cluster, registry or git login. */
+export type StoreContext = Pick<Context, 'store' | 'clock' | 'config' | 'naming'>;
+
+/** How long an invocation may spend on copying an old release's history. */
+export const timeToMigrate = (context: Context): number => timeLeft(context) / 3;

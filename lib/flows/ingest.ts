@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import type { OneApplication } from '../core/model/application.ts';
 import { groupBy, unique } from '../core/model/collections.ts';
 import { SECOND } from '../core/model/duration.ts';
 import { MESSAGE_VERSION, type PushMessage } from '../core/model/messages.ts';
-import { askedChecks, type OneApplication } from './asked-checks.ts';
+import { checkMessagesFor } from '../core/model/check-messages.ts';
 import type { Context } from './context.ts';
 
 // A tag is only a hint, and any one message has the whole repository looked at.
@@ -35,7 +36,7 @@ export async function ingestApplications(
   sender: string,
   targets: readonly OneApplication[],
 ): Promise<string[]> {
-  const messages = askedChecks(targets, clock.now());
+  const messages = checkMessagesFor(targets, clock.now());
   await Promise.all([queues.check(messages), queues.check(messages, SETTLED_AFTER_MS)]);
   const ids = unique(messages.map(({ id }) => id));
   log.info('Accepted an event of an Application', {

@@ -1,56 +1,43 @@
 import type { OpenRequests } from '../core/ledger/approvals.ts';
 import type { Observation } from '../core/ledger/observe-target.ts';
+import { proposedEntry } from '../core/ledger/versions.ts';
 import { keyOf } from '../core/model/application.ts';
+import type { Pause } from '../core/model/attribution.ts';
 import type { DecisionInput, GroupFacts } from '../core/model/decision-input.ts';
 import { versionToWrite, type Decision } from '../core/model/decision.ts';
 import { asFault, Fault } from '../core/model/fault.ts';
 import type { Version } from '../core/model/image.ts';
 import type { Live } from '../core/model/live.ts';
+import type { Trace } from '../core/model/messages.ts';
 import type { Instance } from '../core/model/ports/access.ts';
-import { EMPTY_RECORD, type WatchRecord } from '../core/model/record.ts';
-import type { Result } from '../core/model/result.ts';
+import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../core/model/record.ts';
 import type { Subject } from '../core/model/subject.ts';
 import type { Reading } from '../core/model/target.ts';
 import type { Upstream } from '../core/model/upstream.ts';
+import { applicationKey, recordIdOf, watchKey, type RecordId, type WatchId } from '../core/model/watch-id.ts';
 import type { Artifact } from '../core/model/watch.ts';
-import type { News } from './ledger/news.ts';
-
-/** One watch of one Application. No alias stands for the Application as a whole. */
-export type WatchId = Pick<Result, 'instance' | 'application' | 'alias'>;
-
-/** `instance/namespace/name/alias`. Without the alias it is the prefix of all the Application's keys. */
-export const watchKey = ({ instance, application, alias }: WatchId): string =>
-  `${instance}/${application}/${alias ?? ''}`;
-
-export const applicationKey = (id: Omit<WatchId, 'alias'>): string => watchKey({ ...id, alias: null });
-
-/** Where a piece of work came from, and how often it has been tried. */
-export interface Trace {
-  id: string;
-  at: number;
-  attempt: number;
-  origin: 'push' | 'sweep';
-}
 
 /** One watch on its way through a flow. Each step fills in more of it. */
 export interface WatchCheck extends Subject {
-  /** Its key in the store. */
+  /** Its `watchKey`. */
   id: string;
   instance: Instance;
   trace: Trace;
   /** Its record as the ledger had it, and with what was observed since. */
   stored: WatchRecord;
   record: WatchRecord;
-  paused?: DecisionInput['paused'];
+  /** The entry that `stored` came from, which may spare the store a read. */
+  ledgerEntry?: LedgerEntry;
+  paused?: Pause;
   reading?: Reading;
   observation?: Observation;
   live?: Live;
+  gates?: WatchRecord['gates'];
   upstreams?: Upstream[];
   group?: GroupFacts;
   input?: DecisionInput;
-  /** The requests for approval that its decision leaves open, and the announcement of a new one. */
+  /** The requests for approval that its decision leaves open. */
   requests?: OpenRequests;
-  requestNews?: News;
   decision?: Decision;
   /** Where the registry login came from, if the registry was asked. */
   credential?: string;
@@ -69,6 +56,9 @@ export const watchIdOf = ({
 });
 
 export const applicationKeyOf = (check: WatchCheck): string => applicationKey(watchIdOf(check));
+
+export const recordIdOfSubject = ({ instanceId, app, watch }: Subject): RecordId =>
+  recordIdOf(instanceId, keyOf(app), watch);
 
 export function beginCheck(instance: Instance, subject: Subject, trace: Trace): WatchCheck {
   const id = watchKey(watchIdOf({ instance, ...subject }));
@@ -89,3 +79,6 @@ export function artifactOf({ watch, reading }: Pick<WatchCheck, 'watch' | 'readi
 /** The version that is to be written now, if there is one. */
 export const wantedVersion = ({ decision, fault }: WatchCheck): Version | undefined =>
   fault || !decision ? undefined : versionToWrite(decision);
+
+export const mergeAwaitedSince = ({ record }: WatchCheck): number | undefined =>
+  proposedEntry(record)?.proposal?.mergeAwaitedSince;

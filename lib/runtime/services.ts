@@ -11,17 +11,16 @@ import { SECOND } from '../core/model/duration.ts';
 import type { Http } from '../core/model/ports/http.ts';
 import type { Channel } from '../core/model/ports/notifier.ts';
 import type { Platform } from '../core/model/ports/platform.ts';
+import type { StatusReport } from '../core/model/watch-status.ts';
+import { logReport } from '../flows/commit/metrics.ts';
 import type { Context, Invocation, Pace } from '../flows/context.ts';
-import { withVersion1 } from '../flows/ledger/version-1.ts';
-import type { Report } from '../flows/reports.ts';
-import { logReport } from '../flows/results.ts';
 import { createInstances } from './instances.ts';
 
 const THROUGH_QUEUES: Pace = {
   tries: { push: 6, sweep: 3 },
   checks: { windowMs: SECOND, maxDelayMs: SECOND },
   slowRegistryMs: 3 * SECOND,
-  listsEntries: true,
+  requeues: true,
   listsFromCache: true,
 };
 
@@ -59,7 +58,7 @@ export function createServices(config: Config, platform: Platform, { registrySha
     config,
     naming: namingOf(config.registries),
     pace: THROUGH_QUEUES,
-    onReport: (report: Report, isNew: boolean) => (isNew ? logReport(log, report) : undefined),
+    onReport: (report: StatusReport, isNew: boolean) => (isNew ? logReport(log, report) : undefined),
     afterChecks: (action: () => Promise<void>) => action(),
   };
 
@@ -88,7 +87,7 @@ export function createServices(config: Config, platform: Platform, { registrySha
     begin: (invocation) => ({
       ...shared,
       ...invocation,
-      store: withVersion1(invocation.store, clock),
+
       work: invocation.store,
       ...boundTo(invocation.signal ?? signalBefore(invocation.deadline, clock)),
       withSignal,

@@ -1,16 +1,29 @@
-import { isArtifactNamed } from '../core/artifacts/index.ts';
+import { kindOf } from '../core/artifacts/index.ts';
 import { idOf } from '../core/model/application.ts';
 import { remember } from '../core/model/collections.ts';
-import { parseImage, type Naming } from '../core/model/image.ts';
-import type { RecordedResult, Result } from '../core/model/result.ts';
+import { formatVersion, parseImage, type Naming } from '../core/model/image.ts';
+import type { WatchStatus } from '../core/model/watch-status.ts';
+import { outcomeOf } from '../core/status/outcome.ts';
 
-const searchTexts = new WeakMap<Result, string>();
+const searchTexts = new WeakMap<WatchStatus, string>();
 
-/** No message is searched, since it may name what the caller may not view. */
-function searchText(result: Result): string {
-  const { instance, application, alias, kind, image, from, to, outcome, reason, live } = result;
-  const chart = kind === 'chart' ? `chart ${result.chart?.url ?? ''}` : '';
-  return [instance, application, alias, chart, image, from, to, outcome, reason, live.state]
+function searchText(status: WatchStatus): string {
+  const { instance, application, alias, artifact, update, current, rollout } = status;
+  const versions = [update ? update.from : current, update?.to].map((version = {}) => formatVersion(version));
+  const label = artifact && kindOf(artifact).display.label;
+  const { outcome, reason } = outcomeOf(status);
+  return [
+    instance,
+    application,
+    alias,
+    label,
+    artifact?.chart?.url,
+    artifact?.name,
+    ...versions,
+    outcome,
+    reason,
+    rollout.state,
+  ]
     .join(' ')
     .toLowerCase();
 }
@@ -22,25 +35,26 @@ export const searchWords = (query: URLSearchParams): string[] =>
 export const isApplicationNamed = (application: string, written: string | null): boolean =>
   !written || application === written || idOf(application).name === written;
 
-/** The results that fit the query's `q`, `outcome`, `instance`, `application` and `image`. With no filter, the same array. */
-export function filterResults(
-  results: readonly RecordedResult[],
+/** The statuses that fit the query's `q`, `outcome`, `instance`, `application` and `image`. With no filter, the same array. */
+export function filterStatuses(
+  statuses: readonly WatchStatus[],
   query: URLSearchParams,
   naming: Naming,
-): readonly RecordedResult[] {
+): readonly WatchStatus[] {
   const words = searchWords(query);
   const [outcome, instance, application, image] = ['outcome', 'instance', 'application', 'image'].map(
     (name) => query.get(name)?.trim(),
   );
-  if (words.length === 0 && !outcome && !instance && !application && !image) return results;
-  const artifact = image && (parseImage(image)?.name ?? image);
-  return results.filter(
-    (result) =>
-      (!outcome || result.outcome === outcome) &&
-      (!instance || result.instance === instance) &&
-      isApplicationNamed(result.application, application ?? null) &&
-      (!artifact || isArtifactNamed(result, artifact, naming)) &&
-      words.every((word) => remember(searchTexts, result, () => searchText(result)).includes(word)),
+  if (words.length === 0 && !outcome && !instance && !application && !image) return statuses;
+  const name = image && (parseImage(image)?.name ?? image);
+  return statuses.filter(
+    (status) =>
+      (!outcome || outcomeOf(status).outcome === outcome) &&
+      (!instance || status.instance === instance) &&
+      isApplicationNamed(status.application, application ?? null) &&
+      (!name ||
+        (!!status.artifact && kindOf(status.artifact).display.isNamed(status.artifact, name, naming))) &&
+      words.every((word) => remember(searchTexts, status, () => searchText(status)).includes(word)),
   );
 }
 

@@ -1,26 +1,23 @@
-import type { Permission } from '../config/access.ts';
+import { letsAnyoneAct, type Permission } from '../config/access.ts';
 import { messageOf } from '../core/model/fault.ts';
-import type { RecordedResult, Result } from '../core/model/result.ts';
+import type { OrderName } from '../core/model/journal.ts';
+import { EVERYTHING } from '../core/model/watch-id.ts';
+import type { WatchStatus } from '../core/model/watch-status.ts';
 import {
   act,
-  ACTION_NAMES,
   attributionOf,
+  recordRefusal,
   type ActionName,
   type ActionRequest,
 } from '../flows/actions/act.ts';
 import { ActionRefused, type ActionOutcome } from '../flows/actions/action.ts';
 import { askForSweep } from '../flows/actions/sweep.ts';
-import { askedChecks } from '../flows/asked-checks.ts';
-import { EVERYTHING } from '../flows/partitions.ts';
+import { checkMessagesFor } from '../core/model/check-messages.ts';
 import type { Caller } from './access/rights.ts';
 import type { Exchange } from './context.ts';
 import { RequestRefused } from './refusal.ts';
 
 /** The one way from the API and the console to the actions: it asks the grants, stores the order and queues a check. */
-
-export type OrderName = ActionName | 'sweep';
-
-export const ORDER_NAMES: readonly OrderName[] = [...ACTION_NAMES, 'sweep'];
 
 /** Those that may be given for every Application at once. */
 export const FLEET_ORDERS = ['pause', 'resume', 'sweep'] as const;
@@ -38,21 +35,21 @@ export function notGranted({ actor }: Caller, name: OrderName, what: string): Re
 }
 
 /** The watches that an order is about, if the caller may give it. */
-async function permittedResults(
+async function permittedStatuses(
   { var: { caller, fleet } }: Exchange,
   name: OrderName,
   { application, instance }: OrderInput,
-): Promise<readonly RecordedResult[]> {
+): Promise<readonly WatchStatus[]> {
   const { rights } = fleet;
-  const isPermitted = (result: Result): boolean => rights.may(permissionFor(name), result);
+  const isPermitted = (status: WatchStatus): boolean => rights.may(permissionFor(name), status);
   if (application !== EVERYTHING) {
-    const results = await fleet.application(application, instance);
-    if (results.some(isPermitted)) return results.filter(isPermitted);
+    const statuses = await fleet.application(application, instance);
+    if (statuses.some(isPermitted)) return statuses.filter(isPermitted);
     throw notGranted(caller, name, application);
   }
-  if (rights.mayEverywhere('operate')) return fleet.results;
+  if (rights.mayEverywhere('operate')) return fleet.statuses;
   // A team's sweep takes the team's Applications.
-  const own = name === 'sweep' ? fleet.results.filter(isPermitted) : [];
+  const own = name === 'sweep' ? fleet.statuses.filter(isPermitted) : [];
   if (own.length > 0) return own;
   throw notGranted(caller, name, 'every Application');
 }
@@ -60,13 +57,13 @@ async function permittedResults(
 async function sweepOrder(
   { env: { context }, var: { caller, fleet } }: Exchange,
   input: OrderInput,
-  results: readonly Result[],
+  statuses: readonly WatchStatus[],
 ): Promise<ActionOutcome> {
   const { application, instance, alias, version, note } = input;
   if (alias !== undefined || version !== undefined)
     throw new ActionRefused('bad-input', '"sweep" takes no alias and no version.');
   const isWhole = application === EVERYTHING && !instance && fleet.rights.mayEverywhere('operate');
-  const targets = results.filter((result) => result.instance === (instance ?? result.instance));
+  const targets = statuses.filter((status) => status.instance === (instance ?? status.instance));
   if (!isWhole && targets.length === 0)
     throw new ActionRefused('unknown-application', `No Application of the instance "${instance}" is known.`);
   const by = attributionOf({ actor: caller.actor, note }, context.clock.now());
@@ -81,10 +78,10 @@ async function storeAndQueue(
   { env: { context }, var: { caller } }: Exchange,
   name: ActionName,
   input: OrderInput,
-  results: readonly Result[],
+  statuses: readonly WatchStatus[],
 ): Promise<ActionOutcome> {
-  const outcome = await act(context, name, { ...input, actor: caller.actor }, results);
-  const checks = askedChecks(
+  const outcome = await act(context, name, { ...input, actor: caller.actor }, statuses);
+  const checks = checkMessagesFor(
     outcome.changes.map(({ watch }) => watch),
     context.clock.now(),
   );
@@ -103,12 +100,26 @@ export async function giveOrder(
   name: OrderName,
   input: OrderInput,
 ): Promise<ActionOutcome> {
-  const results = await permittedResults(exchange, name, input);
-  const outcome =
-    name === 'sweep' ? sweepOrder(exchange, input, results) : storeAndQueue(exchange, name, input, results);
-  return outcome.catch((error: unknown) => {
-    throw error instanceof ActionRefused
-      ? new RequestRefused(STATUS_OF_REFUSAL[error.kind], error.message)
-      : error;
-  });
+  const {
+    env: { context },
+    var: { caller, fleet },
+  } = exchange;
+  try {
+    const statuses = await permittedStatuses(exchange, name, input);
+    return await (name === 'sweep'
+      ? sweepOrder(exchange, input, statuses)
+      : storeAndQueue(exchange, name, input, statuses));
+  } catch (error) {
+    const refusal =
+      error instanceof ActionRefused
+        ? new RequestRefused(STATUS_OF_REFUSAL[error.kind], error.message)
+        : error;
+    // Where nobody may act, the function has no right to write.
+    if (refusal instanceof RequestRefused && refusal.status !== 503 && letsAnyoneAct(context.config.access)) {
+      const isHidden = refusal.status === 404 && input.application !== EVERYTHING;
+      const { message } = isHidden ? notGranted(caller, name, input.application) : refusal;
+      await recordRefusal(context, name, { ...input, actor: caller.actor }, fleet.unfiltered, message);
+    }
+    throw refusal;
+  }
 }

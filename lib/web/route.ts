@@ -4,7 +4,8 @@ import { messageOf } from '../core/model/fault.ts';
 import { MAX_BODY_BYTES, type Route } from '../core/model/web.ts';
 import { identifyCaller } from './access/session.ts';
 import { openApiDescription } from './api/openapi.ts';
-import { apiRoutes } from './api/routes.ts';
+import { routerOf } from './api/route.ts';
+import { API_ROUTES } from './api/routes.ts';
 import { errorPage } from './console/layout.ts';
 import { consoleRoutes } from './console/routes.ts';
 import { signInPage, signInRoutes } from './console/sign-in.ts';
@@ -29,7 +30,7 @@ const CHALLENGE = { 'www-authenticate': 'Bearer' };
 
 const isApi = ({ req }: Exchange): boolean => req.path.startsWith('/api/');
 
-function refuse(exchange: Exchange, { status, message }: RequestRefused): Response {
+function refuse(exchange: Exchange, { status, message }: RequestRefused): Response | Promise<Response> {
   const headers = status === 401 ? CHALLENGE : {};
   if (isApi(exchange)) return exchange.json({ error: message }, status, headers);
   return exchange.html(
@@ -59,7 +60,8 @@ async function requireCaller(exchange: Exchange, next: Next): Promise<void> {
     );
   const { context } = exchange.env;
   exchange.set('caller', caller);
-  exchange.set('fleet', new VisibleFleet(context, caller, await context.cache.results()));
+  const { store, cache } = await context.openView();
+  exchange.set('fleet', new VisibleFleet({ ...context, store }, caller, await cache.statuses()));
   await next();
 }
 
@@ -69,7 +71,7 @@ const app = new Hono<WebEnv>()
   .get('/api/openapi.json', (exchange) => exchange.json(openApiDescription(exchange.env.context.config)))
   // Every route below this line needs a caller.
   .use(requireCaller)
-  .route('/api', apiRoutes)
+  .route('/', routerOf(API_ROUTES))
   .route('/', consoleRoutes)
   .notFound((exchange) =>
     refuse(

@@ -1,160 +1,180 @@
-import type { Attribution } from '../core/model/attribution.ts';
+import { pauseAmong, recordAmong } from '../core/ledger/entries.ts';
+import type { Pause } from '../core/model/attribution.ts';
 import { groupBy, remember, unique, type NonEmpty } from '../core/model/collections.ts';
-import { repositoryOf } from '../core/model/image.ts';
 import { EMPTY_RECORD, type WatchRecord } from '../core/model/record.ts';
-import type { RecordedResult, Result, SweepRecord } from '../core/model/result.ts';
-import { newestFirst, type Status } from '../core/model/status.ts';
-import type { ActivityEntry, StoredDecision } from '../core/model/stored-decision.ts';
-import { excerpt } from '../core/model/words.ts';
-import type { OneApplication } from '../flows/asked-checks.ts';
-import { isWholeRecord } from '../flows/ledger/records.ts';
+import type { RecordedResult, Signals, SweepRecord } from '../core/model/result.ts';
+import { applicationKey, pauseKey, watchKey } from '../core/model/watch-id.ts';
+import { recordIdOfStatus, type Viewer, type WatchStatus } from '../core/model/watch-status.ts';
+import { recordedResultOf } from '../core/status/result.ts';
+import type { VersionLookup } from '../core/status/version-standing.ts';
+import { visibleEvidence, visibleTo } from '../core/status/visible.ts';
+import type { StoreContext } from '../flows/context.ts';
 import {
-  ACTIVITY,
-  DECISIONS,
-  EVERYTHING,
-  LEDGER,
-  PAUSES,
-  RESULTS,
-  SENDERS,
-  SWEEPS,
-} from '../flows/partitions.ts';
-import { statusSource } from '../flows/status.ts';
-import { applicationKey, watchKey } from '../flows/watch-check.ts';
-import { concealIn, type Concealment } from './access/conceal.ts';
+  applicationsInJournal,
+  hasEvents,
+  historyOf,
+  readJournal,
+  type JournalPage,
+  type JournalQuery,
+} from '../flows/queries/journal.ts';
+import { listStatuses, readSignals } from '../flows/queries/status.ts';
+import { LEDGER, lookupsFor, PAUSES } from '../flows/store/partitions.ts';
 import { Rights, type Caller } from './access/rights.ts';
-import type { WebContext } from './context.ts';
-import { RequestRefused } from './refusal.ts';
+import { isApplicationNamed } from './filter.ts';
+import { unknownApplication } from './refusal.ts';
 
-/** All that is stored of one watch. */
+/** All that is stored of one watch, as far as the caller may see it. */
 export interface WatchView {
+  status: WatchStatus;
   result: RecordedResult;
-  decision?: StoredDecision;
   record: WatchRecord;
-  pause?: Attribution & { everything: boolean };
+  pause?: Pause;
 }
 
-// What is derived from the cache's array, or from one of its results, is kept for as long as that is.
-const visibleByGrants = new WeakMap<object, Map<string, readonly RecordedResult[]>>();
-const visibilityByGrants = new Map<string, WeakMap<Result, boolean>>();
-const watchedNames = new WeakMap<object, Set<string>>();
+// What is derived from the cache's array, or from one of its statuses, is kept for as long as that is.
+const fleetsByGrants = new WeakMap<object, Map<string, readonly WatchStatus[]>>();
+const statusesByGrants = new Map<string, WeakMap<WatchStatus, WatchStatus | undefined>>();
 
 /** The store as one caller may see it. The API and the console read through nothing else. */
 export class VisibleFleet {
   readonly rights: Rights;
-  /** In the order of their keys. To show one, pass it through `conceal` or `watches`. */
-  readonly results: readonly RecordedResult[];
-  readonly #context: WebContext;
-  /** Absent for a caller who may view everything. */
-  readonly #concealment: Concealment | undefined;
+  readonly viewer: Viewer;
+  /** In the order of their keys, and without what tells of Applications that the caller may not view. */
+  readonly statuses: readonly WatchStatus[];
+  /** Never show these. An order on an Application that the caller may not view goes into its journal. */
+  readonly unfiltered: readonly WatchStatus[];
+  readonly #context: StoreContext;
 
-  constructor(context: WebContext, caller: Caller, all: readonly RecordedResult[]) {
+  constructor(context: StoreContext, caller: Caller, all: readonly WatchStatus[]) {
     const rights = new Rights(context.config, caller);
-    this.rights = rights;
-    this.#context = context;
-    this.results = all;
-    if (rights.mayEverywhere('view')) return;
+    const viewer: Viewer = {
+      seesAll: rights.mayEverywhere('view'),
+      mayView: (target) => rights.may('view', target),
+    };
+    [this.rights, this.viewer, this.#context] = [rights, viewer, context];
+    this.statuses = this.unfiltered = all;
+    if (viewer.seesAll) return;
 
-    const mayView = (target: OneApplication): boolean => rights.may('view', target);
-    const byGrants = remember(visibleByGrants, all, () => new Map<string, readonly RecordedResult[]>());
-    const names = remember(watchedNames, all, () => new Set(all.map(({ application }) => application)));
     const grants = JSON.stringify(rights.grants);
-    const known = remember(visibilityByGrants, grants, () => new WeakMap<Result, boolean>());
-    this.results = remember(byGrants, grants, () =>
-      all.filter((result) => remember(known, result, () => mayView(result))),
+    const known = remember(
+      statusesByGrants,
+      grants,
+      () => new WeakMap<WatchStatus, WatchStatus | undefined>(),
     );
-    const instances = context.config.argocd.map(({ name }) => name);
-    this.#concealment = { instances, mayView, isWatched: (application) => names.has(application) };
+    const visible = (status: WatchStatus): WatchStatus | undefined =>
+      remember(known, status, () => (viewer.mayView(status) ? visibleTo(status, viewer) : undefined));
+    const byGrants = remember(fleetsByGrants, all, () => new Map<string, readonly WatchStatus[]>());
+    this.statuses = remember(byGrants, grants, () => all.flatMap((status) => visible(status) ?? []));
   }
 
-  conceal<T>(value: T, owner: Pick<Result, 'instance'>): T {
-    return this.#concealment ? concealIn(value, owner, this.#concealment) : value;
-  }
-
-  /** The results of one Application, read afresh. One that the caller may not view is refused as if it did not exist. */
-  async application(application: string, instance?: string): Promise<NonEmpty<RecordedResult>> {
+  /** The statuses of one Application, read afresh. One that the caller may not view is refused as if it did not exist. */
+  async application(application: string, instance?: string): Promise<NonEmpty<WatchStatus>> {
     const { config, store } = this.#context;
     const targets = config.argocd
       .map(({ name }) => ({ instance: name, application }))
-      .filter(
-        (target) => target.instance === (instance ?? target.instance) && this.rights.may('view', target),
-      );
-    const lists = await Promise.all(targets.map((target) => store.list(RESULTS, applicationKey(target))));
+      .filter((target) => target.instance === (instance ?? target.instance) && this.viewer.mayView(target));
+    const lists = await Promise.all(targets.map((target) => listStatuses(store, applicationKey(target))));
     const [first, ...others] = lists
-      .flatMap((list) => [...list.values()])
-      .filter((result) => result.application === application);
-    if (first) return [this.conceal(first, first), ...others.map((result) => this.conceal(result, result))];
-    throw new RequestRefused(
-      404,
-      `No Application "${excerpt(application, 100)}" is watched, or you may not view it. Check its namespace and name.`,
+      .flat()
+      .filter((status) => status.application === application)
+      .map((status) => visibleTo(status, this.viewer));
+    if (first) return [first, ...others];
+    throw unknownApplication(application);
+  }
+
+  async watches(statuses: readonly WatchStatus[]): Promise<WatchView[]> {
+    if (statuses.length === 0) return [];
+    const [{ store }, ids] = [this.#context, statuses.map(recordIdOfStatus)];
+    const [entries, pauses] = await Promise.all([
+      store.get(
+        LEDGER,
+        ids.flatMap((id) => id?.key ?? []),
+      ),
+      store.list(PAUSES),
+    ]);
+    return statuses.map((status, index) => {
+      const id = ids[index];
+      const record = (id && recordAmong(entries, id)) ?? EMPTY_RECORD;
+      const approvals = record.approvals?.map((request) => ({
+        ...request,
+        evidence: visibleEvidence(request.evidence, this.viewer),
+      }));
+      const pause = pauseAmong(pauses, pauseKey(status.instanceId, status.application));
+      return {
+        status,
+        result: recordedResultOf(status, this.viewer),
+        record: { ...record, approvals },
+        pause,
+      };
+    });
+  }
+
+  history(statuses: readonly WatchStatus[]): Promise<RecordedResult[]> {
+    return historyOf(this.#context, this.viewer, statuses);
+  }
+
+  /** Show an event through `resultOfEvent` or `auditEventOf`, which leave out what the caller may not view. */
+  journal(query: Omit<JournalQuery, 'viewer'>): Promise<JournalPage> {
+    return readJournal(this.#context, { ...query, viewer: this.viewer });
+  }
+
+  /** Like `journal`, for the Applications that `written` names, or else for all that the caller may view. */
+  async journalOf(
+    written: string | undefined,
+    query: Omit<JournalQuery, 'viewer' | 'applications'>,
+  ): Promise<JournalPage> {
+    if (!written && this.viewer.seesAll) return this.journal(query);
+    if (written?.includes('/'))
+      return this.journal({ ...query, applications: this.#mayViewAny(written) ? [written] : [] });
+    const { applications, isWhole } = await applicationsInJournal(this.#context, this.viewer, this.statuses);
+    const names = unique(applications.map(({ application }) => application)).filter((one) =>
+      isApplicationNamed(one, written ?? null),
+    );
+    return this.journal({ ...query, applications: written || isWhole ? names : undefined });
+  }
+
+  /** Whether `[NAMESPACE/]NAME` is watched or in the journal, and the caller may view it. */
+  async knows(written: string): Promise<boolean> {
+    const { applications } = await applicationsInJournal(this.#context, this.viewer, this.statuses);
+    return (
+      applications.some(({ application }) => isApplicationNamed(application, written)) ||
+      hasEvents(this.#context, this.viewer, written)
     );
   }
 
-  async watches(results: readonly RecordedResult[]): Promise<WatchView[]> {
-    if (results.length === 0) return [];
-    const [{ store }, keys] = [this.#context, results.map(watchKey)];
-    const [decisions, records, pauses] = await Promise.all([
-      store.get(DECISIONS, keys),
-      store.get(LEDGER, keys),
-      store.list(PAUSES),
-    ]);
-    return results.map((result) => {
-      const [all, own] = [pauses.get(EVERYTHING), pauses.get(applicationKey(result))];
-      const pause = all ? { ...all, everything: true } : own && { ...own, everything: false };
-      const [decision, stored] = [decisions.get(watchKey(result)), records.get(watchKey(result))];
-      return this.conceal(
-        { result, decision, record: isWholeRecord(stored) ? stored : EMPTY_RECORD, pause },
-        result,
-      );
-    });
+  #mayViewAny(application: string): boolean {
+    return this.#context.config.argocd.some(({ name }) =>
+      this.viewer.mayView({ instance: name, application }),
+    );
   }
 
-  /** Of all these watches together, newest first. */
-  async history(results: readonly RecordedResult[]): Promise<RecordedResult[]> {
-    const histories = await statusSource(this.#context.store).historiesOf(results);
-    return newestFirst(histories).map((entry) => this.conceal(entry, entry));
-  }
-
-  /** Newest first. An order on everything concerns whoever may view anything, but its message may name any Application. */
-  async activity(): Promise<ActivityEntry[]> {
-    const entries = [...(await this.#context.store.list(ACTIVITY)).values()].reverse();
-    if (!this.#concealment) return entries;
-    return entries.flatMap((entry) => {
-      const { instance, application, action } = entry;
-      if (instance && application)
-        return this.rights.may('view', { instance, application }) ? this.conceal(entry, { instance }) : [];
-      return action !== 'sweep' && this.results.length > 0
-        ? { ...entry, message: 'This applies to every Application.' }
-        : [];
-    });
+  /** By watch. */
+  lookups(id: string, statuses: readonly WatchStatus[]): Promise<Map<string, VersionLookup>> {
+    return this.#context.store.get(lookupsFor(id), statuses.map(watchKey));
   }
 
   /** The last sweeps and events. They count and name only what the caller may view. */
-  async signals(): Promise<Omit<Status, 'results'>> {
-    const { store, naming } = this.#context;
-    const [sweeps, senders] = await Promise.all([store.list(SWEEPS), store.list(SENDERS)]);
-    if (!this.#concealment)
-      return { sweeps: Object.fromEntries(sweeps), senders: Object.fromEntries(senders) };
-
-    const byInstance = groupBy(this.results, ({ instance }) => instance);
-    const ownSweeps = [...sweeps].flatMap(([instance, { at, error }]): [string, SweepRecord][] => {
-      const own = byInstance.get(instance);
-      if (!own) return [];
-      const applications = new Set(own.map(({ application }) => application)).size;
-      return [
-        [
-          instance,
-          { at, applications, images: own.length, error: error && 'The sweep failed. The log says why.' },
-        ],
-      ];
-    });
-    const repositories = new Set(
-      unique(this.results.flatMap(({ image }) => image ?? [])).map((image) => repositoryOf(image, naming)),
+  async signals(): Promise<Signals> {
+    const signals = await readSignals(this.#context.store);
+    if (this.viewer.seesAll) return signals;
+    const byInstance = groupBy(this.statuses, ({ instance }) => instance);
+    const sweeps = Object.entries(signals.sweeps).flatMap(
+      ([instance, { at, error }]): [string, SweepRecord][] => {
+        const own = byInstance.get(instance);
+        if (!own) return [];
+        const applications = new Set(own.map(({ application }) => application)).size;
+        return [
+          [
+            instance,
+            { at, applications, images: own.length, error: error && 'The sweep failed. The log says why.' },
+          ],
+        ];
+      },
     );
-    const ownSenders = [...senders].filter(([, { repository }]) => repositories.has(repository));
-    return { sweeps: Object.fromEntries(ownSweeps), senders: Object.fromEntries(ownSenders) };
+    const repositories = new Set(this.statuses.map(({ artifact }) => artifact?.repository));
+    const senders = Object.entries(signals.senders).filter(([, { repository }]) =>
+      repositories.has(repository),
+    );
+    return { sweeps: Object.fromEntries(sweeps), senders: Object.fromEntries(senders) };
   }
 }
-
-/** A result that rests on no decision, such as that of broken settings, leaves an older one in the store. */
-export const currentDecision = ({ result, decision }: WatchView): StoredDecision | undefined =>
-  result.decisionId ? decision : undefined;

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { tableInMemory } from '../support/dynamodb-stand-in.ts';
 import { sealEnvironment } from '../support/environment.ts';
 import { cleanUp } from '../support/processes.ts';
 import { compileBootstrap, httpApiEvent, sqsRecord, startSandbox } from '../support/stack-lambda.ts';
@@ -24,7 +25,7 @@ const FIRST = {
     event: {
       Records: [
         sqsRecord({
-          v: 1,
+          v: 3,
           kind: 'push',
           id: 'p1',
           at: Date.now(),
@@ -37,7 +38,7 @@ const FIRST = {
     isRight: (answer) => JSON.stringify(answer) === JSON.stringify(NOTHING_FAILED),
   },
   write: {
-    event: { Records: [sqsRecord({ v: 1, lane: 'empty' })] },
+    event: { Records: [sqsRecord({ v: 3, lane: 'empty' })] },
     isRight: (answer) => JSON.stringify(answer) === JSON.stringify(NOTHING_FAILED),
   },
 };
@@ -59,9 +60,10 @@ async function startServices() {
     clusters: [{ name: 'c', cluster: { server: cluster.url, 'insecure-skip-tls-verify': true } }],
     users: [{ name: 'c', user: { token: SECRET } }],
   };
+  const table = tableInMemory();
   const aws = await startAwsStandIn((operation, input) => {
     if (operation === 'SendMessageBatch') return batchAnswer(input);
-    if (operation !== 'GetSecretValue') return {};
+    if (operation !== 'GetSecretValue') return table[operation](input);
     return { SecretString: input.SecretId === 'kubeconfig' ? JSON.stringify(kubeconfig) : SECRET };
   });
   const queues = ['CHECKS', 'WRITES', 'DEAD_CHECKS'].map((name) => [

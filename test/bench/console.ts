@@ -1,12 +1,17 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { createDynamoStore } from '../../lib/adapters/store/dynamodb.ts';
-import { DECISIONS, HISTORY, LEDGER, RESULTS } from '../../lib/flows/partitions.ts';
-import { storeMigrationProgress } from '../../lib/flows/ledger/version-1-data.ts';
-import { noteChangedResults } from '../../lib/flows/result-cache.ts';
-import { watchKey } from '../../lib/flows/watch-check.ts';
+import { decided } from '../../lib/core/model/decision.ts';
+import { watchKey } from '../../lib/core/model/watch-id.ts';
+import { recordIdOfStatus } from '../../lib/core/model/watch-status.ts';
+import { orderEvent, telling, writeEvents } from '../../lib/core/status/events.ts';
+import { migrate } from '../../lib/flows/migrate/migrate.ts';
+import { appendEvents } from '../../lib/flows/store/journal.ts';
+import { LEDGER } from '../../lib/flows/store/partitions.ts';
+import { noteChangedStatuses } from '../../lib/flows/store/statuses.ts';
 import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
 import { httpApiEvent, startSandbox } from '../support/stack-lambda.ts';
 import { copyCheckout, npm, unpack, writeConfig } from '../support/stack-package.ts';
+import { putStatuses, statusOf, storeContextOf } from '../support/stored.ts';
 import { startFastAws } from './aws-stand-in.ts';
 import { atMost, median, report, timed } from './figures.ts';
 
@@ -22,50 +27,38 @@ const PAGES = [
   ['An Application', '/application?name=team-1/service-1-dev'],
   ['Approvals', '/approvals'],
   ['Activity', '/activity'],
+  ['Activity, for one team', '/activity', 'team'],
+  ['A page of the audit export', '/api/audit'],
 ] as const;
 
 /** Services in four stages each. Every fourth waits for approval in production. */
 function watchAt(index: number, at: number) {
   const [service, stage] = [Math.floor(index / 4), index % 4];
-  const waits = stage === 3 && service % 4 === 0;
-  const result = {
-    instance: 'main',
-    application: `team-${service % 2}/service-${service}-${STAGES[stage]}`,
-    alias: 'app',
-    kind: 'image',
-    image: `registry.test/service-${service}`,
-    from: '1.1.0',
-    to: waits ? '1.2.0' : null,
-    ...(waits
-      ? { outcome: 'skipped', reason: 'awaiting-approval' }
-      : { outcome: 'unchanged', reason: 'up-to-date' }),
-    message: 'No allowed version is better.',
-    live: { state: 'healthy', versions: ['1.1.0'], since: at, detail: 'Synced and Healthy' },
-    decisionId: 'a.b',
-    at,
-  };
-  const decision = {
-    at,
-    destination: { namespace: STAGES[stage] },
-    labels: {},
-    selection: { strategy: 'semver' },
-    promotion: stage > 0 ? { from: [{ name: `service-${service}-${STAGES[stage - 1]}` }] } : undefined,
-    candidates: ['1.1.0', '1.0.0'].map((tag) => ({ tag, verdict: 'ranks below 1.2.0' })),
-    excluded: [],
-    gates: {},
-  };
+  const isWaiting = stage === 3 && service % 4 === 0;
+  const version = { tag: '1.2.0' };
+  const promotion = stage > 0 ? { from: [{ name: `service-${service}-${STAGES[stage - 1]}` }] } : undefined;
+  const status = statusOf(
+    `team-${service % 2}/service-${service}-${STAGES[stage]}`,
+    isWaiting ? 'awaiting-approval 1.1.0 1.2.0' : 'up-to-date 1.1.0',
+    {
+      at,
+      image: `registry.test/service-${service}`,
+      placement: { destination: { namespace: STAGES[stage] }, labels: {} },
+      waits: isWaiting ? [{ gate: 'approval', version, size: 'minor', needed: 1, approvers: [] }] : [],
+      basis: {
+        selection: { strategy: 'semver' },
+        candidates: [{ tag: '1.1.0', found: 'current' }, { tag: '1.0.0' }],
+        excluded: [],
+        gates: { rollout: { promotion }, global: {}, held: [] },
+      },
+    },
+  );
   const versions = [{ id: 'a', version: { tag: '1.1.0' }, place: { values: [] }, state: 'healthy', at }];
-  const approvals = waits ? [{ version: { tag: '1.2.0' }, needed: 1, summary: '', at, votes: [] }] : [];
-  return {
-    key: watchKey(result),
-    result,
-    decision,
-    record: { versions, holds: [], approvals },
-    history: [result],
-  };
+  const approvals = isWaiting ? [{ version, needed: 1, at, votes: [] }] : [];
+  return { status, records: [{ alias: 'app', versions, holds: [], approvals }] };
 }
 
-/** The packaged function on a table of its own, which is filled directly. */
+/** The packaged function on a table of its own, which is filled directly. Each watch has had three updates and an order. */
 async function startFleet(task: string, size: number) {
   const aws = await startFastAws(TOKENS, () => {});
   const store = createDynamoStore(
@@ -73,18 +66,25 @@ async function startFleet(task: string, size: number) {
     SYSTEM_CLOCK,
     new DynamoDBClient({ endpoint: aws.env.AWS_ENDPOINT_URL }),
   );
+  const context = storeContextOf(store, SYSTEM_CLOCK);
+  await migrate(context);
   const watches = Array.from({ length: size }, (_, index) => watchAt(index, Date.now()));
-  for (const [part, partition] of Object.entries<any>({
-    result: RESULTS,
-    decision: DECISIONS,
-    record: LEDGER,
-    history: HISTORY,
-  }))
-    await store.put(
-      partition,
-      watches.map((watch) => ({ key: watch.key, value: watch[part] })),
+  const statuses = watches.map(({ status }) => status);
+  await putStatuses(store, statuses);
+  await store.put(
+    LEDGER,
+    watches.map(({ status, records }) => ({ key: recordIdOfStatus(status)!.key, value: { records } })),
+  );
+  const update = decided('newer-version', undefined, { tag: '1.0.0' }, { tag: '1.1.0' });
+  for (const entry of ['a', 'b', 'c'])
+    await appendEvents(
+      context,
+      statuses.flatMap((status) => writeEvents(telling(status, update), entry)),
     );
-  await storeMigrationProgress(store, { copiedAt: 0, finished: true });
+  await appendEvents(
+    context,
+    statuses.map((status) => orderEvent('retry', { actor: 'sre', at: 0 }, status, {})),
+  );
 
   const sandbox = startSandbox({ task, handler: 'functions/status.handler', env: aws.env });
   async function get(url: string, token = 'everything') {
@@ -94,7 +94,7 @@ async function startFleet(task: string, size: number) {
     if (answer?.statusCode !== 200) throw new Error(`${url} failed:\n${sandbox.output.stderr}`);
   }
   await get('/api/openapi.json');
-  return { get, change: () => noteChangedResults({ store, clock: SYSTEM_CLOCK }, [watches[0].key]) };
+  return { get, change: () => noteChangedStatuses(context, [watchKey(statuses[0])]) };
 }
 
 export async function measureConsole() {
@@ -112,7 +112,7 @@ export async function measureConsole() {
     `${Math.round(small)} ms to ${Math.round(large)} ms, ${(large / small).toFixed(1)}-fold`;
 
   const first = [await timed(() => fleets[0].get('/')), await timed(() => fleets[1].get('/'))];
-  report("500 to 5,000 Applications, a sandbox's first page, which reads every result", figure(first));
+  report("500 to 5,000 Applications, a sandbox's first page, which reads every status", figure(first));
   for (const [name, url, token, changes] of PAGES) {
     const times: number[][] = [[], []];
     // In turns, so that a change in the machine's load meets both sizes.

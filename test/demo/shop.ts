@@ -1,6 +1,6 @@
 import { HOUR, MINUTE } from '../../lib/core/model/duration.ts';
-import { act } from '../../lib/flows/actions/act.ts';
 import { pusherTo } from '../support/registry.ts';
+import { giveOrderTo } from '../support/stored.ts';
 import { scriptedClock, scriptedFleet, timeline } from '../support/timeline.ts';
 import { startThrowawayRegistry } from './registry.ts';
 
@@ -56,7 +56,7 @@ export async function playShop(openStore?: (clock) => object) {
   await flows.sweep();
   await release('shop', '1.3.3', 70 * MINUTE);
   const pin = { application: 'argocd/billing-production', version: '4.1.0', actor: 'sre@example.com' };
-  await act(flows.begin(), 'pin', { ...pin, note: 'No changes while the invoices run' });
+  await giveOrderTo(flows.begin(), 'pin', { ...pin, note: 'No changes while the invoices run' });
   await release('billing', '4.2.0', 100 * MINUTE);
   await push('acme/shop', '2.0.0-rc.1');
   await release('shop', '1.4.0', 105 * MINUTE);

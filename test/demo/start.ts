@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { indent, paint, paintDiff, print } from '../../cli/terminal.ts';
-import { diffOfFiles } from '../../lib/flows/write/writers/diff.ts';
+import { diffOfFiles } from '../../lib/core/edits/diff.ts';
 import { sealEnvironment } from '../support/environment.ts';
 import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
 import { scriptedFleet } from '../support/timeline.ts';

@@ -1,9 +1,8 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { MINUTE } from '../../lib/core/model/duration.ts';
-import { act } from '../../lib/flows/actions/act.ts';
-import { statusSource } from '../../lib/flows/status.ts';
 import { folderFleet } from '../support/folder-fleet.ts';
 import { startRegistry } from '../support/registry.ts';
+import { giveOrderTo, historyIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { commandLine, inProcess } from '../support/world.ts';
 
@@ -19,7 +18,6 @@ describe.skipIf(lacks('docker-registry'))('actions', () => {
     const [fleet, image] = [folderFleet(), `${registry.host}/${name}`];
     const config = { argocd: fleet.argocd, registries: [registry.entry] };
     const tagwire = inProcess(config);
-    const context = { ...tagwire.platform, store: tagwire.store };
     const push = (tag) => registry.push(name, tag);
     const set = (tag, settings = {}) => fleet.add('shop', `${image}:${tag}`, { constraint: '1.x', settings });
 
@@ -45,11 +43,8 @@ describe.skipIf(lacks('docker-registry'))('actions', () => {
       set,
       sweep,
       act: (action, request = {}) =>
-        act(context, action, { application: 'argocd/shop', actor: 'sre', ...request }),
-      async history() {
-        const source = statusSource(tagwire.store);
-        return (await source.historiesOf((await source.latest()).results)).flat();
-      },
+        giveOrderTo(tagwire, action, { application: 'argocd/shop', actor: 'sre', ...request }),
+      history: () => historyIn(tagwire),
     };
   }
 

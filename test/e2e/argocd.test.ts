@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { collect } from '../../lib/adapters/clusters/client.ts';
 import { idOf, keyOf, applicationSummary } from '../../lib/core/model/application.ts';
 import { DOCKER_NAMING } from '../../lib/core/model/image.ts';
-import { listWatched } from '../../lib/flows/watchers.ts';
+import { listWatched } from '../../lib/flows/read/watchers.ts';
 import { faultOf, instancesFor, logIn, manifestOf, summaryOf, dockerConfig } from '../support/access.ts';
 import { applyRbac, tagwireKubeconfig } from '../support/kubernetes-rbac.ts';
 import { OPEN_PROJECT, startKubernetes, type Kubernetes } from '../support/kubernetes.ts';

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, test, vi } from 'vitest';
-import { MINUTE, SECOND } from '../../lib/core/model/duration.ts';
 import { currentEntry } from '../../lib/core/ledger/versions.ts';
-import { explain } from '../../lib/flows/explain.ts';
-import { LEDGER } from '../../lib/flows/partitions.ts';
+import { MINUTE, SECOND } from '../../lib/core/model/duration.ts';
+import { outcomeOf } from '../../lib/core/status/outcome.ts';
+import { explain } from '../../lib/flows/queries/explain.ts';
 import { OneShot } from '../../lib/runtime/local/one-shot.ts';
 import { createServices } from '../../lib/runtime/services.ts';
 import { it } from '../support/argocd.ts';
@@ -12,6 +12,7 @@ import { testConfig } from '../support/platform.ts';
 import { eventually } from '../support/processes.ts';
 import { startRegistry } from '../support/registry.ts';
 import { bothStores, sceneOn } from '../support/scene.ts';
+import { recordsIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { watching } from '../support/world.ts';
 
@@ -23,7 +24,7 @@ function partitionsPut(store) {
   return () =>
     put.mock.calls
       .flatMap(([{ name }, entries]: any[]) => (entries.length > 0 ? [name] : []))
-      .filter((name) => !['sweeps', 'shards'].includes(name));
+      .filter((name) => !['sweeps', 'running-shards'].includes(name));
 }
 
 describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
@@ -92,13 +93,13 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
         message: 'The pull request of 1.1.0 is merged once its checks pass.',
       });
       await report('pending');
-      await run(35 * SECOND);
+      await run(50 * SECOND);
       expect(await states()).toEqual(['open']);
 
       await report('passed');
       await run(15 * SECOND);
       expect(await repository.read('web.yaml')).toBe(valuesAt('1.1.0'));
-      const [record] = (await store.list(LEDGER)).values();
+      const [record] = (await recordsIn(store)).values();
       expect(currentEntry(record)).toMatchObject({
         state: 'written',
         version: { tag: '1.1.0' },
@@ -117,7 +118,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
     await sweep();
     await release('web:1.1.0');
     await report('failed');
-    await run(35 * SECOND);
+    await run(50 * SECOND);
     expect(await result('shop')).toMatchObject({
       reason: 'checks-failed',
       message: expect.stringContaining('failed: test.'),
@@ -138,7 +139,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
   });
 
   test('a request that grows past the size, or that a person touched, is left for review', async () => {
-    const { add, release, run, result, waiting, states, repository, forge } = await setUp();
+    const { add, release, run, sweep, result, waiting, states, repository, forge } = await setUp();
     await add('shop', { 'auto-merge': 'patch' });
     await add('cart', {}, 'api');
     await release('web:1.0.1');
@@ -150,6 +151,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
     await run(3 * MINUTE);
 
     expect([await states(), waiting]).toEqual([['open', 'open'], []]);
+    await sweep();
     expect(await result('shop')).toMatchObject({
       reason: 'needs-review',
       message: expect.stringContaining('it is a minor update of app of argocd/shop, and auto-merge is patch'),
@@ -167,7 +169,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
     await release('web:1.1.0');
     await release('api:1.1.0');
     await report('passed');
-    await run(35 * SECOND);
+    await run(50 * SECOND);
     expect((await result('shop')).message).toContain('app of argocd/cart is in it, and has no auto-merge');
 
     await act('pause', 'cart');
@@ -184,7 +186,8 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
 
   test('a freeze stops the merge, and a command merges what is ready', async () => {
     const { add, publish, report, clock, states, oneShot, store } = await setUp();
-    const reasons = async (more?) => (await oneShot(more).sweep()).map(({ result }) => result.reason);
+    const reasons = async (more?) =>
+      (await oneShot(more).sweep()).map(({ status }) => outcomeOf(status).reason);
     await add('shop');
     await publish('web:1.1.0');
     expect(await reasons()).toEqual(['pull-request-opened']);
@@ -235,7 +238,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
     const { add, release, publish, run, report, act, repository, result, announced } = await setUp();
     const merged = async () => (
       await report('passed'),
-      await run(35 * SECOND),
+      await run(50 * SECOND),
       (await repository.read('both.yaml'))!.match(/[\d.]{5}/g)
     );
     await add('shop', { ...inBoth('web'), 'auto-merge': 'always' });
@@ -288,7 +291,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
     await release('api:1.1.0');
     expect(await states()).toEqual(['open']);
     await report('passed');
-    await run(35 * SECOND);
+    await run(50 * SECOND);
     expect((await repository.commits())[0].files).toEqual(['api.yaml', 'web.yaml']);
   });
 

@@ -4,7 +4,6 @@ import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { HOUR } from '../../lib/core/model/duration.ts';
-import { act } from '../../lib/flows/actions/act.ts';
 import { manifestOf, requiringLogin } from '../support/access.ts';
 import { helm, startChartIndex, startChartRegistry } from '../support/chart-repository.ts';
 import { createSigner } from '../support/cosign.ts';
@@ -14,6 +13,7 @@ import { tempFolder } from '../support/processes.ts';
 import { queuedStack } from '../support/queued-stack.ts';
 import { digestOf, startRegistry } from '../support/registry.ts';
 import { startStandIn } from '../support/stand-in.ts';
+import { giveOrderTo } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { commandLine, inProcess } from '../support/world.ts';
 
@@ -104,13 +104,10 @@ describe('a chart of an index', () => {
     const apps = fleet();
     apps.add('web', index.source(), { 'chart-list': 'web', 'min-age': '1h', approval: 'minor' });
     const tagwire = inProcess({ argocd: apps.argocd, registries: [index.entry] });
-    const order = async (name, version) =>
-      act(
-        { ...tagwire.platform, store: tagwire.store },
-        name,
-        { application: 'argocd/web', version, actor: 'ann' },
-        await tagwire.sweep(),
-      );
+    const order = async (name, version) => {
+      await tagwire.sweep();
+      return giveOrderTo(tagwire, name, { application: 'argocd/web', version, actor: 'ann' });
+    };
 
     expect(await tagwire.sweep()).toMatchObject([{ reason: 'too-young' }]);
     tagwire.clock.advance(2 * HOUR);

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { LEDGER, SOURCE_EXTRACTS } from '../../lib/flows/partitions.ts';
+import { SOURCE_EXTRACTS } from '../../lib/flows/store/partitions.ts';
 import { manifestOf } from '../support/access.ts';
 import { chartArchive } from '../support/chart-archive.ts';
 import { countSweep } from '../support/fleet.ts';
@@ -12,6 +12,7 @@ import { tempFolder } from '../support/processes.ts';
 import { isFetch, queuedStack } from '../support/queued-stack.ts';
 import { startRegistry } from '../support/registry.ts';
 import { startStandIn } from '../support/stand-in.ts';
+import { recordsIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { commandLine } from '../support/world.ts';
 
@@ -86,7 +87,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('reading char
 
     await kube.patch('Application', 'argocd/patched', { spec: { source: { helm: null } } });
     await stack.sweep();
-    const [record] = (await stack.store.list(LEDGER)).values();
+    const [record] = (await recordsIn(stack.store)).values();
     expect(record.versions.filter(({ state }) => state === 'undone')).toMatchObject([
       { version: { tag: '1.3.0-slim' } },
     ]);

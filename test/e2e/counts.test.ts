@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { createDynamoStore } from '../../lib/adapters/store/dynamodb.ts';
 import { groupBy } from '../../lib/core/model/collections.ts';
 import { gitLane } from '../../lib/flows/lanes.ts';
-import { pendingIn } from '../../lib/flows/partitions.ts';
+import { pendingIn } from '../../lib/flows/store/partitions.ts';
 import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
 import { tableInMemory } from '../support/dynamodb-stand-in.ts';
 import { countSweep, fleetMember, inParallel, range } from '../support/fleet.ts';
@@ -142,7 +142,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     await registry.pushEach(name, '1.0.0', '1.1.0');
     return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
   }
-  it('a push to an Application that was swept: 24 calls of the table, with its Event', async () => {
+  it('a push to an Application that was swept: 23 calls of the table, with its Event', async () => {
     const table = tableInMemory();
     const aws = await startAwsStandIn((operation, input) => table[operation](input));
     const store = createDynamoStore('store', SYSTEM_CLOCK, new DynamoDBClient(aws.client));
@@ -159,14 +159,13 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       digests: 1,
       senders: 1,
       watchers: 1,
-      sweeps: 1,
       pending: 4,
       pauses: 2,
-      ledger: 4,
-      'watch-results': 2,
-      'watch-decisions': 1,
-      'watch-history': 2,
-      'result-changes': 1,
+      records: 4,
+      statuses: 2,
+      'status-changes': 1,
+      journal: 1,
+      'journal-positions': 2,
       outbox: 4,
     });
   });

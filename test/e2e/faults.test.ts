@@ -6,7 +6,7 @@ import { expect, it } from 'vitest';
 import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { hasReachedTarget } from '../../lib/core/ledger/versions.ts';
 import { unique } from '../../lib/core/model/collections.ts';
-import { BRANCH_HEADS, LEDGER, pendingIn, targetsIn } from '../../lib/flows/partitions.ts';
+import { BRANCH_HEADS, LEDGER, pendingIn, targetsIn } from '../../lib/flows/store/partitions.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { startGateway } from '../support/gateway.ts';
 import { isPush, startGitServer } from '../support/git-server.ts';
@@ -91,7 +91,12 @@ function watchedStore(clock) {
   const [recorded, caches] = [new Set<string>(), [] as any[]];
   async function update(partition, keys, change) {
     const entries = await store.update<any>(partition, keys, change);
-    for (const [key, { versions }] of partition === LEDGER ? entries : []) {
+    for (const [
+      key,
+      {
+        records: [{ versions }],
+      },
+    ] of partition === LEDGER ? entries : []) {
       for (const { version } of versions.filter((entry) => entry.write && hasReachedTarget(entry)))
         recorded.add(`${key.split('/')[2]} ${version.tag}`);
     }
@@ -215,7 +220,7 @@ it.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))(
     await person;
     // Nothing else stops a chain of messages, so this returns only if every one of them ends.
     await stack.idle();
-    expect(stack.sent.filter(({ body }) => body.kind === 'follow').length).toBeGreaterThan(10);
+    expect(stack.sent.filter(({ body }) => body.kind === 'due').length).toBeGreaterThan(10);
     for (const lane of unique(stack.sent.flatMap(({ body }) => body.lane ?? [])))
       expect((await store.list(pendingIn(lane))).size, `work left in ${lane}`).toBe(0);
 

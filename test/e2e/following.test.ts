@@ -1,15 +1,16 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../lib/core/model/duration.ts';
-import { LEDGER } from '../../lib/flows/partitions.ts';
+import { sweep } from '../../lib/flows/sweep/sweep.ts';
 import { range } from '../support/fleet.ts';
 import { startRegistry } from '../support/registry.ts';
 import { sceneOn } from '../support/scene.ts';
+import { recordsIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 
 describe.skipIf(lacks('docker-registry'))('following rollouts over time', () => {
   let registry;
   beforeAll(async () => void (registry = await startRegistry()));
-  const steps = (scene) => scene.sent.filter(({ message }) => message?.kind === 'follow');
+  const steps = (scene) => scene.sent.filter(({ message }) => message?.kind === 'due');
 
   async function rollingOut(settings = {}) {
     const scene = await sceneOn(registry, { events: ['deployed'] });
@@ -45,7 +46,18 @@ describe.skipIf(lacks('docker-registry'))('following rollouts over time', () => 
     scene.behave('shop:1.1.0', 'Progressing');
     await scene.release('shop:1.1.0');
     for (const _ of [1, 2]) await scene.sweep();
-    expect(scene.waiting.map(({ message }) => message.applications.length)).toEqual([31]);
+    expect(scene.waiting.map(({ message }) => message.watches.length)).toEqual([31]);
+  });
+
+  it('keeps a healthy rollout when a sweep that listed just after the write is checked later', async () => {
+    const scene = await rollingOut();
+    await sweep(scene.begin());
+    const shards = scene.waiting.filter(({ message }) => message?.kind === 'shard');
+    for (const shard of shards) shard.dueAt += MINUTE;
+    scene.fleet.setHealth('shop', 'Healthy');
+    await scene.run(2 * MINUTE);
+    expect([shards.length, scene.waiting]).toEqual([1, []]);
+    expect(await scene.result('shop')).toMatchObject({ outcome: 'updated', live: { state: 'healthy' } });
   });
 
   it('does not double a chain whose step is delivered twice', async () => {
@@ -100,7 +112,7 @@ describe.skipIf(lacks('docker-registry'))('following rollouts over time', () => 
     };
     scene.fleet.save({ ...app, status: { ...app.status, operationState } });
     await scene.run(MINUTE);
-    expect(JSON.stringify([...(await scene.store.list(LEDGER))])).toContain('hook said [redacted]');
+    expect(JSON.stringify([...(await recordsIn(scene.store))])).toContain('hook said [redacted]');
   });
 
   it('takes a paused canary for no failure, however long it waits', async () => {

@@ -1,36 +1,33 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { createDynamoStore } from '../../lib/adapters/store/dynamodb.ts';
-import { DynamoTable } from '../../lib/adapters/store/dynamodb-table.ts';
 import { createLocalStore } from '../../lib/adapters/store/local.ts';
 import { StateFolder } from '../../lib/adapters/store/state-folder.ts';
-import { once } from '../../lib/core/model/collections.ts';
 import { DAY, HOUR, MINUTE } from '../../lib/core/model/duration.ts';
-import { retryAction } from '../../lib/flows/actions/retry.ts';
 import { check } from '../../lib/flows/check/check.ts';
-import { withVersion1 } from '../../lib/flows/ledger/version-1.ts';
-import { HISTORY, LEDGER, RESULTS } from '../../lib/flows/partitions.ts';
-import { migrateVersion1 } from '../../lib/flows/sweep/migrate.ts';
+import { continueMigration, migrate } from '../../lib/flows/migrate/migrate.ts';
 import { write } from '../../lib/flows/write/write.ts';
 import { consumeChecks, consumeWakes } from '../../lib/runtime/aws/sqs-batch.ts';
-// What a release wrote, with its Applications, tags, commits and pull request. Never write it anew.
-import stored from '../cases/stored-v1-git.json' with { type: 'json' };
-import { tableInMemory } from '../support/dynamodb-stand-in.ts';
 import { startForgeStandIn } from '../support/forge-stand-in.ts';
 import { startGateway } from '../support/gateway.ts';
 import { GIT_ENV } from '../support/git-repository.ts';
-import { killedAfter } from '../support/kills.ts';
-import { startMoto } from '../support/moto.ts';
+import {
+  contentAfterEveryKill,
+  oldEntriesIn,
+  tableInMoto,
+  tableInStandIn,
+  tableWith,
+} from '../support/migration.ts';
 import { testClock } from '../support/platform.ts';
 import { succeed, tempFolder } from '../support/processes.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { startRegistry } from '../support/registry.ts';
 import { sqsRecord } from '../support/stack-lambda.ts';
-import { startAwsStandIn } from '../support/stack-stand-in.ts';
+import { giveOrderTo, historyIn, journalIn, recordsIn, storeContextOf } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { inProcess } from '../support/world.ts';
+// What a release wrote, with its Applications, tags, commits and pull request. Never write it anew.
+import stored from '../cases/stored-v1-git.json' with { type: 'json' };
 
 const UPGRADED_AT = Date.parse(stored.writtenUntil) + MINUTE;
 const QUEUED = ['pending', 'queued', 'retried', 'swept'];
@@ -38,20 +35,6 @@ const OLD = ['writes', 'branch-writes', 'results', 'history'].map((name) => ({ n
 
 const keyOf = (name) => `main/argocd/${name}/app`;
 const overrideOf = (name) => `${name}/.argocd-source-${name}.yaml`;
-
-const sharedMoto = once(startMoto);
-
-async function tableInMoto() {
-  const { createTable, client } = await sharedMoto();
-  return { name: await createTable(), client };
-}
-
-/** For the test that needs a new table for each call that may be killed, which takes moto a minute. */
-async function tableInStandIn() {
-  const table = tableInMemory();
-  const { client } = await startAwsStandIn((operation, input) => table[operation](input));
-  return { name: 'store', client };
-}
 
 /** Each opens what the release stored. The entry of the last write that `damaged` names is cut short. */
 const STORES = {
@@ -65,19 +48,13 @@ const STORES = {
     return createLocalStore(new StateFolder(folder), clock);
   },
   async table(clock, damaged?: string, createTable = tableInMoto) {
-    const { name, client: options } = await createTable();
-    const client = new DynamoDBClient(options);
-    const requests = stored.items.map((Item) => {
-      const isDamaged = Item.pk.S === 'writes' && Item.key.S === damaged;
-      return { PutRequest: { Item: isDamaged ? { ...Item, value: { S: '{"place":' } } : Item } };
-    });
-    await new DynamoTable(name, clock, client).write(requests);
-    return createDynamoStore(name, clock, client);
+    const isDamaged = (item) => item.pk.S === 'writes' && item.key.S === damaged;
+    const items = stored.items.map((item) =>
+      isDamaged(item) ? { ...item, value: { S: '{"place":' } } : item,
+    );
+    return (await tableWith(items, clock, createTable)).store;
   },
 };
-
-const oldEntriesIn = async (store) =>
-  (await Promise.all(OLD.map((partition) => store.list(partition)))).flatMap((entries) => [...entries]);
 
 describe.skipIf(lacks('docker-registry', 'git', 'moto_server')).each(Object.entries(STORES))(
   'a %s of version 1',
@@ -134,14 +111,13 @@ describe.skipIf(lacks('docker-registry', 'git', 'moto_server')).each(Object.entr
           return { ...(await http.request({ ...sent, url })), url: sent.url };
         },
       };
-      const view = withVersion1(store, clock);
+
       const sweep = async () =>
         Object.fromEntries(
           (await tagwire.sweep()).map((result) => [result.application.split('/')[1], result]),
         );
       return {
         ...tagwire,
-        view,
         forge,
         repository,
         gateway,
@@ -156,11 +132,8 @@ describe.skipIf(lacks('docker-registry', 'git', 'moto_server')).each(Object.entr
             }),
           ),
         retry: async (name) => {
-          const watches = [...(await view.get(RESULTS, [keyOf(name)])).values()];
-          await retryAction.run(
-            { ...tagwire.platform, store: view },
-            { watches, by: { actor: 'alice', at: clock.now() } },
-          );
+          await migrate(storeContextOf(store, clock));
+          await giveOrderTo(tagwire, 'retry', { application: `argocd/${name}`, actor: 'alice' });
         },
       };
     }
@@ -192,18 +165,23 @@ describe.skipIf(lacks('docker-registry', 'git', 'moto_server')).each(Object.entr
         refs,
       ]);
       expect(old.size).toBe(8);
-      // What today's flows add has an id.
-      for (const [key, history] of await store.list(HISTORY))
-        expect(
-          history.filter(({ id }) => !id),
-          key,
-        ).toMatchObject(old.get(key) ?? []);
-      expect([...(await store.list(HISTORY)).keys()]).toEqual(expect.arrayContaining([...old.keys()]));
+      for (const [key, history] of old) {
+        const before = (await historyIn({ store, clock }, key)).filter(({ at }) => at < UPGRADED_AT);
+        // The last write of an Application that is gone stays in the journal alone.
+        const kept =
+          key === keyOf('deleted')
+            ? (await journalIn({ store, clock })).filter(
+                ({ application, event }) => application === 'argocd/deleted' && event !== 'removed',
+              )
+            : before;
+        expect(kept, key).toMatchObject(
+          history.map(({ at, from, to, reason, message }) => ({ at, from, to, reason, message })),
+        );
+      }
 
       clock.advance(30 * DAY);
-      expect([...(await store.get(LEDGER, ['deleted', 'reverted'].map(keyOf))).keys()]).toEqual([
-        keyOf('reverted'),
-      ]);
+      const records = await recordsIn(store);
+      expect(['deleted', 'reverted'].map((name) => records.has(keyOf(name)))).toEqual([false, true]);
     });
 
     it('goes on with a rollback period, merges and an announced failure', async () => {
@@ -287,26 +265,29 @@ describe.skipIf(lacks('docker-registry', 'git', 'moto_server')).each(Object.entr
     );
 
     it('counts what an old function stores after the first copy, and deletes it only once it is copied too', async () => {
-      const { sweep, store, view, clock } = await upgrade();
+      const { sweep, store, clock } = await upgrade();
+      const context = storeContextOf(store, clock);
       const key = keyOf('rolled-back');
       const late = await Promise.all(
         OLD.map(async (partition) => (await store.get(partition, [key])).get(key)),
       );
       await Promise.all(OLD.map((partition) => store.delete(partition, [key])));
-      await migrateVersion1({ store: view, clock });
+      await migrate(context);
       await Promise.all(
         OLD.map((partition, index) => store.put(partition, late[index] ? [{ key, value: late[index] }] : [])),
       );
-      expect((await view.get(LEDGER, [key])).get(key)?.holds).toHaveLength(1);
+      expect((await sweep())['rolled-back'].reason).toBe('reverted');
 
       const before = await oldEntriesIn(store);
       clock.advance(HOUR - MINUTE);
-      await migrateVersion1({ store: view, clock });
+      await continueMigration(context, Infinity, 'sweep');
       expect(await oldEntriesIn(store)).toEqual(before);
       clock.advance(2 * MINUTE);
-      await migrateVersion1({ store: view, clock });
+      await continueMigration(context, Infinity, 'sweep');
       expect(await oldEntriesIn(store)).toEqual([]);
-      expect((await store.get(HISTORY, [key])).get(key)).toMatchObject(late[3]);
+      expect((await historyIn({ store, clock }, key)).map(({ reason }) => reason)).toEqual(
+        late[3].map(({ reason }) => reason),
+      );
       expect((await sweep())['rolled-back'].reason).toBe('reverted');
     });
 
@@ -325,38 +306,15 @@ describe.skipIf(lacks('docker-registry', 'git', 'moto_server')).each(Object.entr
     });
 
     it('loses nothing, wherever its migration is killed', async () => {
-      const clock = { ...testClock(), now: () => UPGRADED_AT };
-      const later = { ...clock, now: () => UPGRADED_AT + HOUR };
-      /** As a process that has just started sees it. The times at which an entry was copied are left out. */
-      async function contentOf(store) {
-        const view = withVersion1({ ...store }, clock);
-        const [records, results, histories] = await Promise.all([
-          view.list(LEDGER),
-          view.list(RESULTS),
-          view.list(HISTORY),
-        ]);
-        return [
-          [...records].map(([key, { versions, holds }]) => ({ key, versions, holds })),
-          [...results],
-          [...histories],
-        ];
-      }
-      const expected = await contentOf(await open(clock));
-      expect(expected.map(({ length }) => length)).toEqual([7, 10, 8]);
-
-      for (const steps of [[clock], [clock, later]]) {
-        for (let calls = 1, died = true; died; calls++) {
-          const store = await open(clock, undefined, tableInStandIn);
-          const migrate = (at, port = store) =>
-            migrateVersion1({ store: withVersion1({ ...port }, at), clock: at });
-          if (steps.length > 1) await migrate(clock);
-          died = await killedAfter(calls, (mortal) => migrate(steps.at(-1), mortal(store)));
-          expect(await contentOf(store), `killed after ${calls} calls`).toEqual(expected);
-          await migrate(clock);
-          await migrate(later);
-          expect([await contentOf(store), await oldEntriesIn(store)]).toEqual([expected, []]);
-        }
-      }
+      const content = await contentAfterEveryKill(
+        (clock) => open(clock, undefined, tableInStandIn),
+        UPGRADED_AT,
+      );
+      expect([content.records.length, content.results.length, content.journal.length > 8]).toEqual([
+        7,
+        10,
+        true,
+      ]);
     });
   },
 );

@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { DAY } from '../../lib/core/model/duration.ts';
-import { LEDGER, RESULTS } from '../../lib/flows/partitions.ts';
 import { check } from '../../lib/flows/check/check.ts';
 import { write } from '../../lib/flows/write/write.ts';
 import { folderFleet } from '../support/folder-fleet.ts';
@@ -11,6 +10,7 @@ import { startGitServer } from '../support/git-server.ts';
 import { queuedStack } from '../support/queued-stack.ts';
 import { startRegistry } from '../support/registry.ts';
 import { startStandIn } from '../support/stand-in.ts';
+import { recordsIn, resultsIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { inProcess, watching } from '../support/world.ts';
 
@@ -158,7 +158,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('images that fail, or share a v
       await registry.push('ahead', 'b');
       await sweepAhead(tagwire);
       await tagwire.sweep();
-      const times = JSON.stringify([...(await tagwire.store.list(LEDGER)).values()]).match(/(?<=:)\d{13}\b/g);
+      const times = JSON.stringify([...(await recordsIn(tagwire.store)).values()]).match(/(?<=:)\d{13}\b/g);
       expect(Math.max(...times.map(Number))).toBeLessThanOrEqual(tagwire.clock.now());
       await registry.push('ahead', 'a');
       expect(await tagwire.sweep()).toMatchObject([{ outcome: 'updated', from: 'b', to: 'a' }]);
@@ -185,12 +185,12 @@ describe.skipIf(lacks('docker-registry', 'git'))('images that fail, or share a v
     const tagwire = inProcess(settings, { env: { ...env, LOGIN: `bot:${password}` } });
     const results = await tagwire.sweep();
     expect([results[0].message, messages()[0]]).toEqual(Array(2).fill(expect.stringContaining('[redacted]')));
-    const stored = [...(await tagwire.store.list(RESULTS)).values()];
+    const stored = [...(await resultsIn(tagwire.store)).values()];
     expect(JSON.stringify([results, stored, tagwire.platform.logs, messages()])).not.toContain('Zq7');
   });
 
   describe('near the deadline', () => {
-    const push = { v: 1, id: 'id', at: 0, attempt: 0, kind: 'push', sender: 'test' } as const;
+    const push = { v: 3, id: 'id', at: 0, attempt: 0, kind: 'push', sender: 'test' } as const;
     const shop = { ...push, repository: 'registry.test/shop', tag: '1.1.0' };
     const never = () => new Promise<never>(() => {});
 

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../lib/core/model/duration.ts';
+import { outcomeOf } from '../../lib/core/status/outcome.ts';
 import { OneShot } from '../../lib/runtime/local/one-shot.ts';
 import { startMoto } from '../support/moto.ts';
 import { startRegistry } from '../support/registry.ts';
@@ -97,11 +98,8 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('promotion', () => {
       scene.fleet.set('staging', scene.image('shop:1.2.0'));
       await scene.release('shop:1.2.0');
       await scene.run(11 * MINUTE);
-      await scene.sweep();
-      expect(await scene.result('production')).toMatchObject({
-        to: '1.1.0',
-        message: expect.stringContaining('1.2.0 failed in argocd/staging'),
-      });
+      expect(scene.version('production')).toBe('1.1.0');
+      expect((await scene.result('production')).message).toContain('1.2.0 failed in argocd/staging');
     });
 
     it('takes an upstream in another instance, also when a command names only its own', async () => {
@@ -245,7 +243,10 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('promotion', () => {
       const scene = await stages(FROM_STAGING);
       const sweep = () => new OneShot(scene.services, scene.store, scene.clock).sweep();
       await scene.publish('shop:1.1.0');
-      expect((await sweep()).map(({ result }) => result.reason)).toEqual(['not-promoted', 'newer-version']);
+      expect((await sweep()).map(({ status }) => outcomeOf(status).reason)).toEqual([
+        'not-promoted',
+        'newer-version',
+      ]);
       scene.fleet.reconcile();
       scene.clock.advance(MINUTE);
       await sweep();

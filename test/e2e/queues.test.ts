@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { HISTORY } from '../../lib/flows/partitions.ts';
+import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
 import { folderFleet } from '../support/folder-fleet.ts';
 import { startGateway } from '../support/gateway.ts';
 import { isPush, startGitServer } from '../support/git-server.ts';
@@ -10,6 +10,7 @@ import { eventually } from '../support/processes.ts';
 import { isFetch, queuedStack } from '../support/queued-stack.ts';
 import { startRegistry } from '../support/registry.ts';
 import { startStandIn } from '../support/stand-in.ts';
+import { journalIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { inProcess } from '../support/world.ts';
 
@@ -115,7 +116,12 @@ describe.skipIf(lacks('docker-registry', 'git'))('work that goes through the que
     const stack = queuedStack(settings, { pace: 0.001 });
     await stack.sweep();
     expect(stack.dead).toEqual([]);
-    expect((await stack.results())['argocd/shop']).toMatchObject({ outcome: 'failed', announced: true });
+    expect((await stack.results())['argocd/shop']).toMatchObject({ outcome: 'failed' });
+    const events = await journalIn({ store: stack.store, clock: SYSTEM_CLOCK });
+    expect(events.map(({ event, application }) => `${event} ${application}`).sort()).toEqual([
+      'failed argocd/shop',
+      'updated argocd/cart',
+    ]);
   });
 
   it('commits the others while one registry hangs, and piles no second sweep on it', async () => {
@@ -189,12 +195,14 @@ describe.skipIf(lacks('docker-registry', 'git'))('work that goes through the que
   it('ends a lane that loses a race in every invocation as a dead letter', async () => {
     const clock = testClock();
     let rivals = 0;
+    // The update would be tried anew a quarter of an hour later.
+    const adapt = (context) => ({ ...context, pace: { ...context.pace, requeues: false } });
     git.intercept = async (request) => {
       if (!isPush(request)) return;
       clock.advance(45_000);
       await repository.commit({ 'note.md': `${++rivals}\n` });
     };
-    const stack = await afterPushes(queuedStack(settings, { clock, pace: 0.0001 }), 'shop');
+    const stack = await afterPushes(queuedStack(settings, { clock, pace: 0.0001, adapt }), 'shop');
     expect(stack.dead).toMatchObject([{ applications: ['argocd/shop'] }]);
     expect(rivals, 'four invocations for each of six tries').toBe(4 * 6);
   });
@@ -270,7 +278,10 @@ describe.skipIf(lacks('docker-registry', 'git'))('work that goes through the que
       'argocd/shop': conflictWith('argocd/cart'),
       'argocd/cart': conflictWith('argocd/shop'),
     });
-    expect([...(await stack.store.list(HISTORY)).values()].map(({ length }) => length)).toEqual([1, 1]);
+    expect((await journalIn({ store: stack.store, clock: SYSTEM_CLOCK })).map(({ event }) => event)).toEqual([
+      'failed',
+      'failed',
+    ]);
     expect(await repository.read('values.yaml')).toContain('tag: 1.0.0');
   });
 

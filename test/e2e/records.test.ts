@@ -3,7 +3,7 @@ import { currentEntry } from '../../lib/core/ledger/versions.ts';
 import { DAY, MINUTE } from '../../lib/core/model/duration.ts';
 import { check } from '../../lib/flows/check/check.ts';
 import { ingest } from '../../lib/flows/ingest.ts';
-import { BRANCH_HEADS, HISTORY, LEDGER, PAUSES, targetsIn } from '../../lib/flows/partitions.ts';
+import { BRANCH_HEADS, PAUSES, targetsIn } from '../../lib/flows/store/partitions.ts';
 import { write } from '../../lib/flows/write/write.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { inParallel, range } from '../support/fleet.ts';
@@ -16,6 +16,7 @@ import { eventually } from '../support/processes.ts';
 import { queuedStack } from '../support/queued-stack.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { startRegistry } from '../support/registry.ts';
+import { giveOrderTo, historyIn, recordsIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { inProcess, watching } from '../support/world.ts';
 
@@ -68,7 +69,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
   const events = async () => (await kube.list('Event', 'argocd')).map(({ reason }) => reason).sort();
   const patched = async (app) =>
     (await kube.get('Application', `argocd/${app}`)).spec.source.kustomize.images[0];
-  const recordOf = async (key = KEY) => (await tagwire.store.get(LEDGER, [key])).get(key);
+  const recordOf = async (key = KEY) => (await recordsIn(tagwire.store)).get(key);
 
   /** The first write is carried out, but answered with `answer`. With `staysDown`, so is everything after it. */
   function loseAnswer(server, isWrite, answer, staysDown) {
@@ -242,7 +243,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
       expect(versions.length).toBeGreaterThan(15);
       expect(receiver.told()).toEqual(versions.map((tag) => `updated shop ${tag}`));
       expect(await events()).toHaveLength(versions.length);
-      const history = (await tagwire.store.get(HISTORY, [KEY])).get(KEY).map(({ to }) => to);
+      const history = (await historyIn(tagwire, KEY)).map(({ to }) => to);
       expect(history).toEqual(versions.toReversed().slice(0, 20));
     },
   );
@@ -257,7 +258,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
       return 'hang';
     };
     const written = async () =>
-      [...(await tagwire.store.list(LEDGER)).values()].filter((record) => currentEntry(record).write).length;
+      [...(await recordsIn(tagwire.store)).values()].filter((record) => currentEntry(record).write).length;
 
     const { checks, lanes, ports } = await checkPush('1.1.0');
     const deadline = new AbortController();
@@ -380,8 +381,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
         message: expect.stringContaining('rolled back'),
       });
 
-      const pin = { ...BY_ALICE, version: { tag: '1.0.0' } };
-      await tagwire.store.update(LEDGER, [KEY], (record) => ({ value: { ...record, pin } }));
+      await giveOrderTo(tagwire, 'pin', { application: 'argocd/shop', version: '1.0.0', actor: 'alice' });
       await kube.delete('Application', 'argocd/shop');
       await add('shop', inGit());
       expect((await sweep()).reason).toBe('pinned');
@@ -395,7 +395,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
         ['main/argocd/shop/', 'main/argocd/cart/', '*'].map((key) => ({ key, value: BY_ALICE })),
       );
       const keys = async () => [
-        ...(await tagwire.store.list(LEDGER)).keys(),
+        ...(await recordsIn(tagwire.store)).keys(),
         ...(await tagwire.store.list(PAUSES)).keys(),
       ];
       const before = await keys();

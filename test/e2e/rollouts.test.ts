@@ -1,17 +1,17 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { act } from '../../lib/flows/actions/act.ts';
-import { HOUR, MINUTE } from '../../lib/core/model/duration.ts';
 import { createLocalStore } from '../../lib/adapters/store/local.ts';
 import { StateFolder } from '../../lib/adapters/store/state-folder.ts';
+import { HOUR, MINUTE } from '../../lib/core/model/duration.ts';
+import { createSigner } from '../support/cosign.ts';
+import { startGateway } from '../support/gateway.ts';
 import { startGitea } from '../support/gitea.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { startMoto } from '../support/moto.ts';
 import { testClock } from '../support/platform.ts';
 import { tempFolder } from '../support/processes.ts';
-import { startGateway } from '../support/gateway.ts';
 import { startRegistry } from '../support/registry.ts';
-import { createSigner } from '../support/cosign.ts';
 import { startStandIn } from '../support/stand-in.ts';
+import { giveOrderTo } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { commandLine, inProcess, watching } from '../support/world.ts';
 
@@ -99,7 +99,12 @@ describe.skipIf(lacks('kube-apiserver', 'gitea', 'docker-registry', 'moto_server
             ? repository.commit({ [file]: null }, { branch })
             : kube.patch('Application', key, { spec: manifest.spec }),
         retry: async () =>
-          (await act({ ...tagwire.platform, store }, 'retry', { application: key, actor: 'tester' })).changes,
+          (
+            await giveOrderTo({ platform: tagwire.platform, store }, 'retry', {
+              application: key,
+              actor: 'tester',
+            })
+          ).changes,
         messages: () => receiver.requests.map(({ body }) => body.toString()),
         events: async () =>
           (await kube.list('Event', 'argocd')).filter(({ involvedObject }) => involvedObject.name === name),
@@ -195,7 +200,7 @@ describe.skipIf(lacks('kube-apiserver', 'gitea', 'docker-registry', 'moto_server
           await app.setStatus('1.1.0', 'Degraded');
           await app.sweep();
           await app.setStatus('1.0.0', 'Healthy');
-          expect(await app.retry()).toMatchObject([{ version: '1.1.0' }]);
+          expect(await app.retry()).toMatchObject([{ version: { tag: '1.1.0' } }]);
           expect((await app.sweep()).to).toBe('1.1.0');
 
           app.clock.advance(16 * MINUTE);

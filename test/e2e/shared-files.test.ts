@@ -2,7 +2,7 @@ import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { BRANCH_HEADS, targetsIn } from '../../lib/flows/partitions.ts';
+import { BRANCH_HEADS, targetsIn } from '../../lib/flows/store/partitions.ts';
 import { range } from '../support/fleet.ts';
 import { startGitServer } from '../support/git-server.ts';
 import { tempFolder } from '../support/processes.ts';

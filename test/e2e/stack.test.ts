@@ -392,7 +392,7 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
             .statusCode,
         );
       expect(refusals).toEqual([401, 403, 404]);
-      await submit(link.replaceAll('&#38;', '&'));
+      await submit(link.replaceAll('&amp;', '&'));
       await writes('1.1.0');
       await submit(`/act?action=pin&name=${key}`, { other: '1.0.1' });
       await writes('1.0.1');
@@ -506,7 +506,7 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
         ['webhook', callOf('check', /writes\.fifo/)],
         ['check', callOf('write', /signing/)],
         ['status', callOf('check', /BatchWriteItem.*pending#/)],
-        ['status', callOf('write', /BatchWriteItem.*watch-results/)],
+        ['status', callOf('write', /(BatchWriteItem|PutItem).*statuses/)],
         ['status', callOf('check', /writes\.fifo/)],
         ['status', callOf('check', /kubeconfig/)],
       ];

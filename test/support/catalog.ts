@@ -1,6 +1,7 @@
-import { versionToWrite } from '../../lib/core/model/decision.ts';
 import { decide } from '../../lib/core/decision/decide.ts';
+import { versionToWrite } from '../../lib/core/model/decision.ts';
 import { formatVersion, parseVersion } from '../../lib/core/model/image.ts';
+import { describeCandidates, describeDecision } from '../../lib/core/status/describe.ts';
 import { digestOf } from './registry.ts';
 
 /** By tag: `built` and `pushed` in milliseconds, `platforms`, and `image`, which is equal for tags of one image. */
@@ -61,7 +62,9 @@ export async function decision(
     now,
   };
   const made = await decide(question as any, typeof images.tags === 'function' ? images : catalogOf(images));
-  return { ...made, pick: versionToWrite(made) ? formatVersion(made.to!) : null };
+  const message = describeDecision({ instance: 'main', update: made, waits: made.waits });
+  const candidates = describeCandidates(made.candidates, made.waits, 'main');
+  return { ...made, message, candidates, pick: versionToWrite(made) ? formatVersion(made.to!) : null };
 }
 
 export const pick = async (images, options = {}) => (await decision(images, options)).pick;

@@ -55,13 +55,17 @@ export function tableInMemory(billed = { readUnits: 0, writeUnits: 0 }) {
       for (const { PutRequest, DeleteRequest } of RequestItems.store) write(PutRequest ?? DeleteRequest);
       return {};
     },
-    Query({ ExpressionAttributeValues: values, ExclusiveStartKey: after }) {
+    Query({ ExpressionAttributeValues: values, ExclusiveStartKey: after, Limit }) {
       const all = partition(values[':partition']);
-      const keys = [...all.keys()]
-        .filter((key) => key.startsWith(values[':prefix'].S) && key > (after?.sk.S ?? ''))
-        .sort();
+      const isWanted = (key) =>
+        Limit
+          ? values[':low'].S <= key && key <= values[':high'].S
+          : key.startsWith(values[':prefix'].S) && key > (after?.sk.S ?? '');
+      const inOrder = [...all.keys()].filter(isWanted).sort();
+      const keys = Limit ? inOrder.reverse() : inOrder;
       let bytes = 0;
       const Items = keys
+        .slice(0, Limit)
         .map((key) => all.get(key))
         .filter((item) => bytes < PAGE_BYTES && (bytes += sizeOf(item)));
       billed.readUnits += billedUnits(bytes, 4);

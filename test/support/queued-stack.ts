@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { RESULTS } from '../../lib/flows/partitions.ts';
+import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { check } from '../../lib/flows/check/check.ts';
 import { sweep } from '../../lib/flows/sweep/sweep.ts';
 import { write } from '../../lib/flows/write/write.ts';
-import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
 import { createServices } from '../../lib/runtime/services.ts';
 import { testConfig, testPlatform } from './platform.ts';
 import { simulateSqs } from './sqs-simulation.ts';
+import { resultsIn } from './stored.ts';
 
 /**
  * The flows in this process, behind simulated queues. It notes their requests and their writes to the store.
@@ -49,7 +49,7 @@ export function queuedStack(settings: object, options: any = {}) {
   function invoke(hops, flow) {
     const queues = {
       check: async (messages, delayMs?) => messages.forEach((one) => sendCheck(one, hops + 1, delayMs)),
-      wake: async (lanes) => lanes.forEach((lane) => sqs.send('writes', { v: 1, lane }, { hops: hops + 1 })),
+      wake: async (lanes) => lanes.forEach((lane) => sqs.send('writes', { v: 3, lane }, { hops: hops + 1 })),
       deadLetter: async (messages) => void sqs.dead.push(...messages),
     };
     return around((wrap) => {
@@ -81,7 +81,7 @@ export function queuedStack(settings: object, options: any = {}) {
         image.slice(0, image.lastIndexOf(':')),
         image.slice(image.lastIndexOf(':') + 1),
       ];
-      const envelope = { v: 1, id: randomUUID(), at: clock.now(), attempt: 0 };
+      const envelope = { v: 3, id: randomUUID(), at: clock.now(), attempt: 0 };
       sqs.send('checks', { ...envelope, kind: 'push', sender: 'test', repository, tag });
     },
     beginSweep: () => invoke(0, sweep),
@@ -91,7 +91,7 @@ export function queuedStack(settings: object, options: any = {}) {
     },
     /** By `namespace/name`: the stored result of its one image. */
     results: async () =>
-      Object.fromEntries([...(await store.list(RESULTS)).values()].map((one) => [one.application, one])),
+      Object.fromEntries([...(await resultsIn(store)).values()].map((one) => [one.application, one])),
     forget: () => [requests, storeWrites, sqs.sent].forEach((list) => list.splice(0)),
   };
 }

@@ -1,11 +1,11 @@
-import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { createLocalStore } from '../../lib/adapters/store/local.ts';
+import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { StateFolder } from '../../lib/adapters/store/state-folder.ts';
-import { act } from '../../lib/flows/actions/act.ts';
-import { askedChecks } from '../../lib/flows/asked-checks.ts';
-
+import { checkMessagesFor } from '../../lib/core/model/check-messages.ts';
+import { startGateway } from './gateway.ts';
 import { tempFolder } from './processes.ts';
 import { startStandIn } from './stand-in.ts';
+import { giveOrderTo } from './stored.ts';
 import { scriptedClock, scriptedFleet, timeline } from './timeline.ts';
 
 let count = 0;
@@ -20,15 +20,25 @@ export const bothStores = (moto: () => any) =>
 /** A scripted fleet and a timeline, with images of their own in a real registry. Names are short, as `shop:1.1.0`. */
 export async function sceneOn(
   registry,
-  { settings = (_fleet) => ({}), storeOf = createMemoryStore, events = [] as string[], env = {} }: any = {},
+  {
+    settings = (_fleet) => ({}),
+    storeOf = createMemoryStore,
+    events = [] as string[],
+    env = {},
+    start,
+  }: any = {},
 ) {
   const id = `scene-${++count}`;
-  const clock = scriptedClock();
+  const clock = scriptedClock(start);
+  /** While it is on, the registry answers tagwire with 503. */
+  const outage = { isOn: false };
+  const gateway = await startGateway(registry.url);
+  gateway.intercept = () => (outage.isOn ? { status: 503 } : undefined);
   const fleet = scriptedFleet(clock);
   const receiver = await startStandIn(() => ({}));
   const config = {
     argocd: [{ directory: fleet.directory }],
-    registries: [{ prefix: 'registry.test', api_url: registry.url }],
+    registries: [{ prefix: 'registry.test', api_url: gateway.url }],
     notifications: [
       { type: 'webhook', url: 'env:HOOK', events: ['updated', 'failed', 'rolled-back', ...events] },
     ],
@@ -51,6 +61,7 @@ export async function sceneOn(
     fleet,
     config,
     image,
+    outage,
     /** Pushes to the registry, with no webhook. Gives the digest. */
     publish,
     /** Pushes, and handles its webhook. */
@@ -71,14 +82,14 @@ export async function sceneOn(
     version: (name: string) => fleet.versions(name).join(' '),
     /** What a person does, and the check that follows it. */
     async act(action, name: string, version?: string, actor = 'ada', alias?: string) {
-      const outcome = await act(tagwire.begin(), action, {
+      const outcome = await giveOrderTo(tagwire.begin(), action, {
         application: `argocd/${name}`,
         version,
         actor,
         alias,
       });
       await tagwire.begin().queues.check(
-        askedChecks(
+        checkMessagesFor(
           outcome.changes.map(({ watch }) => watch),
           clock.now(),
         ),

@@ -46,7 +46,7 @@ function callOf({ headers, body, url }) {
  * Stands before moto and notes each call with the role that made it. A function's access key is its role's name.
  * EKS is answered here with `eksCluster`, since moto's answer names a real host.
  */
-export async function startCallRecorder(moto, eksCluster) {
+export async function startCallRecorder(moto, eksCluster?) {
   const calls = [];
   const assumed = new Map();
   const { url } = await startStandIn(async (request) => {

@@ -21,6 +21,26 @@ export function storeContract(
     store = await open(clock);
   });
 
+  it('gives the last entries of a range, without its ends and without those that have expired', async () => {
+    const R = { ...P, spread: false };
+    const expiresAt = (index) => (index >= 20 && index < 28 ? clock.now() + 1000 : undefined);
+    await store.put(
+      R,
+      numbered(40).map((entry, index) => ({ ...entry, expiresAt: expiresAt(index) })),
+    );
+    const last = async (after, before, limit) =>
+      (await store.last(R, { after: `key-000${after}`, before: `key-000${before}` }, limit)).map(
+        ([, value]) => value,
+      );
+    expect(await last(10, 30, 3)).toEqual([29, 28, 27]);
+    clock.advance(2000);
+    expect([await last(10, 30, 3), await last(10, 14, 9), await last(14, 10, 9)]).toEqual([
+      [29, 28, 19],
+      [13, 12, 11],
+      [],
+    ]);
+  });
+
   it('gives back the JSON that was put, and leaves out keys that it lacks', async () => {
     const values = { object: { a: [1, 'é😀', null], b: {} }, empty: '', zero: 0, no: false, nothing: null };
     await store.put(

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { check } from '../../lib/flows/check/check.ts';
-import { RESULTS } from '../../lib/flows/partitions.ts';
 import { sweep } from '../../lib/flows/sweep/sweep.ts';
 import { write } from '../../lib/flows/write/write.ts';
 import { createServices } from '../../lib/runtime/services.ts';
 import { testConfig, testPlatform } from './platform.ts';
 import { tempFolder } from './processes.ts';
+import { resultsIn } from './stored.ts';
 import { watching } from './world.ts';
 
 const iso = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z/, 'Z');
@@ -88,6 +88,13 @@ export function scriptedFleet(clock) {
       app.spec.source.kustomize.images = images;
       save(app);
     },
+    /** `settings` are annotations without their `tagwire/`. An undefined one is removed. */
+    annotate(name: string, settings: object) {
+      const app = read(name);
+      for (const [key, value] of Object.entries(settings)) app.metadata.annotations[`tagwire/${key}`] = value;
+      save(app);
+    },
+    remove: (name: string) => rmSync(fileOf(name)),
     versions: (name: string) =>
       read(name).spec.source.kustomize.images.map((image) => image.replace(/^[^@]*\/[^:]+:/, '')),
     /** Syncs the Applications whose source has changed. */
@@ -151,7 +158,7 @@ export function timeline(
       const [repository, tag] = image.split(':');
       enqueue({
         message: {
-          v: 2,
+          v: 3,
           id: randomUUID(),
           at: clock.now(),
           attempt: 0,
@@ -169,6 +176,6 @@ export function timeline(
       await run();
     },
     result: async (name: string, alias = 'app', instance = 'main') =>
-      [...(await store.get(RESULTS, [`${instance}/argocd/${name}/${alias}`])).values()][0] as any,
+      (await resultsIn(store)).get(`${instance}/argocd/${name}/${alias}`),
   };
 }

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
+import { resultOfReport } from '../../lib/core/status/result.ts';
 import { OneShot } from '../../lib/runtime/local/one-shot.ts';
 import { createServices } from '../../lib/runtime/services.ts';
 import { manifestOf, UNREACHABLE_REPOSITORY } from './access.ts';
@@ -95,7 +96,7 @@ export function inProcess(
     services,
     /** The results. `more` overrides top-level settings. */
     async sweep(more = {}) {
-      return (await new OneShot(services(more), held, clock).sweep()).map(({ result }) => result);
+      return (await new OneShot(services(more), held, clock).sweep()).map(resultOfReport);
     },
   };
 }

@@ -13,7 +13,7 @@ import { readSettings } from '../../lib/core/watches/settings.ts';
 import { ROOT } from '../support/environment.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
-const PAGES = ['README.md', ...globSync('docs/**/*.md', { cwd: ROOT })];
+const PAGES = ['README.md', 'CHANGELOG.md', ...globSync('docs/**/*.md', { cwd: ROOT })];
 const FENCE = /^ *```(\w*)\n([^]*?)^ *```/gm;
 const prose = (page) => read(page).replaceAll(FENCE, '');
 

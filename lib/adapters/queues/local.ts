@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { upgradeMessage } from '../../core/formats/messages.ts';
 import { groupBy, isRecord } from '../../core/model/collections.ts';
 import { DAY, SECOND } from '../../core/model/duration.ts';
 import { MESSAGE_VERSION, type CheckMessage, type WriteMessage } from '../../core/model/messages.ts';
@@ -13,11 +14,11 @@ interface Queued {
   dueAt: number;
 }
 
-const CHECKS: Partition<Queued> = { name: 'queue-checks', version: 1 };
-const WAKES: Partition<WriteMessage> = { name: 'queue-writes', version: 1 };
-const DEAD_CHECKS: Partition<Queued> = { name: 'queue-dead', version: 1 };
+const CHECKS: Partition<Queued> = { name: 'queue-checks', version: 3 };
+const WAKES: Partition<WriteMessage> = { name: 'queue-writes', version: 3 };
+const DEAD_CHECKS: Partition<Queued> = { name: 'queue-dead', version: 3 };
 /** By lane. */
-const DEAD_WAKES: Partition<WriteMessage> = { name: 'queue-dead-writes', version: 2 };
+const DEAD_WAKES: Partition<WriteMessage> = { name: 'queue-dead-writes', version: 3 };
 
 // A batch that waits for a registry costs little, and must not keep the next push waiting.
 const CHECKS_AT_ONCE = 32;
@@ -137,7 +138,7 @@ export class LocalQueues implements Queues {
 
   #schedule(key: string, { message, dueAt }: Queued): void {
     const waitMs = dueAt - this.#platform.clock.now();
-    const gather = (): void => this.#gather({ key, message, count: 1 });
+    const gather = (): void => this.#gather({ key, message: upgradeMessage(message), count: 1 });
     // A timer cannot wait for much longer than 24 days. An early check is harmless.
     if (waitMs > 0) this.#later(Math.min(waitMs, 24 * DAY), gather);
     else gather();

@@ -2,7 +2,7 @@ import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import { fingerprint, isRecord } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { Entries, Partition, StoreEntry } from '../../core/model/ports/store.ts';
-import { decodeEntries } from './entries.ts';
+import { decodeEntries, type EncodedEntry } from './entries.ts';
 
 const CHARACTERS_IN_SORT_KEY = 240;
 // One partition key takes 1,000 writes a second. The first digit of a key's fingerprint picks one of these.
@@ -44,15 +44,15 @@ export function itemOf(partition: Partition<unknown>, { key, value, expiresAt }:
 
 export const keyOfItem = ({ key, sk }: Item): string => key?.S ?? sk?.S?.slice(1) ?? '';
 
-export function decodeItems<T>(items: readonly Item[], now: number): Entries<T> {
-  const encoded = items.map((item) => ({
-    key: keyOfItem(item),
-    version: Number(item.v?.N),
-    json: item.value?.S ?? '',
-    expiresAt: item.expiresAt && Number(item.expiresAt.N),
-  }));
-  return decodeEntries(encoded, now);
-}
+export const encodedOfItem = (item: Item): EncodedEntry => ({
+  key: keyOfItem(item),
+  version: Number(item.v?.N),
+  json: item.value?.S ?? '',
+  expiresAt: item.expiresAt && Number(item.expiresAt.N),
+});
+
+export const decodeItems = <T>(items: readonly Item[], now: number): Entries<T> =>
+  decodeEntries(items.map(encodedOfItem), now);
 
 const itemsByValue = new WeakMap<object, Item>();
 

@@ -9,6 +9,8 @@ import {
   type DynamoDBClient,
   type DynamoDBServiceException,
   type PutItemInput,
+  type QueryInput,
+  type QueryOutput,
   type WriteRequest,
 } from '@aws-sdk/client-dynamodb';
 import { chunks } from '../../core/model/collections.ts';
@@ -66,21 +68,36 @@ export class DynamoTable {
   }
 
   async query(partitionKey: string, sortPrefix: string, after?: Item): Promise<Item[]> {
-    const request = {
-      TableName: this.#name,
-      ConsistentRead: true,
+    const { Items = [], LastEvaluatedKey } = await this.#query({
       KeyConditionExpression: 'pk = :partition AND begins_with(sk, :prefix)',
       ExpressionAttributeValues: { ':partition': { S: partitionKey }, ':prefix': { S: sortPrefix } },
       ExclusiveStartKey: after,
-    };
-    const { Items = [], LastEvaluatedKey } = await retryBusy(
-      () => this.#client.send(new QueryCommand(request)),
-      this.#clock,
-    ).catch((error: unknown) => {
-      throw awsFault(`reading the table ${this.#name}`, error);
     });
     if (!LastEvaluatedKey) return Items;
     return [...Items, ...(await this.query(partitionKey, sortPrefix, LastEvaluatedKey))];
+  }
+
+  /** One page of the items between two sort keys, both included, from the highest down. */
+  queryDown(partitionKey: string, low: string, high: string, Limit: number): Promise<QueryOutput> {
+    return this.#query({
+      KeyConditionExpression: 'pk = :partition AND sk BETWEEN :low AND :high',
+      ExpressionAttributeValues: {
+        ':partition': { S: partitionKey },
+        ':low': { S: low },
+        ':high': { S: high },
+      },
+      ScanIndexForward: false,
+      Limit,
+    });
+  }
+
+  #query(query: Omit<QueryInput, 'TableName'>): Promise<QueryOutput> {
+    const request = { ...query, TableName: this.#name, ConsistentRead: true };
+    return retryBusy(() => this.#client.send(new QueryCommand(request)), this.#clock).catch(
+      (error: unknown) => {
+        throw awsFault(`reading the table ${this.#name}`, error);
+      },
+    );
   }
 
   write(requests: WriteRequest[]): Promise<void> {

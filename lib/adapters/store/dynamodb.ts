@@ -6,6 +6,7 @@ import { cancellableClientOptions } from '../net/aws-client.ts';
 import {
   decodeAndRemember,
   decodeItems,
+  encodedOfItem,
   itemOf,
   keyOfItem,
   partitionKeysOf,
@@ -14,6 +15,7 @@ import {
 } from './dynamodb-items.ts';
 import { DynamoTable } from './dynamodb-table.ts';
 import { updateItems } from './dynamodb-update.ts';
+import { lastEntries, type EncodedEntry } from './entries.ts';
 
 export const createDynamoClient = (currentSignal?: () => AbortSignal | undefined): DynamoDBClient =>
   new DynamoDBClient(cancellableClientOptions(currentSignal));
@@ -31,6 +33,25 @@ export function createDynamoStore(tableName: string, clock: Clock, client = crea
       const items = (await Promise.all(queries)).flat();
       const wanted = items.filter((item) => keyOfItem(item).startsWith(keyPrefix));
       return decodeItems(wanted, clock.now());
+    },
+
+    last(partition, range, limit) {
+      const readPage = async (before: string): Promise<{ encoded: EncodedEntry[]; isLast: boolean }> => {
+        // DynamoDB's range includes both ends.
+        const { Items = [], LastEvaluatedKey } = await table.queryDown(
+          partition.name,
+          sortPrefix(range.after),
+          sortPrefix(before),
+          limit + 1,
+        );
+        return {
+          encoded: Items.map(encodedOfItem).filter(({ key }) => key !== before && key !== range.after),
+          isLast: !LastEvaluatedKey,
+        };
+      };
+      return range.after < range.before
+        ? lastEntries(readPage, range, limit, clock.now())
+        : Promise.resolve([]);
     },
 
     put(partition, entries) {

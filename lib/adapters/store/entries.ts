@@ -1,6 +1,6 @@
 import { Fault } from '../../core/model/fault.ts';
 import { parseJson } from '../../core/model/parsing.ts';
-import { STORE_VERSION, type Entries } from '../../core/model/ports/store.ts';
+import { STORE_VERSION, type Entries, type KeyRange } from '../../core/model/ports/store.ts';
 
 /** An entry as a database holds it. */
 export interface EncodedEntry {
@@ -28,4 +28,20 @@ export function decodeEntries<T>(encoded: readonly EncodedEntry[], now: number):
     else entries.set(key, value as T);
   }
   return entries;
+}
+
+/** Reads pages from the end of a range until it has `limit` entries, since some may have expired or be damaged. */
+export async function lastEntries<T>(
+  readPage: (before: string) => Promise<{ encoded: EncodedEntry[]; isLast: boolean }>,
+  { before }: KeyRange,
+  limit: number,
+  now: number,
+): Promise<[string, T][]> {
+  const found: [string, T][] = [];
+  for (let end: string | undefined = before; end !== undefined && found.length < limit;) {
+    const { encoded, isLast }: Awaited<ReturnType<typeof readPage>> = await readPage(end);
+    found.push(...[...decodeEntries<T>(encoded, now)].reverse());
+    end = isLast ? undefined : encoded.at(-1)?.key;
+  }
+  return found.slice(0, limit);
 }

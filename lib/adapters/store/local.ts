@@ -1,7 +1,7 @@
 import { unique } from '../../core/model/collections.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Entries, Partition, Store, StoreEntry } from '../../core/model/ports/store.ts';
-import { decodeEntries, entriesOf, type EncodedEntry } from './entries.ts';
+import { decodeEntries, entriesOf, lastEntries, type EncodedEntry } from './entries.ts';
 import type { StateFolder } from './state-folder.ts';
 import { partitionIdOf, PartitionRows } from './state-rows.ts';
 
@@ -33,6 +33,14 @@ export function createLocalStore(folder: StateFolder, clock: Clock): Store {
     get: async (partition, keys) => read(reading(partition), keys),
 
     list: async (partition, prefix = '') => decodeEntries(reading(partition).withPrefix(prefix), clock.now()),
+
+    last(partition, range, limit) {
+      const readPage = async (before: string): Promise<{ encoded: EncodedEntry[]; isLast: boolean }> => {
+        const encoded = reading(partition).last({ ...range, before }, limit);
+        return { encoded, isLast: encoded.length < limit };
+      };
+      return lastEntries(readPage, range, limit, clock.now());
+    },
 
     async put(partition, entries) {
       const encoded = entries.map((entry) => encode(partition, entry));

@@ -49,6 +49,12 @@ export function createMemoryStore(clock: Clock, base?: Store): Store {
       const values = layOver(found, partition, keys);
       return entriesOf(inKeyOrder(values), values.damaged);
     },
+    async last(partition, range, limit) {
+      const keys = [...writtenIn(partition).keys()].filter((key) => range.after < key && key < range.before);
+      // Those of the base that were deleted here must not make the answer short.
+      const found = await base?.last(partition, range, limit + keys.length);
+      return [...inKeyOrder(layOver(entriesOf(found ?? []), partition, keys))].slice(-limit).reverse();
+    },
     async put(partition, entries) {
       for (const entry of entries) write(partition, entry.key, entry);
     },

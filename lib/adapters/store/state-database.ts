@@ -6,7 +6,12 @@ import { damagedState, lockFile, Sqlite } from './sqlite.ts';
 
 const LOCK_WAIT_MS = 30 * SECOND;
 /** The version of these tables. Each entry has the version of its own format besides. */
-const SCHEMA_VERSION = 2;
+const SCHEMA_VERSION = 3;
+
+/** From version 2. The journal makes the table long, and finding what has expired must not take longer for that. */
+const TO_VERSION_3 = `
+  CREATE INDEX IF NOT EXISTS entries_by_expiry ON entries (expires_at) WHERE expires_at IS NOT NULL;
+  PRAGMA user_version = ${SCHEMA_VERSION};`;
 const SCHEMA = `
   CREATE TABLE entries (
     partition_id TEXT NOT NULL, key TEXT NOT NULL, version INTEGER NOT NULL, expires_at REAL, json TEXT NOT NULL,
@@ -17,7 +22,7 @@ const SCHEMA = `
     partition_id TEXT NOT NULL, key_fingerprint TEXT NOT NULL, content TEXT NOT NULL,
     PRIMARY KEY (partition_id, key_fingerprint)
   );
-  PRAGMA user_version = ${SCHEMA_VERSION};`;
+  ${TO_VERSION_3}`;
 
 export const databaseFileIn = (directory: string): string => join(directory, 'state.db');
 
@@ -44,15 +49,23 @@ function createDatabase(directory: string): void {
   }
 }
 
+const versionOf = (database: Sqlite): number => database.rows<number[]>('PRAGMA user_version')[0]?.[0] ?? 0;
+
+export const isOutdated = (database: Sqlite): boolean => versionOf(database) < SCHEMA_VERSION;
+
+/** From then on, an earlier release refuses the database. */
+export const upgradeDatabase = (database: Sqlite): void =>
+  database.transaction(() => database.exec(TO_VERSION_3));
+
 /** Creates the folder and the database where they are missing. */
 export function openDatabase(directory: string): Sqlite {
   const file = databaseFileIn(directory);
   if (!existsSync(file)) createDatabase(directory);
   const database = new Sqlite(file, LOCK_WAIT_MS);
-  const [[version = 0] = []] = database.rows<number[]>('PRAGMA user_version');
+  const version = versionOf(database);
   if (version > SCHEMA_VERSION)
     throw new UsageError(`${file} was written by a later tagwire. Upgrade this one.`);
-  if (version < SCHEMA_VERSION) throw damagedState(file, 'it has none of the tables');
+  if (version < 2) throw damagedState(file, 'it has none of the tables');
   // A commit survives a kill without waiting for the disk. A power cut may undo the last ones, but damages nothing.
   database.exec('PRAGMA synchronous = NORMAL');
   return database;

@@ -4,7 +4,13 @@ import { SECOND } from '../../core/model/duration.ts';
 import { UsageError } from '../../core/model/fault.ts';
 import type { Logger } from '../../core/model/ports/platform.ts';
 import { damagedState, lockFile, unusableState, type Sqlite } from './sqlite.ts';
-import { databaseFileIn, databaseInMemory, openDatabase } from './state-database.ts';
+import {
+  databaseFileIn,
+  databaseInMemory,
+  isOutdated,
+  openDatabase,
+  upgradeDatabase,
+} from './state-database.ts';
 import { copyStateFiles, moveStateFiles, stateFilesIn } from './state-files.ts';
 
 // Long enough for the system to release the lock of a process that was killed just now.
@@ -17,6 +23,7 @@ export class StateFolder {
   readonly #log: Logger | undefined;
   #opened: { database: Sqlite; inode: number } | undefined;
   #preview: Sqlite | undefined;
+  #isCurrent = false;
 
   constructor(directory: string, log?: Logger) {
     this.#directory = directory;
@@ -31,10 +38,34 @@ export class StateFolder {
       // Another process may have begun to import, and so to delete the files, while they were read.
       if (!this.#hasDatabase()) return preview;
     }
-    return this.forWriting();
+    return this.#database();
   }
 
+  /** A database of version 2 is upgraded, unless a `serve` of that version uses it, which would not see what is written. */
   forWriting(): Sqlite {
+    const database = this.#database();
+    if (!this.#isCurrent && isOutdated(database)) {
+      const lock = this.#lockForServing(
+        'An earlier release\'s "tagwire serve" is using the state in',
+        'Upgrade it first.',
+      );
+      try {
+        upgradeDatabase(database);
+      } finally {
+        lock.close();
+      }
+    }
+    this.#isCurrent = true;
+    return database;
+  }
+
+  #lockForServing(problem: string, advice: string): Sqlite {
+    const lock = lockFile(join(this.#directory, 'serve.lock'), CLAIM_WAIT_MS);
+    if (lock) return lock;
+    throw new UsageError(`${problem} ${this.#directory}. ${advice}`);
+  }
+
+  #database(): Sqlite {
     return this.#attempt(() => {
       const { database, inode } = (this.#opened ??= this.#open());
       // Writes to a deleted file would succeed, and be lost.
@@ -49,10 +80,9 @@ export class StateFolder {
       "SELECT quick_check = 'ok' FROM pragma_quick_check(1)",
     );
     if (!isWhole) throw damagedState(this.#file, 'it fails the integrity check');
-    const lock = lockFile(join(this.#directory, 'serve.lock'), CLAIM_WAIT_MS);
-    if (lock) return lock;
-    throw new UsageError(
-      `Another "tagwire serve" is using the state in ${this.#directory}. Stop it first, or name another folder with --state.`,
+    return this.#lockForServing(
+      'Another "tagwire serve" is using the state in',
+      'Stop it first, or name another folder with --state.',
     );
   }
 

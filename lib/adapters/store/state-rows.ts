@@ -1,5 +1,5 @@
 import { fingerprint } from '../../core/model/collections.ts';
-import type { Partition } from '../../core/model/ports/store.ts';
+import type { KeyRange, Partition } from '../../core/model/ports/store.ts';
 import type { EncodedEntry } from './entries.ts';
 import type { Sqlite } from './sqlite.ts';
 
@@ -33,6 +33,10 @@ export class PartitionRows {
   withPrefix(prefix: string): EncodedEntry[] {
     // No UTF-8 text holds the byte FF, so this ends the range of the prefix.
     return this.#select("key >= ?2 AND key < ?2 || x'FF'", prefix);
+  }
+
+  last({ after, before }: KeyRange, limit: number): EncodedEntry[] {
+    return this.#select('key > ?2 AND key < ?3 ORDER BY key DESC LIMIT ?4', after, before, limit);
   }
 
   /** Those of the keys whose file could not be imported, and which have not been written since. */
@@ -78,9 +82,9 @@ export class PartitionRows {
     for (const key of this.withDamagedFile(keys)) this.#database.run(sql, this.#id, fingerprint(key));
   }
 
-  #select(condition: string, parameter: string): EncodedEntry[] {
+  #select(condition: string, ...parameters: (string | number)[]): EncodedEntry[] {
     return this.#database
-      .rows<Row>(`${SELECT} AND ${condition}`, this.#id, parameter)
+      .rows<Row>(`${SELECT} AND ${condition}`, this.#id, ...parameters)
       .map(([key, version, expiresAt, json]) => ({
         key: key?.toString() ?? '',
         version,

@@ -1,7 +1,6 @@
 import type { Application } from '../model/application.ts';
 import { unique } from '../model/collections.ts';
 import type { Naming } from '../model/image.ts';
-import type { Result } from '../model/result.ts';
 import { ARTIFACT_KIND_NAMES, type Artifact, type ArtifactKindName } from '../model/watch.ts';
 import { chartKind } from './chart/index.ts';
 import { runningCharts } from './chart/running.ts';
@@ -36,16 +35,3 @@ export function namedAmong<T>(
     });
   return ARTIFACT_KIND_NAMES.map(ofKind).find(({ length }) => length > 0) ?? [];
 }
-
-export const isArtifactNamed = ({ kind, image, chart }: Result, written: string, naming: Naming): boolean =>
-  image !== null &&
-  kindOf({ kind }).display.isNamed(
-    {
-      kind,
-      name: image,
-      repository: kindOf({ kind }).settings.nameOf(image, naming).repository ?? '',
-      chart,
-    },
-    written,
-    naming,
-  );

@@ -33,7 +33,7 @@ export interface ArtifactKind {
     list: string;
     /** Whether Argo CD Image Updater's annotations and resources can list them too. */
     isKnownToImageUpdater: boolean;
-    entries(annotations: ObjectMeta['annotations'], prefix: string): ListedArtifact[];
+    entries: (annotations: ObjectMeta['annotations'], prefix: string) => ListedArtifact[];
     /** Fails with `invalid-settings`. */
     artifactOf(written: string, naming: Naming): Omit<Artifact, 'kind'>;
     /** As much as can be told of an entry that may not be valid. */
@@ -54,7 +54,7 @@ export interface ArtifactKind {
     listingOf(artifact: Artifact): string;
     /** The `repository` of the watches that a push to a registry may concern. */
     repositoryOfPush(pushed: string): string;
-    isPushed(artifact: Partial<Artifact>, pushed: string): boolean;
+    isPushed(artifact: Artifact, pushed: string): boolean;
     /** Whether a version can be written with its digest. */
     takesDigest: boolean;
     /** Whether a suffix such as `-alpine` names a flavour, and not a prerelease. */

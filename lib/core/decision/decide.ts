@@ -1,19 +1,19 @@
-import { evidenceOf, stopAtStage } from '../gates/index.ts';
-import { decided, type Candidate, type Decision } from '../model/decision.ts';
+import { evidenceOf, shutByTime } from '../gates/index.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
+import { CANDIDATES_SHOWN, decided, type Candidate, type Decision } from '../model/decision.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import { isWithheld } from '../model/ports/registry.ts';
 import type { Reason } from '../model/reasons/index.ts';
+import { leadingWait, reasonOfWait, type Wait } from '../model/waits.ts';
 import { plural } from '../model/words.ts';
-import { examine, type Finding } from './examine.ts';
-import type { DecisionInput } from '../model/decision-input.ts';
-import { decidePin } from './pin.ts';
 import { rank, type Ranked, type Ranking } from '../selection/ranking.ts';
 import { suffixAdvice } from '../selection/strategies/semver.ts';
 import { compareVersions, parseTagVersion } from '../selection/version.ts';
-import { nearestToGoing, waitsOf } from './waits.ts';
+import { examine, type Finding } from './examine.ts';
+import { decidePin } from './pin.ts';
+import { waitsOf } from './waits.ts';
 
-const CANDIDATES_SHOWN = 8;
 // The first few are examined one by one, since one of them usually wins. A long search asks about several at once.
 const ONE_BY_ONE = 8;
 const LOOK_AHEAD = 16;
@@ -32,9 +32,11 @@ async function search(input: DecisionInput, ranked: Ranked[], catalog: Catalog):
     for (const outcome of outcomes) {
       if (outcome.status === 'rejected') throw outcome.reason;
       const finding = outcome.value;
+      const { isFloor, isHeld } = ranked[findings.length] ?? {};
+      // No version below one that is held with all below it is tried.
       const goesOn =
         finding.kind === 'unfit' ||
-        (finding.kind === 'stopped' && !finding.stop.isFinal && !ranked[findings.length]?.isFloor);
+        (finding.kind === 'stopped' && !isFloor && !(isHeld && finding.shut[0].gate === 'hold'));
       findings.push(finding);
       if (!goesOn) return findings;
     }
@@ -42,17 +44,21 @@ async function search(input: DecisionInput, ranked: Ranked[], catalog: Catalog):
   return findings;
 }
 
+const FOUND = { unfit: 'unfit', current: 'current', stopped: 'waiting', chosen: 'best' } as const;
+
 function candidatesOf(ranked: Ranked[], findings: Finding[]): Candidate[] {
   const last = findings.length - 1;
-  const verdictOf = (finding: Finding | undefined): string => {
-    if (!finding) return `ranks below ${ranked[last]?.tag}`;
-    if (finding.kind === 'stopped') return finding.stop.why;
-    if (finding.kind === 'unfit') return finding.why;
-    return finding.kind === 'current' ? 'is the current version' : 'is the best allowed';
-  };
-  return ranked.flatMap(({ tag }, index) =>
-    index < CANDIDATES_SHOWN || index === last ? [{ tag, verdict: verdictOf(findings[index]) }] : [],
-  );
+  return ranked.flatMap(({ tag }, index): Candidate[] => {
+    if (index >= CANDIDATES_SHOWN && index !== last) return [];
+    const finding = findings[index];
+    return [
+      {
+        tag,
+        found: finding && FOUND[finding.kind],
+        why: finding?.kind === 'unfit' ? finding.why : undefined,
+      },
+    ];
+  });
 }
 
 function nothingFits(
@@ -83,35 +89,38 @@ function isDowngrade(
   return isRebuild ? !!chosen?.isBelowCurrent : compareVersions(next, last) < 0;
 }
 
-function decisionOf(input: DecisionInput, ranking: Ranking, findings: Finding[]): Decision {
+function decisionOf(input: DecisionInput, ranking: Ranking, findings: Finding[], waits: Wait[]): Decision {
   const { current, selection } = input;
   const floor = ranking.ranked.find(({ isFloor }) => isFloor);
   const best = current.find(({ tag }) => floor && tag === floor.tag) ?? current[0];
   const last = findings.at(-1);
-  const stopped = nearestToGoing(findings);
-  const heldBack = stopped && `${formatVersion(stopped.version)} ${stopped.stop.why}.`;
 
   if (last?.kind === 'chosen') {
     const to = last.version;
     const from = sameVersion(best, to) ? current.find((version) => !sameVersion(version, to)) : best;
-    const told = (reason: Reason, why: string): Decision =>
-      decided(reason, [`${formatVersion(to)} ${why}.`, heldBack].filter(Boolean).join(' '), from, to);
-    const passed = (reason: Reason, why: string): Decision => {
-      const evidence = evidenceOf(input, last.candidate) || undefined;
-      return { ...told(reason, evidence ? `${why}. ${evidence.replace(/\.$/, '')}` : why), evidence };
-    };
-    const closed = stopAtStage('write', input);
-    if (closed) return told(closed.reason, closed.why);
+    const shut = shutByTime(input).map((gate) => ({ ...gate, version: to }));
+    if (shut.length > 0)
+      return { ...decided('outside-window', undefined, from, to), waits: [...waits, ...shut] };
+
+    const passed = (reason: Reason, detail?: string): Decision => ({
+      ...decided(reason, detail, from, to),
+      evidence: evidenceOf(input, last.candidate),
+      waits,
+    });
     if (!from || !isDowngrade(input, ranking.ranked[findings.length - 1], from))
-      return passed('newer-version', 'is the best allowed version');
+      return passed('newer-version');
     const cause =
       floor || selection.allowDowngrade
         ? 'is gone or no longer fits the policy'
         : 'no longer fits the policy';
-    return passed('downgraded', `is the best allowed version, since ${formatVersion(from)} ${cause}`);
+    return passed(
+      'downgraded',
+      `${formatVersion(to)} is the best allowed version, since ${formatVersion(from)} ${cause}.`,
+    );
   }
-  if (stopped && heldBack) return decided(stopped.stop.reason, heldBack, best, stopped.version);
-  if (last?.kind === 'current') return decided('up-to-date', 'No allowed version is better.', best);
+  const leading = leadingWait(waits);
+  if (leading) return { ...decided(reasonOfWait(leading), undefined, best, leading.version), waits };
+  if (last?.kind === 'current') return decided('up-to-date', undefined, best);
   return decided('no-matching-tag', nothingFits(input, ranking, findings), best);
 }
 
@@ -150,11 +159,7 @@ export async function decide(input: DecisionInput, catalog: Catalog): Promise<De
   const last = findings.at(-1);
   if (last?.kind === 'chosen' && last.basis && !(await stillHas(catalog, last.version.tag ?? '', last.basis)))
     return decide(input, catalog);
-  const { ranked, excluded } = ranking;
-  return {
-    ...decisionOf(input, ranking, findings),
-    ...(await waitsOf(input, findings)),
-    candidates: candidatesOf(ranked, findings),
-    excluded,
-  };
+  const candidates = candidatesOf(ranking.ranked, findings);
+  const { waits, awaiting } = await waitsOf(input, findings, candidates);
+  return { ...decisionOf(input, ranking, findings, waits), awaiting, candidates, excluded: ranking.excluded };
 }

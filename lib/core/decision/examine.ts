@@ -1,10 +1,12 @@
-import type { GateCandidate, Stop } from '../gates/gate.ts';
-import { gatesNeedDigest, stopOfCandidate } from '../gates/index.ts';
+import type { GateCandidate } from '../gates/gate.ts';
+import { firstShutFor, gatesNeedDigest } from '../gates/index.ts';
 import { promotionFactsOf } from '../gates/promotion.ts';
+import type { NonEmpty } from '../model/collections.ts';
 import { writesDigest, type DecisionInput } from '../model/decision-input.ts';
 import type { Version } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import { isWithheld } from '../model/ports/registry.ts';
+import type { ShutGate } from '../model/waits.ts';
 import { followsDigest, goesByTime } from '../model/watch.ts';
 import { promotedDigest } from '../promotion/verdict.ts';
 import { offersPlatform } from '../selection/platform.ts';
@@ -15,7 +17,7 @@ export type Finding =
   | { kind: 'unfit'; why: string }
   /** It is what runs already. */
   | { kind: 'current' }
-  | { kind: 'stopped'; version: Version; stop: Stop; candidate: GateCandidate }
+  | { kind: 'stopped'; version: Version; shut: NonEmpty<ShutGate>; candidate: GateCandidate }
   /** `basis` is the digest that was examined, if any was. */
   | { kind: 'chosen'; version: Version; basis?: string; candidate: GateCandidate };
 
@@ -75,12 +77,12 @@ async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catal
   }
   const version = writesDigest(input) ? { tag, digest } : { tag };
   const gated = { tag, digest, isHeld, catalog };
-  const stop = await stopOfCandidate(input, gated);
+  const [stop, ...more] = await firstShutFor(input, gated);
   // In a registry this costs requests, so it is asked only of a version that would be written or put to a person.
-  const isNext = !stop || stop.reason === 'awaiting-approval';
+  const isNext = !stop || stop.gate === 'approval';
   if (isNext && (await catalog.isDeprecated?.(tag))) return { kind: 'unfit', why: 'is deprecated' };
   return stop
-    ? { kind: 'stopped', version, stop, candidate: gated }
+    ? { kind: 'stopped', version, shut: [stop, ...more], candidate: gated }
     : { kind: 'chosen', version, basis, candidate: gated };
 }
 

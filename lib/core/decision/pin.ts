@@ -32,10 +32,13 @@ export async function decidePin(input: DecisionInput, pin: Pin, catalog: Catalog
   if (!digest) throw await notInRegistry(repository, tag, catalog);
   const mustBeSigned = cosignKey !== undefined;
   const to = writesDigest(input) ? { ...pin.version, digest } : pin.version;
-  const unsigned =
-    mustBeSigned && (await signatureGate.check(input, { tag, digest, isHeld: false, catalog }));
-  if (unsigned)
-    return decided(unsigned.reason, `The pinned ${formatVersion(to)} ${unsigned.why}.`, current[0], to);
+  const [unsigned] = mustBeSigned
+    ? await signatureGate.check(input, { tag, digest, isHeld: false, catalog })
+    : [];
+  if (unsigned) {
+    const detail = `The pinned ${formatVersion(to)} has no signature by the key in ${input.rollout.cosignKey}.`;
+    return { ...decided('unsigned', detail, current[0], to), waits: [{ ...unsigned, version: to }] };
+  }
   const message = `${formatVersion(to)} was pinned ${describeAttribution(pin)}. ${PIN_GOES_PAST}`;
   return decided('pin-written', message, current[0], to);
 }

@@ -1,7 +1,8 @@
-import { evidenceOf } from '../gates/index.ts';
-import type { AwaitedVersion, Decision } from '../model/decision.ts';
-import type { Finding } from './examine.ts';
+import { allShutFor, evidenceOf } from '../gates/index.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
+import type { AwaitedVersion, Candidate, Decision } from '../model/decision.ts';
+import { leadingWait, type Wait } from '../model/waits.ts';
+import type { Finding } from './examine.ts';
 
 /** What a decision says of the versions that gates hold back. */
 
@@ -9,16 +10,7 @@ const REQUESTS_KEPT = 3;
 
 type Stopped = Extract<Finding, { kind: 'stopped' }>;
 
-const stoppedAmong = (findings: readonly Finding[]): Stopped[] =>
-  findings.filter((finding) => finding.kind === 'stopped');
-
-const awaitsApproval = ({ stop }: Stopped): boolean => stop.reason === 'awaiting-approval';
-
-/** The one to tell of: that which needs a person, else that which needs only time, else the best. */
-export function nearestToGoing(findings: readonly Finding[]): Stopped | undefined {
-  const stopped = stoppedAmong(findings);
-  return stopped.find(awaitsApproval) ?? stopped.find(({ stop }) => stop.recheckAt) ?? stopped[0];
-}
+const firstWaitOf = ({ shut: [first], version }: Stopped): Wait => ({ ...first, version });
 
 async function awaitedVersion(input: DecisionInput, { candidate }: Stopped): Promise<AwaitedVersion[]> {
   const { tag, catalog } = candidate;
@@ -28,17 +20,27 @@ async function awaitedVersion(input: DecisionInput, { candidate }: Stopped): Pro
     : [];
 }
 
+/** The one that time alone frees first. */
+function soonestOf(stopped: readonly Stopped[]): Stopped | undefined {
+  const timed = stopped.filter(({ shut: [{ until }] }) => until);
+  return timed.sort((a, b) => (a.shut[0].until ?? 0) - (b.shut[0].until ?? 0))[0];
+}
+
+/** Hundreds of versions may wait. Those that are `shown` are listed, with those that are nearest to going. */
 export async function waitsOf(
   input: DecisionInput,
   findings: readonly Finding[],
-): Promise<Pick<Decision, 'awaiting' | 'waitsForUpstream' | 'recheckAt'>> {
-  const stopped = stoppedAmong(findings);
-  const awaited = stopped.filter(awaitsApproval).slice(0, REQUESTS_KEPT);
+  shown: readonly Candidate[],
+): Promise<Pick<Decision, 'waits' | 'awaiting'>> {
+  const stopped = findings.filter((finding) => finding.kind === 'stopped');
+  const awaited = stopped.filter(({ shut }) => shut[0].gate === 'approval').slice(0, REQUESTS_KEPT);
+  const nearest = [leadingWait(stopped.map(firstWaitOf)), soonestOf(stopped), ...awaited];
+  const tags = new Set([...shown.map(({ tag }) => tag), ...nearest.map((one) => one?.version?.tag)]);
+  const waits = stopped
+    .filter(({ version }) => tags.has(version.tag))
+    .map(async ({ version, candidate, shut }) =>
+      (await allShutFor(input, candidate, shut)).map((gate) => ({ ...gate, version })),
+    );
   const awaiting = (await Promise.all(awaited.map((finding) => awaitedVersion(input, finding)))).flat();
-  const times = stopped.flatMap(({ stop }) => stop.recheckAt ?? []).filter((time) => time > input.now);
-  return {
-    awaiting: awaiting.length > 0 ? awaiting : undefined,
-    waitsForUpstream: stopped.some(({ stop }) => stop.reason === 'not-promoted') || undefined,
-    recheckAt: times.length > 0 ? Math.min(...times) : undefined,
-  };
+  return { waits: (await Promise.all(waits)).flat(), awaiting: awaiting.length > 0 ? awaiting : undefined };
 }

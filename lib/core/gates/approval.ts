@@ -1,7 +1,6 @@
 import { approversOf, isRequestFor } from '../ledger/approvals.ts';
-import type { UpdateSize } from '../model/watch.ts';
-import { plural } from '../model/words.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
+import type { UpdateSize } from '../model/watch.ts';
 import { isAtLeast, sizeOfUpdate } from '../selection/size.ts';
 import type { Gate, GateCandidate } from './gate.ts';
 
@@ -29,19 +28,14 @@ function approvers(
 export const approvalGate: Gate = {
   stage: 'candidate',
   needsDigest: ({ approvals = [] }, tag) => approvals.some(({ version }) => version.tag === tag),
-  describe({ rollout: { approval } }) {
-    const updates = { patch: 'every update', minor: 'a minor or major update', major: 'a major update' };
-    return approval && `${updates[approval.size]} needs ${plural(approval.count, 'approval')}`;
-  },
+  isSet: ({ rollout }) => !!rollout.approval,
   check(facts, candidate) {
     const [needed, given] = [facts.rollout.approval?.count ?? 1, approvers(facts, candidate)];
-    if (!needsApproval(facts, candidate.tag) || given.length >= needed) return undefined;
-    const soFar = given.length > 0 ? `, and has that of ${given.join(' and ')}` : '';
-    const why = `is a ${sizeOf(facts, candidate.tag)} update. It needs ${plural(needed, 'approval')}${soFar}`;
-    return { reason: 'awaiting-approval', why };
+    if (!needsApproval(facts, candidate.tag) || given.length >= needed) return [];
+    return [{ gate: 'approval', size: sizeOf(facts, candidate.tag), needed, approvers: given }];
   },
   evidence(facts, candidate) {
     const given = approvers(facts, candidate);
-    return given.length > 0 ? `It was approved by ${given.join(' and ')}.` : undefined;
+    return given.length > 0 ? { approvers: given } : undefined;
   },
 };

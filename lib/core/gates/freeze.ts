@@ -1,7 +1,8 @@
 import { remember } from '../model/collections.ts';
+import type { GlobalGates } from '../model/decision-input.ts';
+import { DAY, MINUTE } from '../model/duration.ts';
 import { invalidSettings } from '../model/fault.ts';
 import { excerpt, formatTime } from '../model/words.ts';
-import type { DecisionInput } from '../model/decision-input.ts';
 import type { Gate } from './gate.ts';
 
 interface Freeze {
@@ -37,24 +38,36 @@ export function parseFreeze(text: string): Freeze {
   return { first, last, calendar: calendarOf(zone) };
 }
 
-function currentFreeze({ global: { freeze = [] }, now }: DecisionInput): string | undefined {
+export function freezeAt({ freeze = [] }: GlobalGates, at: number): string | undefined {
   return freeze.find((text) => {
     const { first, last, calendar } = parseFreeze(text);
-    const today = calendar.format(now);
+    const today = calendar.format(at);
     return first <= today && today <= last;
   });
 }
 
+/** The first minute after its last day, by bisection. No time zone is a day away from UTC. */
+function endOf({ last, calendar }: Freeze): number {
+  let [inside, after] = [Date.parse(last), Date.parse(last) + 2 * DAY];
+  while (after - inside > MINUTE) {
+    const middle = inside + Math.floor((after - inside) / MINUTE / 2) * MINUTE;
+    if (calendar.format(middle) > last) after = middle;
+    else inside = middle;
+  }
+  return after;
+}
+
+/** One freeze may lead into the next. */
+function thawAfter(global: GlobalGates, at: number): number {
+  const freeze = freezeAt(global, at);
+  const end = freeze ? endOf(parseFreeze(freeze)) : at;
+  return end > at ? thawAfter(global, end) : at;
+}
+
 export const freezeGate: Gate = {
-  stage: 'write',
-  describe(facts) {
-    const { freeze = [] } = facts.global;
-    return freeze.length > 0 ? `${currentFreeze(facts) ? 'on' : 'off'} now: ${freeze.join(', ')}` : undefined;
-  },
-  check(facts) {
-    const freeze = currentFreeze(facts);
-    return freeze
-      ? { reason: 'outside-window', why: `waits for the end of the freeze "${freeze}"` }
-      : undefined;
+  stage: 'time',
+  check({ global }, at) {
+    const schedule = freezeAt(global, at);
+    return schedule ? [{ gate: 'freeze', schedule, until: thawAfter(global, at) }] : [];
   },
 };

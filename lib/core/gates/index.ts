@@ -1,7 +1,9 @@
+import type { NonEmpty } from '../model/collections.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
+import type { Evidence, GateName, ShutGate } from '../model/waits.ts';
 import { approvalGate } from './approval.ts';
 import { freezeGate } from './freeze.ts';
-import type { Gate, GateCandidate, Stop } from './gate.ts';
+import type { Gate, GateCandidate } from './gate.ts';
 import { groupGate } from './group.ts';
 import { holdGate } from './hold.ts';
 import { minAgeGate } from './min-age.ts';
@@ -12,7 +14,7 @@ import { signatureGate } from './signature.ts';
 import { windowGate } from './window.ts';
 
 /** By name, in the order in which they are asked. */
-const GATES: Record<string, Gate> = {
+const GATES: Record<GateName, Gate> = {
   pin: pinGate,
   pause: pauseGate,
   hold: holdGate,
@@ -26,40 +28,57 @@ const GATES: Record<string, Gate> = {
   window: windowGate,
 };
 
-const gatesSet = (facts: DecisionInput): Gate[] =>
-  Object.values(GATES).filter((gate) => gate.describe(facts));
+const candidateGates = (facts: DecisionInput): Extract<Gate, { stage: 'candidate' }>[] =>
+  Object.values(GATES).flatMap((gate) => (gate.stage === 'candidate' && gate.isSet(facts) ? gate : []));
 
-/** By the name of each gate that is set: what it demands. */
-export function describeGates(facts: DecisionInput): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(GATES).flatMap(([name, gate]) => {
-      const description = gate.describe(facts);
-      return description ? [[name, description]] : [];
-    }),
-  );
-}
+/** The gates that hold back every version. */
+export const shutForWatch = (facts: DecisionInput): ShutGate[] =>
+  Object.values(GATES).flatMap((gate) => (gate.stage === 'watch' ? gate.check(facts) : []));
 
-export function stopAtStage(stage: 'watch' | 'write', facts: DecisionInput): Stop | undefined {
-  const stops = Object.values(GATES).map((gate) => (gate.stage === stage ? gate.check(facts) : undefined));
-  return stops.find(Boolean);
+/** The freeze and the window that are shut now, or will be when the `earlier` gates have opened. */
+export function shutByTime(facts: DecisionInput, earlier: readonly ShutGate[] = []): ShutGate[] {
+  const shut: ShutGate[] = [];
+  for (const gate of Object.values(GATES)) {
+    if (gate.stage !== 'time') continue;
+    const readyAt = Math.max(facts.now, ...[...earlier, ...shut].map(({ until = 0 }) => until));
+    const then = gate.check(facts, readyAt);
+    shut.push(...(then.length > 0 || readyAt === facts.now ? then : gate.check(facts, facts.now)));
+  }
+  return shut;
 }
 
 export const gatesNeedDigest = (facts: DecisionInput, tag: string): boolean =>
-  gatesSet(facts).some((gate) => gate.stage === 'candidate' && gate.needsDigest?.(facts, tag));
+  candidateGates(facts).some((gate) => gate.needsDigest?.(facts, tag));
 
 /** What the gates that a version has passed say of it. */
-export const evidenceOf = (facts: DecisionInput, candidate: GateCandidate): string =>
-  gatesSet(facts)
-    .flatMap((gate) => (gate.stage === 'candidate' && gate.evidence?.(facts, candidate)) || [])
-    .join(' ');
+export function evidenceOf(facts: DecisionInput, candidate: GateCandidate): Evidence | undefined {
+  const parts = candidateGates(facts).flatMap((gate) => gate.evidence?.(facts, candidate) ?? []);
+  return parts.length > 0 ? parts.reduce((all, part) => ({ ...all, ...part })) : undefined;
+}
 
-export async function stopOfCandidate(
+/** What the first gate that holds the version says. Empty if it passes them all. */
+export async function firstShutFor(facts: DecisionInput, candidate: GateCandidate): Promise<ShutGate[]> {
+  for (const gate of candidateGates(facts)) {
+    const shut = await gate.check(facts, candidate);
+    if (shut.length > 0) return shut;
+  }
+  return [];
+}
+
+/** Adds what the gates after the `first` say. They decide nothing yet, so one that cannot be asked is left out. */
+export async function allShutFor(
   facts: DecisionInput,
   candidate: GateCandidate,
-): Promise<Stop | undefined> {
-  for (const gate of gatesSet(facts)) {
-    const stop = gate.stage === 'candidate' && (await gate.check(facts, candidate));
-    if (stop) return stop;
-  }
-  return undefined;
+  first: NonEmpty<ShutGate>,
+): Promise<ShutGate[]> {
+  // A version on hold waits for nothing else.
+  if (first[0].gate === 'hold') return first;
+  const gates = candidateGates(facts);
+  const later = gates.slice(gates.findIndex((gate) => gate === GATES[first[0].gate]) + 1);
+  const answers = await Promise.allSettled(later.map(async (gate) => gate.check(facts, candidate)));
+  const shut = [
+    ...first,
+    ...answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : [])),
+  ];
+  return [...shut, ...shutByTime(facts, shut)];
 }

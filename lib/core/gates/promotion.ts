@@ -1,14 +1,14 @@
-import { formatDuration, plural } from '../model/words.ts';
+import type { OneApplication } from '../model/application.ts';
+import type { DecisionInput } from '../model/decision-input.ts';
+import { UPSTREAMS_LISTED } from '../model/waits.ts';
 import {
   mayBeTag,
   upstreamVerdict,
   type PromotionFacts,
+  type Unproven,
   type UpstreamVerdict,
 } from '../promotion/verdict.ts';
-import type { DecisionInput } from '../model/decision-input.ts';
 import type { Gate, GateCandidate } from './gate.ts';
-
-const UPSTREAMS_NAMED = 5;
 
 export const promotionFactsOf = ({ rollout, now }: DecisionInput): PromotionFacts => ({
   soakMs: rollout.promotion?.soakMs ?? 0,
@@ -18,42 +18,41 @@ export const promotionFactsOf = ({ rollout, now }: DecisionInput): PromotionFact
 function verdictsOn(
   facts: DecisionInput,
   { tag, digest }: GateCandidate,
-): (UpstreamVerdict & { name: string })[] {
+): (UpstreamVerdict & { upstream: OneApplication })[] {
   return (facts.upstreams ?? []).map((upstream) => ({
-    name: upstream.name,
+    upstream: upstream.application,
     ...upstreamVerdict(upstream, { tag, digest }, promotionFactsOf(facts)),
   }));
 }
 
-const listed = (parts: readonly string[]): string =>
-  [
-    ...parts.slice(0, UPSTREAMS_NAMED),
-    ...(parts.length > UPSTREAMS_NAMED ? [`${parts.length - UPSTREAMS_NAMED} more`] : []),
-  ].join(', ');
+const unlistedOf = ({ length }: readonly unknown[]): number | undefined =>
+  Math.max(length - UPSTREAMS_LISTED, 0) || undefined;
+
+/** What time alone will not mend says most, then a rollout, and then the soak that ends last. */
+function weightOf({ proof, until }: Unproven): number {
+  const isRollingOut = proof.state === 'not-healthy' && !!proof.since;
+  return until ?? Number.MAX_SAFE_INTEGER - Number(isRollingOut);
+}
 
 export const promotionGate: Gate = {
   stage: 'candidate',
+  isSet: ({ rollout }) => !!rollout.promotion,
   needsDigest: ({ upstreams = [] }, tag) =>
     upstreams.some((upstream) => upstream.versions.some((entry) => mayBeTag(upstream, entry, tag))),
-  describe({ rollout: { promotion }, upstreams }) {
-    if (!promotion) return undefined;
-    const soak = promotion.soakMs > 0 ? ` for ${formatDuration(promotion.soakMs)}` : '';
-    return `a version must have been healthy${soak} in ${upstreams ? listed(upstreams.map(({ name }) => name)) : 'its upstreams'}`;
-  },
   check(facts, candidate) {
-    const waiting = verdictsOn(facts, candidate).filter((verdict) => !verdict.passed);
-    // The one that time alone will not mend says most; else the one that ends last.
-    const [worst] = waiting.toSorted(
-      (a, b) => (b.recheckAt ?? Number.MAX_VALUE) - (a.recheckAt ?? Number.MAX_VALUE),
-    );
-    if (!worst) return undefined;
-    const others =
-      waiting.length > 1 ? `, and waits for ${plural(waiting.length - 1, 'other upstream')}` : '';
-
-    return { reason: 'not-promoted', why: `${worst.why}${others}`, recheckAt: worst.recheckAt };
+    const waiting = verdictsOn(facts, candidate)
+      .filter((verdict) => !verdict.passed)
+      .sort((a, b) => weightOf(b) - weightOf(a));
+    const unlisted = unlistedOf(waiting);
+    return waiting
+      .slice(0, UPSTREAMS_LISTED)
+      .map(({ upstream, proof, until }) => ({ gate: 'promotion', upstream, proof, until, unlisted }));
   },
   evidence(facts, candidate) {
     const passed = verdictsOn(facts, candidate).filter((verdict) => verdict.passed);
-    return `It was healthy in ${listed(passed.map(({ name, healthyForMs }) => `${name} for ${formatDuration(healthyForMs)}`))}.`;
+    const healthyIn = passed
+      .slice(0, UPSTREAMS_LISTED)
+      .map(({ upstream, healthyForMs }) => ({ upstream, forMs: healthyForMs }));
+    return { healthyIn, unlisted: unlistedOf(passed) };
   },
 };

@@ -1,7 +1,8 @@
 import { createPublicKey, verify, type KeyObject } from 'node:crypto';
 import { Fault } from '../model/fault.ts';
 import type { Signature } from '../model/ports/registry.ts';
-import type { Gate, Stop } from './gate.ts';
+import type { ShutGate } from '../model/waits.ts';
+import type { Gate } from './gate.ts';
 
 // Newer versions of cosign pick the hash by the key's curve; older ones always take SHA-256.
 const HASHES = ['sha256', 'sha384', 'sha512'];
@@ -25,9 +26,9 @@ export function isSigned(digest: string, signatures: readonly Signature[], key: 
 export const signatureGate = {
   stage: 'candidate',
   needsDigest: () => true,
-  describe: ({ rollout: { cosignKey } }) => cosignKey && `a version must be signed by ${cosignKey}`,
-  async check({ rollout, cosignKey = '' }, { digest = '', catalog }): Promise<Stop | undefined> {
-    if (isSigned(digest, await catalog.signatures(digest), parseCosignKey(cosignKey))) return undefined;
-    return { reason: 'unsigned', why: `has no signature by the key in ${rollout.cosignKey}` };
+  isSet: ({ rollout }) => !!rollout.cosignKey,
+  async check({ rollout, cosignKey = '' }, { digest = '', catalog }): Promise<ShutGate[]> {
+    if (isSigned(digest, await catalog.signatures(digest), parseCosignKey(cosignKey))) return [];
+    return [{ gate: 'cosign-key', key: rollout.cosignKey ?? '' }];
   },
 } satisfies Gate;

@@ -98,18 +98,42 @@ export function parseWindows(text: string): Window[] {
   return parts.map(parseWindow);
 }
 
-function covers({ days, start, end, zone }: Window, at: number): boolean {
+function wallTime(zone: string, at: number): { day: number; minute: number } {
   const parts = Object.fromEntries(
     wallClock(zone)
       .formatToParts(at)
       .map(({ type, value }) => [type, value]),
   );
-  const day = DAYS.indexOf(parts.weekday ?? '');
-  const minute = Number(parts.hour) * 60 + Number(parts.minute);
+  return { day: DAYS.indexOf(parts.weekday ?? ''), minute: Number(parts.hour) * 60 + Number(parts.minute) };
+}
+
+function covers({ days, start, end, zone }: Window, at: number): boolean {
+  const { day, minute } = wallTime(zone, at);
   if (start < end) return days.includes(day) && minute >= start && minute < end;
   return (days.includes(day) && minute >= start) || (days.includes((day + 6) % 7) && minute < end);
 }
 
 export function isOpen(windows: readonly Window[], at: number): boolean {
   return windows.some((window) => covers(window, at));
+}
+
+/** When the wall clock next shows the window's start. Before the clock is changed, it is the next full hour instead. */
+function nextStart({ start, zone }: Window, at: number): number {
+  const { minute } = wallTime(zone, at);
+  const minutes = (start - minute + MINUTES_A_DAY) % MINUTES_A_DAY || MINUTES_A_DAY;
+  const isClockChanged = wallTime(zone, at + minutes * MINUTE).minute !== start;
+  return at + (isClockChanged ? Math.min(minutes, 60 - (minute % 60)) : minutes) * MINUTE;
+}
+
+// Schedules repeat each week. A second week covers one in which the clocks are changed.
+const SEARCHED_MS = 15 * DAY;
+
+/** The first minute after `from` in which every schedule is open. Undefined if they never are at once. */
+export function nextOpening(schedules: readonly Window[][], from: number): number | undefined {
+  for (let at = from - (from % MINUTE); at < from + SEARCHED_MS;) {
+    const shut = schedules.find((windows) => !isOpen(windows, at));
+    if (!shut) return at;
+    at = Math.min(...shut.map((window) => nextStart(window, at)));
+  }
+  return undefined;
 }

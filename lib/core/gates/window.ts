@@ -1,21 +1,20 @@
-import type { DecisionInput } from '../model/decision-input.ts';
+import type { GateSettings } from '../model/decision-input.ts';
 import type { Gate } from './gate.ts';
-import { isOpen, parseWindows } from './window-schedule.ts';
+import { isOpen, nextOpening, parseWindows } from './window-schedule.ts';
 
-const windowsOf = ({ global, rollout }: DecisionInput): string[] =>
+/** The configuration's and the watch's own. Both must be open. */
+export const windowsOf = ({ global, rollout }: GateSettings): string[] =>
   [global.window, rollout.window].filter((text) => text !== undefined);
 
-const closedWindow = (facts: DecisionInput): string | undefined =>
-  windowsOf(facts).find((text) => !isOpen(parseWindows(text), facts.now));
+export const windowShutAt = (gates: GateSettings, at: number): string | undefined =>
+  windowsOf(gates).find((text) => !isOpen(parseWindows(text), at));
 
 export const windowGate: Gate = {
-  stage: 'write',
-  describe(facts) {
-    const windows = windowsOf(facts).join(' and ');
-    return windows ? `${closedWindow(facts) ? 'closed' : 'open'} now: ${windows}` : undefined;
-  },
-  check(facts) {
-    const closed = closedWindow(facts);
-    return closed ? { reason: 'outside-window', why: `waits for the window "${closed}"` } : undefined;
+  stage: 'time',
+  check(facts, at) {
+    const schedule = windowShutAt(facts, at);
+    return schedule
+      ? [{ gate: 'window', schedule, until: nextOpening(windowsOf(facts).map(parseWindows), at) }]
+      : [];
   },
 };

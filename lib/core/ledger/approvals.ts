@@ -20,7 +20,7 @@ export const isRequestFor = (
 /** The requests that a decision leaves open. */
 export interface OpenRequests {
   /** Best first. Only the first is announced, and a person may approve any. */
-  asked: Pick<ApprovalRequest, 'version' | 'replaces' | 'needed' | 'summary'>[];
+  asked: Pick<ApprovalRequest, 'version' | 'replaces' | 'needed' | 'evidence' | 'changesUrl'>[];
   /** The versions that the watch has, or is about to have. A request that would replace another is void. */
   stillReplaceable: (Version | undefined)[];
   at: number;

@@ -1,4 +1,4 @@
-import { HOUR } from '../model/duration.ts';
+import { HOUR, MINUTE } from '../model/duration.ts';
 import type { VersionRecord, WatchRecord } from '../model/record.ts';
 import { amendEntry } from './versions.ts';
 
@@ -18,3 +18,7 @@ export function withoutFutureTimes(record: WatchRecord, now: number): WatchRecor
   }, record);
   return isAhead(mended.retriedAt) ? { ...mended, retriedAt: now } : mended;
 }
+
+/** Whether a reading is older than a stored one. A time from a clock that ran ahead does not count. */
+export const isOlderReading = (readAt: number, storedAt: number, now: number): boolean =>
+  readAt < storedAt && storedAt <= now + MINUTE;

@@ -1,25 +1,28 @@
 import { DAY, MINUTE } from '../model/duration.ts';
 import type { LiveState } from '../model/live.ts';
-import type { Subject } from '../model/subject.ts';
 import type { WatchRecord } from '../model/record.ts';
+import type { Subject } from '../model/subject.ts';
+import type { RolloutProgress } from '../model/watch-status.ts';
 import { rollbackPeriodEnd } from './rollback.ts';
 import { currentEntry, isRollback } from './versions.ts';
 
 // A version may wait this long for a manual sync. After that, sweeps notice it.
-export const FOLLOWED_FOR_MS = DAY;
+const FOLLOWED_FOR_MS = DAY;
 // An Application that has no pod of the image by then is scaled to zero, or runs it only now and then.
 const UNKNOWN_FOR_MS = 10 * MINUTE;
 
-/** Whether a version of ours is still followed: until it is healthy or has failed, and its `rollback` period is over. */
-export function isInFlight(
+/** A version of ours is followed until it is healthy or has failed, and its `rollback` period is over. */
+export function followingOf(
   record: WatchRecord,
-  { watch, status }: Subject,
+  { watch, status, readAt }: Subject,
   state: LiveState | undefined,
-  now: number,
-): boolean {
+): RolloutProgress['followed'] {
   const entry = currentEntry(record);
-  if (!entry?.write) return false;
-  if (!isRollback(entry) && now < rollbackPeriodEnd(entry, watch.rollout)) return true;
-  if (!status.comparison || entry.state !== 'written') return false;
-  return now < entry.at + (state === 'unknown' ? UNKNOWN_FOR_MS : FOLLOWED_FOR_MS);
+  if (!entry?.write) return undefined;
+  const isRollingOut = !!status.comparison && entry.state === 'written';
+  const until = Math.max(
+    isRollback(entry) ? 0 : rollbackPeriodEnd(entry, watch.rollout),
+    isRollingOut ? entry.at + (state === 'unknown' ? UNKNOWN_FOR_MS : FOLLOWED_FOR_MS) : 0,
+  );
+  return until > readAt ? { since: Math.max(entry.at, entry.appliedAt ?? 0), until } : undefined;
 }

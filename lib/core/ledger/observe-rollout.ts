@@ -1,9 +1,9 @@
 import { followsWrite, judgeRollout, nothingRuns, runsVersion, type Judgement } from '../live/judge.ts';
 import { formatVersion } from '../model/image.ts';
 import type { Live, RolloutStatus } from '../model/live.ts';
-import type { Observation } from './observe-target.ts';
 import type { RolloutFailure, VersionRecord, WatchRecord } from '../model/record.ts';
-import { amendEntry, currentEntry, isRollback, proposedEntry, setsVersion } from './versions.ts';
+import type { Observation } from './observe-target.ts';
+import { amendEntry, currentEntry, isRollback, moveEntry, proposedEntry, setsVersion } from './versions.ts';
 
 /** Whether Argo CD's last comparison had the version. On a busy branch its revision moves past our commit. */
 export function isCompared(entry: VersionRecord, seen: Observation): boolean {
@@ -35,13 +35,14 @@ export function statusSeen(record: WatchRecord, seen: Observation): RolloutStatu
 
 export function judgeCurrent(record: WatchRecord, seen: Observation): Judgement {
   const entry = currentEntry(record);
-  const [{ watch }, status] = [seen.subject, statusSeen(record, seen)];
+  // A reading says nothing of the time after it, however late it is judged.
+  const [{ watch, readAt }, status] = [seen.subject, statusSeen(record, seen)];
   if (!entry) {
     if (status.running.length === 0) return nothingRuns(status);
     return { state: 'progressing', detail: 'The target sets no version, and the pods are changing' };
   }
   const { deadlineMs } = watch.rollout;
-  return judgeRollout({ entry, status, isCompared: isCompared(entry, seen), deadlineMs, now: seen.now });
+  return judgeRollout({ entry, status, isCompared: isCompared(entry, seen), deadlineMs, now: readAt });
 }
 
 export function liveOf({ state, since, detail }: Judgement, { running }: RolloutStatus): Live {
@@ -100,8 +101,7 @@ function applyJudgement(record: WatchRecord, entry: VersionRecord, seen: Observa
   const judged = judgeCurrent(record, seen);
   const failure = failureAfter(entry, judged, status);
   const isBroken = !!failure || status.health === 'Unknown';
-  const amended = amendEntry(record, entry, {
-    state: stateAfter(judged, failure, entry),
+  const amended = moveEntry(record, entry, stateAfter(judged, failure, entry), {
     compared: (!!status.comparison && isCompared(entry, seen)) || undefined,
     appliedAt: entry.appliedAt ?? judged.appliedAt,
     firstHealthyAt: entry.firstHealthyAt ?? judged.since,

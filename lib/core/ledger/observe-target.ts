@@ -1,12 +1,20 @@
 import { fingerprint } from '../model/collections.ts';
 import { normaliseGitUrl } from '../model/git-url.ts';
 import { sameVersion, type Version } from '../model/image.ts';
+import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Reading } from '../model/target.ts';
 import { withoutFutureTimes } from './future-times.ts';
 import { addHold, failureHold, RETRY_ADVICE, revertHold, whyPatchIsHeld } from './holds.ts';
-import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
-import { amendEntry, appendEntry, currentEntry, proposedEntry, samePlace, setsVersion } from './versions.ts';
+import {
+  amendEntry,
+  appendEntry,
+  currentEntry,
+  moveEntry,
+  proposedEntry,
+  samePlace,
+  setsVersion,
+} from './versions.ts';
 import { markWritten } from './writes.ts';
 
 /** What one read of a watch found. */
@@ -29,12 +37,10 @@ export function placeOf({ subject, reading }: Pick<Observation, 'subject' | 'rea
   return { target: fingerprint(watch.repository, branch, kind), values: reading.places };
 }
 
-/** A recreated Application starts afresh, but for what people said and what failed. Another image keeps nothing. */
-function claim(record: WatchRecord, { app: { uid }, watch: { repository } }: Subject): WatchRecord {
-  if (record.uid === uid && record.repository === repository && !record.goneAt) return record;
-  const claimed = { ...record, uid, repository, goneAt: undefined };
-  if ((record.repository ?? repository) !== repository)
-    return { uid, repository, versions: [], holds: [], migrated: record.migrated };
+/** A recreated Application starts afresh, but for what people said and what failed. */
+function claim(record: WatchRecord, { app: { uid }, watch: { alias } }: Subject): WatchRecord {
+  if (record.uid === uid && record.alias === alias && !record.goneAt) return record;
+  const claimed = { ...record, uid, alias, goneAt: undefined };
   if (!record.uid || !uid || record.uid === uid) return claimed;
   const failed = record.versions.filter(({ failure, endedAt }) => failure?.blamed && endedAt === undefined);
   const holds = [...record.holds, ...failed.map((entry) => failureHold(entry, 'failed'))];
@@ -62,7 +68,7 @@ function noticeSideBranchRevert(record: WatchRecord, { onSideBranch, now }: Obse
   const entry = proposedEntry(record);
   if (!entry || !onSideBranch || setsVersion(onSideBranch, entry.version)) return record;
   const why = `was reverted on the branch ${entry.proposal?.branch}, and is not written again. ${RETRY_ADVICE}`;
-  return addHold(amendEntry(record, entry, { state: 'undone', endedAt: now }), revertHold(entry, why));
+  return addHold(moveEntry(record, entry, 'undone', { endedAt: now }), revertHold(entry, why));
 }
 
 /** Whoever undoes a rollout may be faster than our next read, which then finds only its pods and their health. */
@@ -80,7 +86,7 @@ function leftAt({ at, judgedAt = at }: VersionRecord, { subject: { status }, now
 
 function markUndone(record: WatchRecord, entry: VersionRecord, seen: Observation): WatchRecord {
   const { subject } = seen;
-  const undone = amendEntry(record, entry, { state: 'undone', endedAt: leftAt(entry, seen) });
+  const undone = moveEntry(record, entry, 'undone', { endedAt: leftAt(entry, seen) });
   if (wasFailing(entry, subject)) return addHold(undone, failureHold(entry, 'failed, and was undone'));
   const why =
     subject.where.kind === 'git'

@@ -1,5 +1,6 @@
 import type { Version } from '../model/image.ts';
-import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
+import type { Place, VersionRecord, VersionState, WatchRecord } from '../model/record.ts';
+import { mayBecome, VERSION_STATES } from './states.ts';
 
 /** Reading and changing a record's versions. A change that alters nothing gives the same record back. */
 
@@ -19,8 +20,7 @@ export function samePlace(a: Place, b: Place): boolean {
   return a.values.length === 0 || b.values.length === 0 || a.values.some((one) => b.values.includes(one));
 }
 
-export const hasReachedTarget = ({ state }: VersionRecord): boolean =>
-  state !== 'intended' && state !== 'proposed';
+export const hasReachedTarget = ({ state }: VersionRecord): boolean => VERSION_STATES[state].hasReachedTarget;
 
 /** The version that the target holds. */
 export const currentEntry = ({ versions }: WatchRecord): VersionRecord | undefined =>
@@ -32,17 +32,30 @@ export const proposedEntry = ({ versions }: WatchRecord): VersionRecord | undefi
 
 export const isRollback = ({ write }: VersionRecord): boolean => write?.reason === 'rolled-back';
 
-export function amendEntry(
-  record: WatchRecord,
-  entry: VersionRecord,
-  fields: Partial<VersionRecord>,
-): WatchRecord {
+type EntryFields = Partial<Omit<VersionRecord, 'state'>>;
+
+function setFields(record: WatchRecord, entry: VersionRecord, fields: Partial<VersionRecord>): WatchRecord {
   const differs = Object.entries(fields).some(
     ([name, value]) => JSON.stringify(value) !== JSON.stringify(entry[name as keyof VersionRecord]),
   );
   if (!differs) return record;
   const versions = record.versions.map((other) => (other.id === entry.id ? { ...other, ...fields } : other));
   return { ...record, versions };
+}
+
+export const amendEntry = (record: WatchRecord, entry: VersionRecord, fields: EntryFields): WatchRecord =>
+  setFields(record, entry, fields);
+
+/** Changes nothing unless the version is in that state already, or `VERSION_STATES` lets it go there. */
+export function moveEntry(
+  record: WatchRecord,
+  entry: VersionRecord,
+  state: VersionState,
+  fields: EntryFields,
+): WatchRecord {
+  return state === entry.state || mayBecome(entry, state)
+    ? setFields(record, entry, { ...fields, state })
+    : record;
 }
 
 export function removeEntries(record: WatchRecord, goes: (entry: VersionRecord) => boolean): WatchRecord {

@@ -1,7 +1,15 @@
 import { sameVersion } from '../model/image.ts';
-import { addHold, failureHold, holdsAfterUpdate } from './holds.ts';
 import type { SideBranchState, VersionRecord, WatchRecord } from '../model/record.ts';
-import { amendEntry, appendEntry, currentEntry, isRollback, removeEntries } from './versions.ts';
+import { addHold, failureHold, holdsAfterUpdate } from './holds.ts';
+import {
+  amendEntry,
+  appendEntry,
+  currentEntry,
+  hasReachedTarget,
+  isRollback,
+  moveEntry,
+  removeEntries,
+} from './versions.ts';
 
 /** The life of a write of ours: intended, perhaps proposed, then written. */
 
@@ -33,9 +41,9 @@ export function markProposed(
   waiting: Omit<SideBranchState, 'branch'>,
 ): WatchRecord {
   const entry = record.versions.find((candidate) => candidate.id === id);
-  if (entry?.state !== 'intended' && entry?.state !== 'proposed') return record;
+  if (!entry || hasReachedTarget(entry)) return record;
   const alone = removeEntries(record, (other) => other.state === 'proposed' && other.id !== id);
-  return amendEntry(alone, entry, { state: 'proposed', proposal: { ...entry.proposal, ...waiting } });
+  return moveEntry(alone, entry, 'proposed', { proposal: { ...entry.proposal, ...waiting } });
 }
 
 function endReplaced(record: WatchRecord, successor: VersionRecord, now: number): WatchRecord {
@@ -45,7 +53,7 @@ function endReplaced(record: WatchRecord, successor: VersionRecord, now: number)
     const ended = amendEntry(record, replaced, { endedAt: now });
     return replaced.failure?.blamed ? addHold(ended, failureHold(replaced, 'failed')) : ended;
   }
-  const ended = amendEntry(record, replaced, { state: 'rolled-back', endedAt: now });
+  const ended = moveEntry(record, replaced, 'rolled-back', { endedAt: now });
   const actor = record.rollback?.actor;
   const hold = failureHold(replaced, actor ? `was rolled back by ${actor}` : 'was rolled back');
   return { ...addHold(ended, { ...hold, release: successor.write?.release }), rollback: undefined };
@@ -58,25 +66,22 @@ export function markWritten(
   { at, commit }: Pick<VersionRecord, 'at' | 'commit'>,
 ): WatchRecord {
   const entry = record.versions.find((candidate) => candidate.id === id);
-  if (entry?.state !== 'intended' && entry?.state !== 'proposed') return record;
+  if (!entry || hasReachedTarget(entry)) return record;
   const ended = endReplaced(record, entry, at);
   const holds = entry.write?.reason === 'newer-version' ? holdsAfterUpdate(ended, entry) : ended.holds;
   const isOvertaken = (other: VersionRecord): boolean => other.state === 'intended' && other.at <= entry.at;
-  return appendEntry(removeEntries({ ...ended, holds }, isOvertaken), {
-    ...entry,
-    state: 'written',
-    proposal: undefined,
-    at,
-    commit,
-  });
+  const written = moveEntry({ ...ended, holds }, entry, 'written', { proposal: undefined, at, commit });
+  return appendEntry(
+    removeEntries(written, isOvertaken),
+    written.versions.find((one) => one.id === id) ?? entry,
+  );
 }
 
-/** The current version gets a new try, as part of a release that may mend what failed beside it. */
+/** Forgets the current version's failure, so that it is judged anew together with a fix for another image. */
 export function restartRollout(record: WatchRecord, release: string, now: number): WatchRecord {
   const entry = currentEntry(record);
   if (!entry?.write) return record;
-  return amendEntry(record, entry, {
-    state: 'written',
+  return moveEntry(record, entry, 'written', {
     at: now,
     write: { ...entry.write, release },
     failure: undefined,

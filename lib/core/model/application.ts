@@ -140,3 +140,9 @@ export function applicationSummary({ metadata, spec }: Application): Application
     owner: owner && formatOwner(owner),
   };
 }
+
+export interface OneApplication {
+  instance: string;
+  /** `namespace/name`. */
+  application: string;
+}

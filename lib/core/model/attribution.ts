@@ -11,3 +11,8 @@ export interface Attribution {
 export function describeAttribution({ actor, at, note }: Attribution): string {
   return `by ${actor} at ${formatTime(at)}${note ? ` (${note})` : ''}`;
 }
+
+/** A pause that a person ordered, of one Application or of all. */
+export interface Pause extends Attribution {
+  everything: boolean;
+}

@@ -1,4 +1,4 @@
-import type { Attribution } from './attribution.ts';
+import type { Pause } from './attribution.ts';
 import type { Version } from './image.ts';
 import type { ApprovalRequest, Hold, Pin } from './record.ts';
 import type { UpstreamFacts } from './upstream.ts';
@@ -9,8 +9,16 @@ export interface GlobalGates extends Pick<Rollout, 'pause' | 'window'> {
   freeze?: string[];
 }
 
+/** The gates that are set for a watch: by its settings, by the configuration and by people. */
+export interface GateSettings extends Pick<Watch, 'rollout' | 'together'> {
+  global: GlobalGates;
+  /** Set by `tagwire pause`. */
+  paused?: Pause;
+  pin?: Pin;
+}
+
 /** All that a decision rests on, the registry aside. Plain JSON: equal inputs share one decision. */
-export interface DecisionInput extends Pick<Watch, 'repository' | 'selection' | 'rollout' | 'together'> {
+export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 'selection'> {
   /** Whether its target has a place for a digest. */
   takesDigest: boolean;
   current: Version[];
@@ -21,14 +29,10 @@ export interface DecisionInput extends Pick<Watch, 'repository' | 'selection' | 
   written?: { tag: string; at: number };
   /** The PEM text that `cosign-key` names. */
   cosignKey?: string;
-  /** Set by `tagwire pause`. */
-  paused?: Attribution & { everything: boolean };
-  pin?: Pin;
   upstreams?: UpstreamFacts[];
   /** The requests that somebody has approved. */
   approvals?: ApprovalRequest[];
   group?: GroupFacts;
-  global: GlobalGates;
   now: number;
 }
 

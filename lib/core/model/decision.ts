@@ -1,47 +1,51 @@
 import type { Version } from './image.ts';
 import type { Reason } from './reasons/index.ts';
+import type { Evidence, Wait } from './waits.ts';
 
 export interface Candidate {
   tag: string;
-  /** Why it won or lost, for people. */
-  verdict: string;
+  /** Absent if the search had ended above it. The decision's `waits` tell why one is `waiting`. */
+  found?: 'current' | 'best' | 'waiting' | 'unfit';
+  /** Of an unfit one. It completes a sentence that starts with the tag. */
+  why?: string;
 }
 
 export interface AwaitedVersion {
   /** With its digest. */
   version: Version;
-  evidence: string;
+  evidence?: Evidence;
 }
 
-/** What should become of one image, and why. */
+/** What should become of one watch, and why. */
 export interface Decision {
   reason: Reason;
-  message: string;
   from: Version | undefined;
   /** What to write; or, under any other reason, what is being held back. */
   to: Version | undefined;
+  /** A sentence on what the other fields do not tell. It names no other Application. */
+  detail?: string;
+  evidence?: Evidence;
+  /** Every gate that holds each of the best few versions, best version first. */
+  waits: Wait[];
   /** The best few, best first. */
   candidates: Candidate[];
   /** The tags that never counted, by the rule that left them out. */
   excluded: { rule: string; count: number; examples: string[] }[];
-  /** Where the version to write ran and who approved it, if a gate asked for that. It is part of the message. */
-  evidence?: string;
   /** The best few versions that wait for nothing but approval, best first. */
   awaiting?: AwaitedVersion[];
-  /** A better version has yet to pass upstream. */
-  waitsForUpstream?: boolean;
-  /** When time alone may change the decision. */
-  recheckAt?: number;
 }
 
 /** A decision that was made without looking at any tag. */
-export function decided(reason: Reason, message: string, from?: Version, to?: Version): Decision {
-  return { reason, message, from, to, candidates: [], excluded: [] };
+export function decided(reason: Reason, detail: string | undefined, from?: Version, to?: Version): Decision {
+  return { reason, detail, from, to, waits: [], candidates: [], excluded: [] };
 }
 
 const WRITING = new Set<Reason>(['newer-version', 'downgraded', 'rolled-back', 'pin-written']);
 
 /** The version to write now, if there is one. */
-export function versionToWrite({ reason, to }: Decision): Version | undefined {
+export function versionToWrite({ reason, to }: Pick<Decision, 'reason' | 'to'>): Version | undefined {
   return WRITING.has(reason) ? to : undefined;
 }
+
+/** A decision lists this many candidates, and the one at which its search ended. */
+export const CANDIDATES_SHOWN = 8;

@@ -1,6 +1,23 @@
+import type { OneApplication } from './application.ts';
 import type { Reason } from './reasons/index.ts';
 
+/** Goes with a sentence that tells of other Applications. Whoever may not view them all reads `instead`. */
+export interface Mentions {
+  /** Absent if they are not known. */
+  applications?: OneApplication[];
+  instead: { message: string; reason?: Reason };
+}
+
+/** A reason code, and a sentence on it. */
+export interface Verdict {
+  reason: Reason;
+  message: string;
+  mentions?: Mentions;
+  url?: string;
+}
+
 export interface FaultOptions {
+  mentions?: Mentions;
   /** True when trying again later may help; otherwise a person must act. */
   retryable?: boolean;
   retryAfterMs?: number;
@@ -15,6 +32,7 @@ export class Fault extends Error {
   readonly retryable: boolean;
   readonly retryAfterMs: number | undefined;
   readonly status: number | undefined;
+  readonly mentions: Mentions | undefined;
 
   constructor(reason: Reason, message: string, options: FaultOptions = {}) {
     super(message, { cause: options.cause });
@@ -22,6 +40,7 @@ export class Fault extends Error {
     this.retryable = options.retryable ?? false;
     this.retryAfterMs = options.retryAfterMs;
     this.status = options.status;
+    this.mentions = options.mentions;
   }
 }
 
@@ -43,4 +62,21 @@ export function asFault(error: unknown): Fault {
 
 export function invalidSettings(message: string): Fault {
   return new Fault('invalid-settings', message);
+}
+
+// More would make a status large. Only those who may view everything read such a sentence.
+const MAX_MENTIONED = 50;
+
+export function mentionsOf(others: readonly OneApplication[], message: string, reason?: Reason): Mentions {
+  const applications = others.map(({ instance, application }) => ({ instance, application }));
+  return {
+    applications: others.length > MAX_MENTIONED ? undefined : applications,
+    instead: { message, reason },
+  };
+}
+
+/** The same fault, marked as telling of other Applications. */
+export function faultMentioning(error: unknown, mentions: Mentions): Fault {
+  const { reason, message, retryable, retryAfterMs, status } = asFault(error);
+  return new Fault(reason, message, { retryable, retryAfterMs, status, mentions, cause: error });
 }

@@ -1,12 +1,14 @@
+import { randomUUID } from 'node:crypto';
+import type { Version } from './image.ts';
 import type { Subject } from './subject.ts';
 import type { Upstream } from './upstream.ts';
+import type { WatchId } from './watch-id.ts';
 
 /** Messages name things to look at. They never hold a secret or a version to write. */
-export const MESSAGE_VERSION = 2;
+export const MESSAGE_VERSION = 3;
 
 interface Envelope {
-  /** Version 1 differs only in the subjects of a shard, of which just the names are read. */
-  v: 1 | typeof MESSAGE_VERSION;
+  v: typeof MESSAGE_VERSION;
   /** Follows the work through the logs, from webhook to commit. */
   id: string;
   /** When the work began, in milliseconds. */
@@ -48,21 +50,19 @@ export interface ApplicationsMessage extends Envelope {
   origin?: 'push' | 'sweep';
 }
 
-/** One step of a chain that follows rollouts. `at` is when the chain began. */
-export interface FollowMessage extends Envelope {
-  kind: 'follow';
+/** Watches whose next look is due. One without an alias stands for a whole check of its Application. */
+export interface DueMessage extends Envelope {
+  kind: 'due';
   instance: string;
-  chain: string;
-  applications: string[];
+  watches: Pick<WatchId, 'application' | 'alias'>[];
 }
 
-/** One step of a chain that waits for upstreams, on behalf of the watch `alias` of each Application. */
-export interface SoakMessage extends Omit<FollowMessage, 'kind'> {
-  kind: 'soak';
-  alias: string;
-  dueAt: number;
-  /** An id of what the upstreams said. */
-  state: string;
+/** Asks what these watches would make of a version, for `tagwire wait`. Nothing is written. */
+export interface LookupMessage extends Envelope {
+  kind: 'lookup';
+  instance: string;
+  watches: Pick<WatchId, 'application' | 'alias'>[];
+  version: Version;
 }
 
 /** Wakes a lane after a delay, which the writes queue cannot do. */
@@ -81,8 +81,8 @@ export type CheckMessage =
   | PushMessage
   | ShardMessage
   | ApplicationsMessage
-  | FollowMessage
-  | SoakMessage
+  | DueMessage
+  | LookupMessage
   | WakeMessage;
 
 /** Wakes a lane; the work itself is in the store. */
@@ -90,3 +90,16 @@ export interface WriteMessage {
   v: Envelope['v'];
   lane: string;
 }
+
+/** Where a piece of work came from, and how often it has been tried. */
+export interface Trace extends Omit<Envelope, 'v'> {
+  origin: 'push' | 'sweep';
+}
+
+/** For the first message of a new piece of work. */
+export const newEnvelope = (at: number): Envelope => ({
+  v: MESSAGE_VERSION,
+  id: randomUUID(),
+  at,
+  attempt: 0,
+});

@@ -1,12 +1,15 @@
 import type { Attribution } from './attribution.ts';
+import type { Decision } from './decision.ts';
+import type { Verdict } from './fault.ts';
 import type { Version } from './image.ts';
-import type { Reason } from './reasons/index.ts';
+import type { Evidence } from './waits.ts';
 
 /** Users' data about one watch. Changing a shape here needs a new STORE_VERSION and a migration. */
 export interface WatchRecord {
-  /** The Application and the repository that the versions belong to. */
+  /** Tells apart the records of an Application that lists one repository several times. */
+  alias?: string;
+  /** That of the Application which the versions belong to. */
   uid?: string;
-  repository?: string;
   /** Oldest first. */
   versions: VersionRecord[];
   holds: Hold[];
@@ -16,10 +19,19 @@ export interface WatchRecord {
   rollback?: Attribution & { from: Version; to: Version };
   /** When the holds were last lifted. Earlier undoings no longer count. */
   retriedAt?: number;
+  /** Its gates by setting, and when they were read. The journal tells when they change. */
+  gates?: { settings: Record<string, string>; readAt: number };
   /** When a sweep first missed the watch. The record expires some time after that. */
   goneAt?: number;
   /** Ids of the data of format version 1 that the record has taken in. */
   migrated?: string[];
+  /** Ids of the parts of its record of format version 2, as they were last taken in. */
+  imported?: string[];
+}
+
+/** The records of one repository in one Application. Nearly always there is one. */
+export interface LedgerEntry {
+  records: WatchRecord[];
 }
 
 export type VersionState =
@@ -69,9 +81,7 @@ export interface VersionRecord {
   endedAt?: number;
 }
 
-export interface OwnWrite {
-  reason: Reason;
-  message: string;
+export interface OwnWrite extends Pick<Decision, 'reason' | 'detail' | 'evidence'> {
   /** Equal for the versions of one Application that went out in one patch or commit. */
   release: string;
   /** The Application was failing already, and not because of an update of ours. */
@@ -89,12 +99,6 @@ export interface SideBranchState {
   verdict?: Verdict;
   /** Set while tagwire means to merge its pull request: when the wait began. */
   mergeAwaitedSince?: number;
-}
-
-export interface Verdict {
-  reason: Reason;
-  message: string;
-  url?: string;
 }
 
 export type FailureCause = 'degraded' | 'sync' | 'render' | 'deadline' | 'stuck' | 'no-effect';
@@ -118,8 +122,9 @@ export interface ApprovalRequest {
   replaces?: Version;
   /** How many people must agree. */
   needed: number;
-  /** Where it ran, and what changed in its source. */
-  summary: string;
+  evidence?: Evidence;
+  /** The page that compares the sources of the two versions. */
+  changesUrl?: string;
   at: number;
   isAnnounced: boolean;
   votes: Attribution[];

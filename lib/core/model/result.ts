@@ -1,10 +1,8 @@
-import type { DecisionInput } from './decision-input.ts';
 import type { ChartLocation } from './chart.ts';
-import type { Decision } from './decision.ts';
 import type { Live } from './live.ts';
 import { REASONS, type Reason } from './reasons/index.ts';
 import type { Outcome } from './reasons/meaning.ts';
-import type { Reading } from './target.ts';
+import type { GateName } from './waits.ts';
 import type { ArtifactKindName } from './watch.ts';
 
 /** What became of one image of one Application. `sweep --json` prints these. */
@@ -25,6 +23,8 @@ export interface Result {
   reason: Reason;
   message: string;
   live: Live;
+  /** Every gate that holds a waiting version. A pin or a pause names no version. */
+  waits: { version: string | null; gate: GateName; upstream?: string; until?: number }[];
   /** Of an update: where its version ran before, and who approved it. */
   evidence?: string;
   /** Where the registry login came from. */
@@ -36,32 +36,17 @@ export interface Result {
   diff?: string;
 }
 
-/** A result, and what it rests on as far as the work got. */
-export interface ResultWithEvidence {
-  result: Result;
-  decision?: Decision;
-  reading?: Reading;
-  input?: DecisionInput;
-}
-
-/** The version that the target has after this result. */
-export const versionInTarget = ({ outcome, reason, from, to }: Result): string | null =>
-  outcome === 'updated' && reason !== 'pull-request-opened' ? to : from;
-
-export function remedyOf({ outcome, reason }: Result): string {
+export function remedyOf({ outcome, reason }: Pick<Result, 'outcome' | 'reason'>): string {
   if (outcome !== 'would-update') return REASONS[reason].remedy;
   return reason === 'rolled-back'
     ? 'The next check rolls it back, unless that is a dry run too. Push a fixed version to go forward instead.'
     : 'Nothing to do: the next push or sweep writes it, unless that is a dry run too.';
 }
 
+/** A stored status, or an event of the history, as programs get it. */
 export interface RecordedResult extends Result {
   /** When this outcome was first seen, in milliseconds. */
   at: number;
-  /** For a failure: whether people have been told of it. */
-  announced?: boolean;
-  /** Changes whenever the decision that is stored beside it does. */
-  decisionId?: string;
   /** In the history: equal for one event, however often it is recorded. */
   id?: string;
   /** In the history of what a person did: who, and why. */
@@ -83,6 +68,10 @@ export interface SenderRecord {
   tag?: string;
 }
 
-/** For an entry of the history that a person caused: who, and why. */
-export const describeActor = ({ actor, note }: RecordedResult): string | undefined =>
-  actor && `by ${actor}${note ? `: ${note}` : ''}`;
+/** The last signs of life. */
+export interface Signals {
+  /** By instance. */
+  sweeps: Record<string, SweepRecord>;
+  /** By webhook name, or `ecr-event`. */
+  senders: Record<string, SenderRecord>;
+}

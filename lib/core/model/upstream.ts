@@ -1,9 +1,10 @@
+import type { OneApplication } from './application.ts';
 import type { Version } from './image.ts';
 import type { Subject } from './subject.ts';
 
 /** One image of an Application that a watch is promoted from. It travels in messages. */
 export interface Upstream {
-  /** Its key in the ledger. */
+  /** Its `watchKey`. */
   id: string;
   instance: string;
   subject: Subject;
@@ -17,12 +18,11 @@ export interface UpstreamVersion extends Version {
   rollingOutSince?: number;
   healthySince?: number;
   leftAt?: number;
-  withdrawn?: 'failed' | 'was rolled back';
+  withdrawn?: 'failed' | 'rolled-back';
 }
 
 export interface UpstreamFacts {
-  /** For people: `[INSTANCE:]NAMESPACE/NAME`. */
-  name: string;
+  application: OneApplication;
   /** It runs another repository, from which images are copied, so only the digest tells them. */
   isCopySource: boolean;
   /** Oldest first. */

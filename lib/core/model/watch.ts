@@ -1,3 +1,4 @@
+import { idOf, keyOf, type OneApplication } from './application.ts';
 import type { ChartLocation } from './chart.ts';
 
 export const ARTIFACT_KIND_NAMES = ['image', 'chart'] as const;
@@ -124,6 +125,8 @@ export interface Watch extends Artifact {
   writeBack: WriteBack;
   /** The aliases, its own among them, that move only at once and to the same tag. */
   together?: string[];
+  /** Set where the Application lists this repository several times: all those aliases, in the order of the list. */
+  twins?: string[];
   forceUpdate: boolean;
   pullSecret?: string;
   pullSecretCluster?: string;
@@ -135,3 +138,14 @@ export const followsDigest = ({ strategy, pinDigest }: Selection): boolean =>
 
 /** Whether the strategy ranks by times, which only the registry knows. */
 export const goesByTime = ({ strategy }: Selection): boolean => strategy.startsWith('newest-');
+
+/** The Application that an entry of `own`'s promote-from means. */
+export function upstreamNamed(
+  { instance, namespace, name }: UpstreamName,
+  own: OneApplication,
+): OneApplication {
+  return {
+    instance: instance ?? own.instance,
+    application: keyOf({ namespace: namespace ?? idOf(own.application).namespace, name }),
+  };
+}

@@ -51,13 +51,13 @@ export function formatTime(ms: number): string {
   return new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
-/** As a duration is written in the settings, to its two largest units: `1h30m`. */
-export function formatDuration(ms: number): string {
+/** As a duration is written in the settings, to its largest units: `1h30m`. */
+export function formatDuration(ms: number, units = 2): string {
   const counts = { d: ms / DAY, h: (ms % DAY) / HOUR, m: (ms % HOUR) / MINUTE, s: (ms % MINUTE) / SECOND };
   const parts = Object.entries(counts).filter(([, count]) => count >= 1);
   return (
     parts
-      .slice(0, 2)
+      .slice(0, units)
       .map(([unit, count]) => `${Math.floor(count)}${unit}`)
       .join('') || '0s'
   );

@@ -50,7 +50,7 @@ function withdrawalOf(entries: readonly VersionRecord[], index: number): Upstrea
   const wasThereBefore = entries.slice(0, index).some(({ version }) => sameVersion(version, next.version));
   const order = compareTags(next.version, entry.version);
   const wentBack = entry.state === 'rolled-back' || (order ? order < 0 : wasThereBefore);
-  return wentBack ? 'was rolled back' : undefined;
+  return wentBack ? 'rolled-back' : undefined;
 }
 
 /** The entries that have been in an upstream's target, oldest first. */

@@ -133,6 +133,13 @@ function markNeighbours(all: readonly WatchSettings[]): void {
   }
 }
 
+function markTwins(all: readonly WatchSettings[]): void {
+  for (const twins of groupBy(all, ({ repository }) => repository).values()) {
+    for (const entry of twins)
+      if ('watch' in entry && twins.length > 1) entry.watch.twins = twins.map(({ alias }) => alias);
+  }
+}
+
 function readWatches(
   metadata: ObjectMeta,
   listPrefix: string | undefined,
@@ -147,6 +154,7 @@ function readWatches(
   const values = new SettingValues();
   const images = [...entries.values()].map((twins) => readWatch(twins, annotations, claim, naming, values));
   markNeighbours(images);
+  markTwins(images);
   const warnings = annotations.strays.flatMap(({ fails, message }) => (fails ? [] : message));
   return { images: checkAcrossWatches(images, annotations.general, annotations.byAlias.values()), warnings };
 }

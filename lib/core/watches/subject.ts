@@ -44,7 +44,11 @@ function gitEvidenceOf(tracked: Tracked, { running, shownBy }: Shown, url: strin
 }
 
 /** Fails as `locate` does. */
-export function subjectOf(listed: Tracked, readAt: number): { subject: Subject; target: Target } {
+export function subjectOf(
+  listed: Tracked,
+  instanceId: string,
+  readAt: number,
+): { subject: Subject; target: Target } {
   const shown = kindOf(listed.watch).running.shown(listed);
   const { watch, running, shownBy, inUse } = shown;
   const tracked = { ...listed, watch };
@@ -52,6 +56,7 @@ export function subjectOf(listed: Tracked, readAt: number): { subject: Subject; 
   const target = locate(app, watch, tracked);
   const evidence = target.kind === 'git' ? gitEvidenceOf(tracked, shown, target.url) : {};
   const subject: Subject = {
+    instanceId,
     app: applicationSummary(app),
     watch,
     status: { ...rolloutStatusOf(app, running, evidence), shownBy },

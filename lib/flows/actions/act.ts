@@ -1,22 +1,22 @@
-import { randomUUID } from 'node:crypto';
 import type { Attribution } from '../../core/model/attribution.ts';
 import { parseChartVersion } from '../../core/model/chart.ts';
 import { unique } from '../../core/model/collections.ts';
 import { parseVersion, type Version } from '../../core/model/image.ts';
-import { REASONS } from '../../core/model/reasons/index.ts';
-import { versionInTarget, type Result } from '../../core/model/result.ts';
+import type { NewEvent, OrderName } from '../../core/model/journal.ts';
+import { EVERYTHING } from '../../core/model/watch-id.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { excerpt } from '../../core/model/words.ts';
-import { appendHistory, type News } from '../ledger/news.ts';
-import { EVERYTHING, RESULTS } from '../partitions.ts';
+import { orderEvent, wholeOf } from '../../core/status/events.ts';
+import { versionInTarget } from '../../core/status/outcome.ts';
+import { bestEffort } from '../context.ts';
 import {
   ActionRefused,
+  recordOrders,
   type Action,
-  type ActionChange,
   type ActionContext,
   type ActionOrder,
   type ActionOutcome,
 } from './action.ts';
-import { recordActivity } from './activity.ts';
 import { approveAction } from './approve.ts';
 import { pauseAction } from './pause.ts';
 import { pinAction } from './pin.ts';
@@ -35,11 +35,9 @@ const ACTIONS = {
   retry: retryAction,
   approve: approveAction,
   reject: rejectAction,
-} satisfies Record<string, Action>;
+} satisfies Partial<Record<OrderName, Action>>;
 
 export type ActionName = keyof typeof ACTIONS;
-
-export const ACTION_NAMES = Object.keys(ACTIONS) as ActionName[];
 
 export const MAX_NOTE_LENGTH = 500;
 
@@ -71,40 +69,41 @@ export function attributionOf(
   at: number,
 ): Attribution {
   if (note.length > MAX_NOTE_LENGTH) throw badInput(`Shorten the reason to ${MAX_NOTE_LENGTH} characters.`);
-  // Both end up in commit messages and in lines of the history.
+  // Both end up in commit messages and in the journal.
   return { actor: excerpt(actor), at, note: excerpt(note, MAX_NOTE_LENGTH) || undefined };
 }
 
 function watchesOf(
   request: ActionRequest,
-  known: readonly Result[],
+  known: readonly WatchStatus[],
 ): Pick<ActionOrder, 'application' | 'watches'> {
   const { application, instance, alias } = request;
   if (application === EVERYTHING) {
     if (instance)
       throw badInput('An action on everything applies to every instance. Leave the instance out.');
-    return { watches: known.filter((result) => result.application) };
+    return { watches: known.filter((status) => status.application) };
   }
   const own = known.filter(
     (one) => one.application === application && one.instance === (instance ?? one.instance),
   );
-  const [only, ...others] = unique(own.map((result) => result.instance));
+  const [only, ...others] = unique(own.map((status) => status.instance));
   if (!only) throw new ActionRefused('unknown-application', `No Application "${application}" is watched.`);
   if (others.length > 0)
     throw badInput(`${application} is in the instances ${[only, ...others].join(' and ')}. Name one.`);
   const watches = own.filter((result) => alias === undefined || result.alias === alias);
-  if (watches.length > 0) return { application: { instance: only, application }, watches };
-  const aliases = own.flatMap((result) => result.alias ?? []).join(', ');
+  if (watches[0])
+    return { application: { instance: only, instanceId: watches[0].instanceId, application }, watches };
+  const aliases = own.flatMap((status) => status.alias ?? []).join(', ');
   throw badInput(
-    `${application} has no watch "${alias}". ${aliases ? `It has: ${aliases}.` : own[0]?.message}`,
+    `${application} has no watch "${alias}". ${aliases ? `It has: ${aliases}.` : own[0]?.fault?.message}`,
   );
 }
 
-/** Checks a request against the results that are known, and stores nothing. */
+/** Checks a request against the statuses that are known, and stores nothing. */
 export function orderOf(
   name: ActionName,
   request: ActionRequest,
-  known: readonly Result[],
+  known: readonly WatchStatus[],
   now: number,
 ): ActionOrder {
   const { takes }: Action = ACTIONS[name];
@@ -121,44 +120,60 @@ export function orderOf(
   };
 }
 
-function historyEntry({ watch, reason, message, version }: ActionChange, { actor, note }: Attribution): News {
-  const { instance, application, alias, kind, image, live } = watch;
-  const { outcome } = REASONS[reason];
-  const versions = { from: versionInTarget(watch), to: version ?? null };
-  const result = { instance, application, alias, kind, image, ...versions, outcome, reason, message, live };
-  return { id: randomUUID(), result, actor, note };
-}
-
-async function recordedFor(
-  { store }: ActionContext,
-  { instance, application }: ActionRequest,
-): Promise<Result[]> {
-  return [...(await store.list(RESULTS, instance && `${instance}/${application}/`)).values()];
+/** One event for each watch that it changed. An order that takes no alias is about the whole Application, or about all. */
+function eventsOfOrder(
+  name: ActionName,
+  { application, by }: ActionOrder,
+  { message, changes }: ActionOutcome,
+): NewEvent[] {
+  const { takes }: Action = ACTIONS[name];
+  if (!takes.includes('alias'))
+    return [orderEvent(name, by, wholeOf(application, by.at), { detail: message })];
+  return changes.flatMap(({ watch, message: detail, version: to, dropped = [] }) => [
+    ...dropped,
+    orderEvent(name, by, watch, { detail, from: versionInTarget(watch), to }),
+  ]);
 }
 
 /**
- * Stores what a person ordered, and enters it in the history and the log. It fails with `ActionRefused` before it
- * stores anything. The caller then has the Applications of the `changes` checked. `known` stands in for the stored
- * results, where the caller has fresher ones.
+ * Stores what a person ordered, and then enters it in the journal, or fails with `ActionRefused`. `known` are the latest
+ * statuses. The caller then has the Applications of the `changes` checked.
  */
 export async function act(
   context: ActionContext,
   name: ActionName,
   request: ActionRequest,
-  known?: readonly Result[],
+  known: readonly WatchStatus[],
 ): Promise<ActionOutcome> {
-  const order = orderOf(name, request, known ?? (await recordedFor(context, request)), context.clock.now());
+  const order = orderOf(name, request, known, context.clock.now());
   const outcome = await ACTIONS[name].run(context, order);
-  if (!outcome.changed) return outcome;
-  await recordActivity(context, {
-    action: name,
-    ...order.application,
-    ...order.by,
-    message: outcome.message,
-  });
-  await appendHistory(
-    context,
-    outcome.changes.map((change) => historyEntry(change, order.by)),
-  );
+  if (outcome.changed) await recordOrders(context, eventsOfOrder(name, order, outcome));
   return outcome;
+}
+
+/** Enters in the journal that an order was refused, if it named an Application that is known, or all. It never fails. */
+export async function recordRefusal(
+  context: ActionContext,
+  name: OrderName,
+  request: ActionRequest,
+  known: readonly WatchStatus[],
+  message: string,
+): Promise<void> {
+  const { application, instance, alias, actor, note } = request;
+  const own = known.filter(
+    (one) => one.application === application && one.instance === (instance ?? one.instance),
+  );
+  if (own.length === 0 && application !== EVERYTHING) return;
+  const by = attributionOf({ actor, note: note?.slice(0, MAX_NOTE_LENGTH) }, context.clock.now());
+  const [only, ...others] = own.filter((one) => one.alias === (alias ?? one.alias));
+  const status = only && others.length === 0 ? only : wholeOf(own[0], by.at);
+  const to = request.version ? { tag: excerpt(request.version, 200) } : undefined;
+  const event = orderEvent(
+    name,
+    by,
+    status,
+    { detail: excerpt(message, 1000), from: versionInTarget(status), to },
+    'order-refused',
+  );
+  await bestEffort(context, 'record a refused order', recordOrders(context, [event]));
 }

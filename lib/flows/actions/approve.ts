@@ -1,17 +1,16 @@
 import { approversOf, withVote } from '../../core/ledger/approvals.ts';
-import { EMPTY_RECORD, type ApprovalRequest, type WatchRecord } from '../../core/model/record.ts';
 import { setsVersion } from '../../core/ledger/versions.ts';
 import { unique } from '../../core/model/collections.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
-import type { Result } from '../../core/model/result.ts';
+import type { ApprovalRequest, WatchRecord } from '../../core/model/record.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { plural } from '../../core/model/words.ts';
-import { LEDGER } from '../partitions.ts';
-import { watchKey } from '../watch-check.ts';
 import {
   ActionRefused,
   changedAll,
   changeWatch,
   describeWatch,
+  recordsOf,
   type Action,
   type ActionContext,
   type ActionOrder,
@@ -44,16 +43,14 @@ export async function answerRequests(
   context: ActionContext,
   { watches, version, application }: ActionOrder,
   answer: (record: WatchRecord, request: ApprovalRequest) => WatchRecord,
-): Promise<{ watch: Result; record: WatchRecord; version: Version }[]> {
+): Promise<{ watch: WatchStatus; record: WatchRecord; version: Version }[]> {
   if (!version) throw new ActionRefused('bad-input', 'Name the version, such as 1.2.3.');
-  const records = await context.store.get(LEDGER, watches.map(watchKey));
-  const waiting = watches.filter((watch) =>
-    requestFor(records.get(watchKey(watch)) ?? EMPTY_RECORD, version),
-  );
-  if (waiting.length === 0) throw nothingWaits(records.values(), application?.application, version);
+  const recordOf = await recordsOf(context, watches);
+  const waiting = watches.filter((watch) => requestFor(recordOf(watch), version));
+  if (waiting.length === 0) throw nothingWaits(watches.map(recordOf), application?.application, version);
   return Promise.all(
     waiting.map(async (watch) => {
-      const record = await changeWatch(context, watch, (stored) => {
+      const { after: record } = await changeWatch(context, watch, (stored) => {
         const request = requestFor(stored, version);
         if (!request) throw nothingWaits([stored], watch.application, version);
         return answer(stored, request);
@@ -77,7 +74,7 @@ export const approveAction: Action = {
             ? `It needs ${plural(missing, 'more approval')}, by somebody else.`
             : 'It goes as soon as the other gates allow.';
         const message = `${formatVersion(version)} is approved for ${describeWatch(watch)}. ${next}`;
-        return { watch, reason: 'approved', message, version: formatVersion(version) };
+        return { watch, message, version };
       }),
     );
   },

@@ -1,9 +1,9 @@
-import { EVERYTHING, PAUSES } from '../partitions.ts';
-import { applicationKey } from '../watch-check.ts';
+import { EVERYTHING, pauseKey } from '../../core/model/watch-id.ts';
+import { PAUSES } from '../store/partitions.ts';
 import type { Action, ActionOrder } from './action.ts';
 
 export const pauseKeyOf = ({ application }: ActionOrder): string =>
-  application ? applicationKey(application) : EVERYTHING;
+  application ? pauseKey(application.instanceId, application.application) : EVERYTHING;
 
 export const pauseAction: Action = {
   takes: ['all'],
@@ -14,7 +14,7 @@ export const pauseAction: Action = {
     return {
       changed: true,
       message,
-      changes: order.watches.map((watch) => ({ watch, reason: 'paused', message })),
+      changes: order.watches.map((watch) => ({ watch, message })),
     };
   },
 };

@@ -1,25 +1,26 @@
-import type { Result, ResultWithEvidence } from '../../core/model/result.ts';
-import type { OneApplication } from '../asked-checks.ts';
+import type { OneApplication } from '../../core/model/application.ts';
+import { watchKey } from '../../core/model/watch-id.ts';
+import type { StatusReport, WatchStatus } from '../../core/model/watch-status.ts';
+import { commit } from '../commit/commit.ts';
+import { findingsOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
-import { storeNews } from '../ledger/news.ts';
-import { hasChanged, observedChange, observedNews, Observer } from '../ledger/observe.ts';
-import { changeRecords, loadRecords } from '../ledger/records.ts';
-import { watchKey, type WatchCheck } from '../watch-check.ts';
-import { inspectTargets } from '../watchers.ts';
+import { inspectTargets } from '../read/inspect.ts';
+import { Observer } from '../read/observe.ts';
+import { loadRecords } from '../read/records.ts';
 
 /**
  * Brings the records of these Applications in step with their targets, and writes to none of them. An action then
- * rests on what is there now, even in a store that has never seen them. Gives the results of `dryRun`.
+ * rests on what is there now, even in a store that has never seen them. Gives the statuses of `dryRun`.
  */
 export async function readBeforeAction(
   context: Context,
   targets: readonly OneApplication[],
-  dryRun: () => Promise<ResultWithEvidence[]>,
-): Promise<Result[]> {
+  dryRun: () => Promise<StatusReport[]>,
+): Promise<WatchStatus[]> {
   // They are read before their targets, so that the ledger can tell a reading that a write has overtaken.
   const checks = await loadRecords(context, await inspectTargets(context, targets));
-  const evidence = await dryRun();
-  const readings = new Map(evidence.map(({ result, reading }) => [watchKey(result), reading]));
+  const reports = await dryRun();
+  const readings = new Map(reports.map(({ status, reading }) => [watchKey(status), reading]));
 
   const observer = new Observer(context);
   const observed = await Promise.all(
@@ -28,14 +29,9 @@ export async function readBeforeAction(
       return reading && !check.fault ? [observer.observe(check, { reading })] : [];
     }),
   );
-  await storeObserved(context, observed);
-  return evidence.map(({ result }) => result);
-}
-
-async function storeObserved(context: Context, checks: readonly WatchCheck[]): Promise<void> {
-  await storeNews(context, observedNews(context, checks));
-  await changeRecords(
+  await commit(
     context,
-    new Map(checks.filter(hasChanged).map((check) => [check.id, observedChange(check)])),
+    observed.map((check) => findingsOf(context, check)),
   );
+  return reports.map(({ status }) => status);
 }

@@ -12,7 +12,7 @@ export const rejectAction: Action = {
     return changedAll(
       answered.map(({ watch, version }) => {
         const message = `${formatVersion(version)} is rejected for ${describeWatch(watch)}, and stays held until "tagwire retry".`;
-        return { watch, reason: 'rejected', message, version: formatVersion(version) };
+        return { watch, message, version };
       }),
     );
   },

@@ -1,5 +1,6 @@
 import { describeAttribution, type Attribution } from '../../core/model/attribution.ts';
-import { EVERYTHING, PAUSES } from '../partitions.ts';
+import { EVERYTHING } from '../../core/model/watch-id.ts';
+import { PAUSES } from '../store/partitions.ts';
 import { ActionRefused, alreadySo, type Action, type ActionChange, type ActionOrder } from './action.ts';
 import { pauseKeyOf } from './pause.ts';
 
@@ -32,7 +33,7 @@ export const resumeAction: Action = {
     const ended = `The pause of ${paused} has ended.`;
     const changes = order.watches.map((watch): ActionChange => ({
       watch,
-      reason: 'resumed',
+
       message: ended,
     }));
     return { changed: true, message: [ended, ...remaining].join(' '), changes };

@@ -1,8 +1,8 @@
-import type { WatchRecord } from '../../core/model/record.ts';
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
 import { formatVersion } from '../../core/model/image.ts';
-import type { Result } from '../../core/model/result.ts';
+import type { WatchRecord } from '../../core/model/record.ts';
+import type { WatchId } from '../../core/model/watch-id.ts';
 import {
   ActionRefused,
   changedOne,
@@ -13,7 +13,7 @@ import {
   type ActionOrder,
 } from './action.ts';
 
-function withRollback(record: WatchRecord, watch: Result, { version: meant, by }: ActionOrder): WatchRecord {
+function withRollback(record: WatchRecord, watch: WatchId, { version: meant, by }: ActionOrder): WatchRecord {
   const [from, to] = [currentEntry(record)?.version, rollbackTarget(record)];
   if (from && meant && !setsVersion([from], meant)) {
     const moved = `${describeWatch(watch)} is on ${formatVersion(from)} now, not on ${formatVersion(meant)}.`;
@@ -35,12 +35,12 @@ export const rollbackAction: Action = {
   takes: ['alias', 'version'],
   async run(context, order) {
     const watch = onlyWatch(order.watches);
-    const { rollback, pin } = await changeWatch(context, watch, (record) =>
-      withRollback(record, watch, order),
-    );
+    const {
+      after: { rollback, pin },
+    } = await changeWatch(context, watch, (record) => withRollback(record, watch, order));
     const [from, to] = [rollback?.from, rollback?.to].map((version = {}) => formatVersion(version));
     const pinned = pin ? ` The pin moves to ${to}.` : '';
     const message = `${describeWatch(watch)} goes back to ${to}, and ${from} is held.${pinned}`;
-    return changedOne({ watch, reason: 'rollback-requested', message, version: to });
+    return changedOne({ watch, message, version: rollback?.to });
   },
 };

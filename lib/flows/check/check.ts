@@ -2,18 +2,19 @@ import { groupBy, unique } from '../../core/model/collections.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
 import type { CheckMessage, PushMessage } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import { bestEffort, inTime, type Context } from '../context.ts';
-import { Evaluator } from '../evaluator.ts';
-import { follow } from '../follow/follow.ts';
-import { wakeChannels } from '../ledger/outbox.ts';
-import { RUNNING_SHARDS } from '../partitions.ts';
-import { wakeDownstreams } from '../promotion/downstreams.ts';
-import { soakStep } from '../promotion/soak.ts';
-import { recordResults } from '../results.ts';
+import { commit } from '../commit/commit.ts';
+import { wakeDownstreams } from '../commit/downstreams.ts';
+import { wakeChannels } from '../commit/outbox.ts';
+import { bestEffort, inTime, timeToMigrate, type Context } from '../context.ts';
+import { Evaluator } from '../decide/evaluator.ts';
+import { continueMigration, migrate } from '../migrate/migrate.ts';
+import { indexedWatchers, listNewWatchers, type Watchers } from '../read/watchers.ts';
+import { RUNNING_SHARDS } from '../store/partitions.ts';
 import { sweep } from '../sweep/sweep.ts';
-import { indexedWatchers, listNewWatchers, watchersOf, type Watchers } from '../watcher-index.ts';
+import { takeDue } from './due.ts';
 import { distinctChecks, gather } from './gather.ts';
-import { forgetPushedTags, giveHeadStart, noteSenders, recheckUnlistedTag, retryPushes } from './pushes.ts';
+import { answerLookup } from './lookup.ts';
+import { forgetPushedTags, noteSenders, recheckUnlistedTag, retryPushes } from './pushes.ts';
 import { triage } from './triage.ts';
 
 function isFor({ name }: Instance, message: CheckMessage): boolean {
@@ -28,25 +29,28 @@ async function checkWatches(
   messages: readonly CheckMessage[],
   watchers: Watchers,
 ): Promise<Evaluator> {
-  const [{ checks, refusals, unwatched }, followed] = await Promise.all([
+  const [{ checks, refusals, unwatched }, due] = await Promise.all([
     gather(context, instance, messages, watchers),
-    follow(
+    takeDue(
       context,
       instance,
-      messages.filter((message) => message.kind === 'follow'),
+      messages.filter((message) => message.kind === 'due'),
     ),
   ]);
   const evaluator = new Evaluator(
     context,
     messages.flatMap((message) => (message.kind === 'shard' && message.upstreams) || []),
   );
-  const [hasNotices] = await Promise.all([
-    recordResults(context, refusals),
+  const [{ hasNotices }] = await Promise.all([
+    commit(
+      context,
+      refusals.map((report) => ({ report })),
+    ),
     wakeDownstreams(context, unwatched),
     ...messages
-      .filter((message) => message.kind === 'soak')
-      .map((message) => soakStep(context, instance, message)),
-    triage(context, evaluator, distinctChecks([...checks, ...followed])),
+      .filter((message) => message.kind === 'lookup')
+      .map((message) => answerLookup(context, instance, message)),
+    triage(context, evaluator, distinctChecks([...checks, ...due])),
   ]);
   if (hasNotices) await wakeChannels(context);
   return evaluator;
@@ -58,11 +62,9 @@ async function checkNewWatchers(
   instance: Instance,
   pushes: readonly PushMessage[],
   indexed: Watchers,
-  checkingIndexed: Promise<unknown>,
 ): Promise<Evaluator | Fault> {
   const pushed = pushes.map(({ repository }) => repository);
-  if (pushed.every((repository) => watchersOf(indexed, repository).length > 0))
-    await giveHeadStart(context, instance, checkingIndexed);
+
   const found = await inTime(context, () => listNewWatchers(context, instance, pushed, indexed)).catch(
     asFault,
   );
@@ -76,10 +78,9 @@ async function checkInstance(
   indexed: Watchers,
 ): Promise<void> {
   const received = messages.filter((message) => message.kind === 'push');
-  const checking = checkWatches(context, instance, messages, indexed);
   const outcomes = await Promise.all([
-    checking,
-    received.length > 0 && checkNewWatchers(context, instance, received, indexed, checking),
+    checkWatches(context, instance, messages, indexed),
+    received.length > 0 && checkNewWatchers(context, instance, received, indexed),
   ]);
 
   const alike = groupBy(received, ({ repository, tag, attempt }) => `${repository}:${tag} ${attempt}`);
@@ -97,6 +98,7 @@ async function checkInstance(
 
 /** Finds what the messages may change. It retries its own faults, and fails only if the store or a queue does. */
 export async function check(context: Context, messages: readonly CheckMessage[]): Promise<void> {
+  await migrate(context, timeToMigrate(context));
   const lanes = messages.flatMap((message) => (message.kind === 'wake' ? [message.lane] : []));
   if (lanes.length > 0) await context.queues.wake(unique(lanes));
   // An instance that fails is in the status, and the next sweep is its retry.
@@ -116,4 +118,5 @@ export async function check(context: Context, messages: readonly CheckMessage[])
   ]);
   const shards = messages.flatMap((message) => (message.kind === 'shard' ? [message.shard] : []));
   if (shards.length > 0) await context.work.delete(RUNNING_SHARDS, shards);
+  await continueMigration(context, timeToMigrate(context), 'check');
 }

@@ -1,21 +1,20 @@
-import { ARTIFACT_KINDS } from '../../core/artifacts/index.ts';
-import { keyOf } from '../../core/model/application.ts';
+import { kindOf } from '../../core/artifacts/index.ts';
+import type { OneApplication } from '../../core/model/application.ts';
 import { groupBy } from '../../core/model/collections.ts';
-import type { CheckMessage, PushMessage } from '../../core/model/messages.ts';
+import type { CheckMessage, PushMessage, Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Artifact, Watch } from '../../core/model/watch.ts';
-import type { OneApplication } from '../asked-checks.ts';
+import { higherPriorityTrace, traceOf } from '../../core/model/check-messages.ts';
+import { refusalOf, type Report } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
-import { inspectByName } from '../inspect.ts';
-import { refusalOf, type Report } from '../reports.ts';
-import { higherPriorityTrace, traceOf } from '../retries.ts';
-import { beginCheck, type Trace, type WatchCheck } from '../watch-check.ts';
-import { watchersOf, type Watchers } from '../watcher-index.ts';
+import { inspectByName, type Refused } from '../read/inspect.ts';
+import { watchersOf, type Watchers } from '../read/watchers.ts';
+import { beginCheck, type WatchCheck } from '../watch-check.ts';
 
 /** Asks for some watches of one Application. */
 interface Request {
   trace: Trace;
-  wants(watch: { alias: string | null } & Partial<Artifact>): boolean;
+  wants(alias: string | null, artifact: Artifact | undefined): boolean;
 }
 
 export interface Gathered {
@@ -32,7 +31,7 @@ function requestsOfPushes(pushes: readonly PushMessage[], watchers: Watchers): R
     const trace = some.map(traceOf).reduce(higherPriorityTrace);
     const request: Request = {
       trace,
-      wants: ({ kind, ...watch }) => !!kind && ARTIFACT_KINDS[kind].catalog.isPushed(watch, pushed),
+      wants: (_, artifact) => !!artifact && kindOf(artifact).catalog.isPushed(artifact, pushed),
     };
     return watchersOf(watchers, pushed).map((application) => [application, request]);
   });
@@ -41,15 +40,11 @@ function requestsOfPushes(pushes: readonly PushMessage[], watchers: Watchers): R
 function requestsOf(message: CheckMessage): Requests {
   const trace = traceOf(message);
   if (message.kind === 'applications') {
-    const wants: Request['wants'] = ({ alias }) => message.aliases?.includes(alias ?? '') ?? true;
+    const wants: Request['wants'] = (alias) => message.aliases?.includes(alias ?? '') ?? true;
     return message.applications.map((application) => [application, { trace, wants }]);
   }
-  // The subjects of a shard of version 1 lack what is needed today, so their Applications are read again.
-  const outdated = message.kind === 'shard' && message.v === 1 ? message.subjects : [];
-  return outdated.map(({ app, watch }) => [
-    keyOf(app),
-    { trace, wants: ({ alias }) => alias === watch.alias },
-  ]);
+  const whole = message.kind === 'due' ? message.watches.filter(({ alias }) => alias === null) : [];
+  return whole.map(({ application }) => [application, { trace, wants: () => true }]);
 }
 
 async function readRequested(
@@ -64,15 +59,17 @@ async function readRequested(
     watch.together
       ? watches.map(({ subject }) => subject.watch).filter(({ alias }) => watch.together?.includes(alias))
       : [watch];
-  const tracesFor = (...group: Parameters<Request['wants']>[0][]): Trace[] => {
+  const tracesFor = (...group: Pick<Refused, 'alias' | 'artifact'>[]): Trace[] => {
     const traces = requests
-      .filter((one) => group.some((watch) => watch.alias === null || one.wants(watch)))
+      .filter((one) => group.some(({ alias, artifact }) => alias === null || one.wants(alias, artifact)))
       .map(({ trace }) => trace);
     return traces.length > 0 ? [traces.reduce(higherPriorityTrace)] : [];
   };
   return {
     checks: watches.flatMap(({ subject }) =>
-      tracesFor(...groupOf(subject.watch)).map((trace) => beginCheck(instance, subject, trace)),
+      tracesFor(...groupOf(subject.watch).map((artifact) => ({ alias: artifact.alias, artifact }))).map(
+        (trace) => beginCheck(instance, subject, trace),
+      ),
     ),
     unwatched: watches.length + refused.length === 0 ? [{ instance: instance.name, application: key }] : [],
     refusals: refused.flatMap((refusal) =>
@@ -97,7 +94,7 @@ export async function gather(
   watchers: Watchers,
 ): Promise<Gathered> {
   const swept = messages.flatMap((message) =>
-    message.kind === 'shard' && message.v !== 1
+    message.kind === 'shard'
       ? message.subjects.map((subject) => beginCheck(instance, subject, traceOf(message)))
       : [],
   );

@@ -1,22 +1,17 @@
-import { within } from '../../core/model/batches.ts';
 import { groupBy, unique } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { Fault } from '../../core/model/fault.ts';
 import type { PushMessage } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import { forgetTags } from '../catalog/catalog.ts';
+import { retry } from '../commit/retries.ts';
 import type { Context } from '../context.ts';
-import { SENDERS, SWEEPS } from '../partitions.ts';
-import { retry } from '../retries.ts';
+import { forgetTags } from '../decide/catalog/catalog.ts';
+import { SENDERS } from '../store/partitions.ts';
 
 /** What `check` does for a push, beside checking its watchers. */
 
 // Some registries announce a tag before they list it.
 const RECHECK_AFTER_MS = [2 * SECOND, 10 * SECOND, 45 * SECOND];
-
-const LONGEST_WAIT_MS = 100;
-// A metadata list takes the API server about a millisecond for this many.
-const APPLICATIONS_PER_MS = 10;
 
 export async function noteSenders({ store }: Context, pushes: readonly PushMessage[]): Promise<void> {
   const firstHeard = pushes.filter(({ attempt }) => attempt === 0).sort((a, b) => a.at - b.at);
@@ -33,20 +28,6 @@ export async function forgetPushedTags(context: Context, pushes: readonly PushMe
       forgetTags(context, repository, unique(some.flatMap(({ tag }) => tag ?? []))),
     ),
   );
-}
-
-/**
- * A listing of a large fleet keeps the API server busy, so the known watchers go first. This waits for their check,
- * and then for their patches, in proportion to the fleet.
- */
-export async function giveHeadStart(
-  { store, clock }: Context,
-  { name }: Instance,
-  checking: Promise<unknown>,
-): Promise<void> {
-  await within(LONGEST_WAIT_MS, Promise.allSettled([checking]));
-  const { applications = 0 } = (await store.get(SWEEPS, [name])).get(name) ?? {};
-  await clock.sleep(Math.min(Math.floor(applications / APPLICATIONS_PER_MS), LONGEST_WAIT_MS));
 }
 
 /** A push whose Applications could not be found has nobody to be reported on, so it is retried whatever the fault. */

@@ -1,33 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { predatesRecord } from '../../core/ledger/observe-target.ts';
-import type { Verdict } from '../../core/model/record.ts';
 import { isWaiting } from '../../core/ledger/side-branch.ts';
 import { hasReachedTarget, proposedEntry, transitionsBetween } from '../../core/ledger/versions.ts';
 import { batchAsCompleted } from '../../core/model/batches.ts';
 import { groupBy } from '../../core/model/collections.ts';
-import { Fault } from '../../core/model/fault.ts';
+import { Fault, type Verdict } from '../../core/model/fault.ts';
 import { sameVersion } from '../../core/model/image.ts';
+import { commit } from '../commit/commit.ts';
+import { wakeChannels } from '../commit/outbox.ts';
+import { findingsOf, reportOf } from '../commit/reports.ts';
 import { inTime, type Context } from '../context.ts';
-import { Evaluator } from '../evaluator.ts';
+import { Evaluator } from '../decide/evaluator.ts';
+import { watchesInTurn } from '../decide/turns.ts';
 import { applicationLane } from '../lanes.ts';
-import {
-  assumedReading,
-  hasChanged,
-  observedChange,
-  observedNews,
-  Observer,
-  requestedApprovals,
-} from '../ledger/observe.ts';
-import { wakeChannels } from '../ledger/outbox.ts';
-import { changeRecords, loadRecords } from '../ledger/records.ts';
-import { mergeAwaitedSince } from '../merge-checks.ts';
-import { scheduleNextChecks } from '../next-checks.ts';
-import { pendingIn, type Pending } from '../partitions.ts';
-import { reportOf } from '../reports.ts';
-import { recordResults } from '../results.ts';
-import { watchesInTurn } from '../turns.ts';
-import { wantedVersion, watchIdOf, withFault, type WatchCheck } from '../watch-check.ts';
-import { createCacheReader, type GitState } from './cached-targets.ts';
+import { assumedReading, Observer } from '../read/observe.ts';
+import { loadRecords } from '../read/records.ts';
+import { createCacheReader, type GitState } from '../read/target-cache.ts';
+import { pendingIn, type Pending } from '../store/partitions.ts';
+import { mergeAwaitedSince, wantedVersion, watchIdOf, withFault, type WatchCheck } from '../watch-check.ts';
 
 /** A watch either goes to a lane, or is reported on now. */
 interface Sorted {
@@ -52,7 +42,7 @@ function needsFreshRead({ stored, record, observation, reading, live }: WatchChe
 /** A dry run asks no forge, so it tells what the last check of the pull request found. */
 function isRecent({ config, pace, clock }: Context, check: WatchCheck, until: number): boolean {
   if (mergeAwaitedSince(check) === undefined) return clock.now() < until;
-  return config.dryRun || (!pace.dropsDelayed && clock.now() < until);
+  return config.dryRun || (pace.requeues && clock.now() < until);
 }
 
 /** The verdict on what waits on a side branch, if that is still what the decision asks for. */
@@ -136,17 +126,14 @@ async function enqueueWrites({ work, queues }: Context, sorted: readonly Sorted[
 }
 
 async function reportOn(context: Context, sorted: readonly Sorted[]): Promise<void> {
-  const checks = sorted.map(({ check }) => check);
-  const reports = sorted.map(({ check, verdict }) => reportOf(check, verdict));
-  const hasNotices = await recordResults(context, reports, [
-    ...observedNews(context, checks),
-    ...requestedApprovals(checks),
-  ]);
-  await changeRecords(
+  const { hasNotices } = await commit(
     context,
-    new Map(checks.filter(hasChanged).map((check) => [check.id, observedChange(check)])),
+    sorted.map(({ check, verdict }) => ({
+      ...findingsOf(context, check),
+      report: reportOf(check, verdict && { ...verdict, mergeAwaitedSince: mergeAwaitedSince(check) }),
+    })),
   );
-  await Promise.all([hasNotices && wakeChannels(context), scheduleNextChecks(context, checks)]);
+  if (hasNotices) await wakeChannels(context);
 }
 
 /** Marks the watches that may need a change as pending and wakes their lanes; reports on the others. */

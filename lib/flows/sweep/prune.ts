@@ -1,81 +1,89 @@
+import { expiryOf, isWholeEntry, recordAmong } from '../../core/ledger/entries.ts';
 import { keyOf } from '../../core/model/application.ts';
-import { fingerprint } from '../../core/model/collections.ts';
+import { groupBy } from '../../core/model/collections.ts';
+import { decided } from '../../core/model/decision.ts';
+import type { NewEvent } from '../../core/model/journal.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import type { Notice } from '../../core/model/ports/notifier.ts';
-import type { RecordedResult } from '../../core/model/result.ts';
+import type { WatchRecord } from '../../core/model/record.ts';
+import { parseWatchKey, pauseKey, watchKey, type WatchId } from '../../core/model/watch-id.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
+import { recoveryOf, removalOf, telling } from '../../core/status/events.ts';
+import { commit } from '../commit/commit.ts';
 import type { Context } from '../context.ts';
-import { addToOutboxes } from '../ledger/outbox.ts';
-import { changeRecords, expiringEntry } from '../ledger/records.ts';
-import { DECISIONS, LEDGER, PAUSES, RESULTS } from '../partitions.ts';
-import { noteChangedResults } from '../result-cache.ts';
-import { applicationKey, watchIdOf, watchKey, type WatchId } from '../watch-check.ts';
+import { instanceIdOf } from '../read/instance-id.ts';
+import { changeRecords } from '../store/ledger.ts';
+import { LEDGER, PAUSES } from '../store/partitions.ts';
+import { deleteStatuses } from '../store/statuses.ts';
+import { recordIdOfSubject, watchIdOf } from '../watch-check.ts';
 import type { Survey } from './survey.ts';
 
 /** Lets the records of watches that are gone expire. One that comes back in time keeps its record. */
 async function expireRecords(
   context: Context,
-  { name }: Instance,
-  stays: (id: WatchId) => boolean,
+  instanceId: string,
+  found: Survey,
+  isInDoubt: (application: string) => boolean,
 ): Promise<void> {
-  const { store, clock } = context;
-  const isGone = (key: string): boolean => {
-    const [namespace, application, ...alias] = key.slice(name.length + 1).split('/');
-    return !stays({
-      instance: name,
-      application: `${namespace}/${application}`,
-      alias: alias.join('/') || null,
-    });
-  };
-  const [records, goneAt] = [await store.list(LEDGER, `${name}/`), clock.now()];
-  const gone = [...records].filter(([key, record]) => !record.goneAt && isGone(key));
-  await changeRecords(context, new Map(gone.map(([key]) => [key, (record) => ({ ...record, goneAt })])));
+  const [entries, goneAt] = [await context.store.list(LEDGER, `${instanceId}/`), context.clock.now()];
+  const inUse = new Set(found.subjects.map((subject) => recordAmong(entries, recordIdOfSubject(subject))));
+  // The records of an Application with a broken setting wait for it to be mended.
+  const broken = new Set(found.refused.map(({ app }) => keyOf(app)));
+  const changes = [...entries].flatMap(([key, entry]) => {
+    const { application } = parseWatchKey(key);
+    const records =
+      isWholeEntry(entry) && !broken.has(application) && !isInDoubt(application) ? entry.records : [];
+    return records
+      .filter((record) => !record.goneAt && !inUse.has(record))
+      .map(({ alias = '' }) => ({
+        id: { key, alias, twins: records.map((twin) => twin.alias ?? '') },
+        change: (record: WatchRecord) => ({ ...record, goneAt }),
+      }));
+  });
+  await changeRecords(context, changes);
 }
 
 /** Lets the pauses of Applications that are gone expire, and keeps that of one which is back. */
-async function expirePauses({ store, clock }: Context, instance: Instance, found: Survey): Promise<void> {
-  // A file that cannot be read may hold any Application.
-  const isPartial = instance.argocd.unreadable().length > 0;
+async function expirePauses(
+  { store, clock }: Context,
+  instanceId: string,
+  found: Survey,
+  isPartial: boolean,
+): Promise<void> {
   const present = new Set(
-    [...found.applications.keys()].map((application) =>
-      applicationKey({ instance: instance.name, application }),
-    ),
+    [...found.applications.keys()].map((application) => pauseKey(instanceId, application)),
   );
-  const changed = [...(await store.list(PAUSES, `${instance.name}/`))]
+  const changed = [...(await store.list(PAUSES, `${instanceId}/`))]
     .filter(([key, { goneAt }]) => (present.has(key) ? !!goneAt : !goneAt && !isPartial))
     .map(([key]) => key);
   if (changed.length === 0) return;
   const now = clock.now();
-  await store.update(
-    PAUSES,
-    changed,
-    (pause, key) => pause && expiringEntry({ ...pause, goneAt: present.has(key) ? undefined : now }),
-  );
-}
-
-/** A failure that was announced ends when its watch is taken off an Application that is otherwise sound. */
-function recoveries(found: Survey, gone: readonly RecordedResult[]): Notice[] {
-  const broken = new Set(found.refused.filter(({ alias }) => alias === null).map(({ app }) => keyOf(app)));
-  const cleared = {
-    outcome: 'unchanged',
-    reason: 'up-to-date',
-    message: 'The settings have changed.',
-  } as const;
-  return gone.flatMap(({ announced, at, ...result }): Notice[] => {
-    const app =
-      announced && !broken.has(result.application) && found.applications.get(result.application)?.app;
-    const id = fingerprint(watchKey(result), 'recovered', at);
-    return app ? [{ id, uid: app.uid, event: 'recovered', result: { ...result, ...cleared } }] : [];
+  await store.update(PAUSES, changed, (pause, key) => {
+    const goneAt = present.has(key) ? undefined : now;
+    return pause && { value: { ...pause, goneAt }, expiresAt: expiryOf({ goneAt }) };
   });
 }
 
-/** Drops the results of watches that are gone, and gives those that stay. */
+/** A failure that was announced ends when its watch is taken off an Application that is otherwise sound. */
+function eventsOfRemoval(found: Survey, gone: readonly WatchStatus[]): NewEvent[] {
+  const broken = new Set(found.refused.filter(({ alias }) => alias === null).map(({ app }) => keyOf(app)));
+  return [...groupBy(gone, ({ application }) => application)].flatMap(([application, statuses]) => {
+    if (!found.applications.has(application))
+      return statuses.some(({ artifact }) => artifact) ? [removalOf(statuses[0], statuses[0].since)] : [];
+    return statuses.flatMap((status) => {
+      const cleared = telling(status, decided('up-to-date', 'The settings have changed.', status.current));
+      return status.announced && !broken.has(application) ? [recoveryOf(cleared, status.announced.id)] : [];
+    });
+  });
+}
+
+/** Drops the statuses of watches that are gone, and gives those that stay. */
 export async function prune(
   context: Context,
   instance: Instance,
   found: Survey,
-  results: RecordedResult[],
+  statuses: WatchStatus[],
   sweptAt: number,
-): Promise<RecordedResult[]> {
+): Promise<WatchStatus[]> {
   const present = new Set([
     ...found.subjects.map((subject) => watchKey(watchIdOf({ instance, ...subject }))),
     ...found.refused.map(({ app, alias }) =>
@@ -84,27 +92,29 @@ export async function prune(
   ]);
   // An Application that could not be read or judged just now keeps what is known of its watches.
   const unjudged = new Set(found.refused.filter(({ fault }) => fault.retryable).map(({ app }) => keyOf(app)));
+  // A file that cannot be read may hold any Application.
   const isPartial = instance.argocd.unreadable().length > 0;
+  const isInDoubt = (application: string): boolean => isPartial && !found.applications.has(application);
   const stays = (id: WatchId): boolean =>
     present.has(watchKey(id)) ||
     unjudged.has(id.application) ||
-    (isPartial && id.alias !== null && !found.applications.has(id.application));
-  await expirePauses(context, instance, found);
+    (id.alias !== null && isInDoubt(id.application));
+  const instanceId = await instanceIdOf(context, instance);
+  await expirePauses(context, instanceId, found, isPartial);
+  const gone = new Set(statuses.filter((status) => !stays(status) && status.since <= sweptAt));
+  if (gone.size === 0) return statuses;
 
-  const gone = new Set(results.filter((result) => !stays(result) && result.at <= sweptAt));
-  if (gone.size === 0) return results;
-  const kept = results.filter((result) => !gone.has(result));
-  const keptKeys = new Set(kept.map(watchKey));
-  // The records of an Application whose settings are broken wait for it to be mended.
+  const kept = statuses.filter((status) => !gone.has(status));
+  const unlisted = new Set(
+    kept.map(({ application }) => application).filter((application) => !found.applications.has(application)),
+  );
   await expireRecords(
     context,
-    instance,
-    (id) => stays(id) || keptKeys.has(watchKey(id)) || present.has(applicationKey(id)),
+    instanceId,
+    found,
+    (application) => isInDoubt(application) || unlisted.has(application),
   );
-  await addToOutboxes(context, recoveries(found, [...gone]));
-  const goneKeys = [...gone].map(watchKey);
-  await context.store.delete(DECISIONS, goneKeys);
-  await context.store.delete(RESULTS, goneKeys);
-  await noteChangedResults(context, goneKeys);
+  await commit(context, [{ events: eventsOfRemoval(found, [...gone]) }]);
+  await deleteStatuses(context, [...gone].map(watchKey));
   return kept;
 }

@@ -3,9 +3,10 @@ import { remember } from '../../core/model/collections.ts';
 import { Fault } from '../../core/model/fault.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Subject } from '../../core/model/subject.ts';
+import type { KnownApplication } from '../../core/watches/upstream-match.ts';
 import { inTime, type Context } from '../context.ts';
-import { inspect, readAhead, type Refused } from '../inspect.ts';
-import { knownApplication, type KnownApplication } from '../promotion/directory.ts';
+import { inspect, readAhead, type Refused } from '../read/inspect.ts';
+import { knownApplication } from '../read/upstream-directory.ts';
 
 /** Stands for the Applications of a namespace that could not be listed. */
 export const ALL_APPLICATIONS = '*';
@@ -23,13 +24,13 @@ export interface Survey {
 }
 
 /** The files and namespaces that the instance's last listing could not read. */
-export function unreadableIn(instance: Instance): Refused[] {
+export function unreadableIn(instance: Instance, readAt: number): Refused[] {
   return instance.argocd.unreadable().map(({ name, message, isNamespace }) => {
     const metadata = isNamespace
       ? { namespace: name, name: ALL_APPLICATIONS }
       : { namespace: instance.namespace, name };
     const fault = new Fault(isNamespace ? 'cluster-refused' : 'invalid-settings', message);
-    return { app: applicationSummary({ metadata, spec: {} }), alias: null, image: null, fault };
+    return { app: applicationSummary({ metadata, spec: {} }), readAt, alias: null, fault };
   });
 }
 
@@ -42,12 +43,12 @@ async function list(context: Context, instance: Instance): Promise<Survey> {
     claims: new Map(),
   };
   const readAt = context.clock.now();
-  readAhead(instance);
+  readAhead(context, instance);
   for await (const application of instance.argocd.listApplications({ cached: context.pace.listsFromCache })) {
     const inspection = await inspect(context, instance, application, readAt);
     const { watches, refused, warnings, updaters } = inspection;
     const key = keyOf(application.metadata);
-    found.known.set(key, knownApplication(context, instance, application, inspection, readAt));
+    found.known.set(key, await knownApplication(context, instance, application, inspection, readAt));
     const app = watches[0]?.subject.app ?? refused[0]?.app;
     found.subjects.push(...watches.map(({ subject }) => subject));
     found.refused.push(...refused);
@@ -59,7 +60,7 @@ async function list(context: Context, instance: Instance): Promise<Survey> {
       });
     for (const updater of updaters) remember(found.claims, updater, () => []).push(key);
   }
-  found.refused.push(...unreadableIn(instance));
+  found.refused.push(...unreadableIn(instance, readAt));
   return found;
 }
 

@@ -3,22 +3,28 @@ import { keyOf } from '../../core/model/application.ts';
 import { unique } from '../../core/model/collections.ts';
 import { MINUTE } from '../../core/model/duration.ts';
 import { asFault } from '../../core/model/fault.ts';
-import { MESSAGE_VERSION, type ShardMessage } from '../../core/model/messages.ts';
+import { MESSAGE_VERSION, type ShardMessage, type Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import type { RecordedResult, Result, SweepRecord } from '../../core/model/result.ts';
-import type { Context } from '../context.ts';
-import { wakeChannels } from '../ledger/outbox.ts';
-import { RESULTS, RUNNING_SHARDS, SWEEPS } from '../partitions.ts';
-import { UpstreamResolver } from '../promotion/resolver.ts';
-import { failedResult, refusalOf } from '../reports.ts';
-import { recordResults } from '../results.ts';
-import { updateImageUpdaterStatus } from '../updater-status.ts';
-import type { Trace } from '../watch-check.ts';
-import { indexWatchers } from '../watcher-index.ts';
-import { withListedEntries } from '../listed-entries.ts';
-import { migrateVersion1 } from './migrate.ts';
+import type { SweepRecord } from '../../core/model/result.ts';
+import {
+  blankStatus,
+  isWholeStatus,
+  OPERATOR,
+  type StatusReport,
+  type WatchStatus,
+} from '../../core/model/watch-status.ts';
+import { describe } from '../../core/status/describe.ts';
+import { shardsOf } from '../../core/watches/shards.ts';
+import { commit } from '../commit/commit.ts';
+import { wakeChannels } from '../commit/outbox.ts';
+import { refusalOf } from '../commit/reports.ts';
+import { updateImageUpdaterStatus } from '../commit/updater-status.ts';
+import { timeToMigrate, type Context } from '../context.ts';
+import { continueMigration, migrate } from '../migrate/migrate.ts';
+import { UpstreamResolver } from '../read/upstream-resolver.ts';
+import { indexWatchers } from '../read/watchers.ts';
+import { RUNNING_SHARDS, STATUSES, SWEEPS } from '../store/partitions.ts';
 import { prune } from './prune.ts';
-import { shardsOf } from './shards.ts';
 import { survey, type Survey } from './survey.ts';
 import { resolveUpstreams, sweepResolver } from './upstreams.ts';
 
@@ -71,9 +77,9 @@ async function reportClaims(
   context: Context,
   instance: Instance,
   found: Survey,
-  results: RecordedResult[],
+  statuses: WatchStatus[],
 ): Promise<void> {
-  const failures = results.filter(({ announced }) => announced);
+  const failures = statuses.filter(({ announced }) => announced);
   const facts = (await instance.argocd.imageUpdaters()).map(({ metadata }) => {
     const claimed = new Set(found.claims.get(keyOf(metadata)));
     const imagesManaged = [...claimed].reduce(
@@ -82,7 +88,7 @@ async function reportClaims(
     );
     const errors = failures
       .filter(({ application }) => claimed.has(application))
-      .map(({ application, message }) => `${application}: ${message}`);
+      .map((status) => `${status.application}: ${describe(status, OPERATOR)}`);
     return [
       keyOf(metadata),
       { sweep: { applicationsMatched: claimed.size, imagesManaged, errors } },
@@ -93,36 +99,41 @@ async function reportClaims(
 
 /** The instances that could not be swept. The others were. */
 export class SweepFailure extends Error {
-  readonly results: Result[];
+  readonly reports: StatusReport[];
 
-  constructor(results: Result[]) {
-    super(results.map(({ message }) => message).join('\n'));
-    this.results = results;
+  constructor(reports: StatusReport[]) {
+    super(reports.map(({ status }) => describe(status, OPERATOR)).join('\n'));
+    this.reports = reports;
   }
 }
 
-/** Gives a result only if the instance fails. */
+/** Gives a report only if the instance fails. */
 async function sweepInstance(
   context: Context,
   instance: Instance,
   listing: Promise<Survey>,
   resolver: UpstreamResolver,
   trace: Trace,
-): Promise<Result[]> {
+): Promise<StatusReport[]> {
   const note = (record: Omit<SweepRecord, 'at'>): Promise<void> =>
     context.store.put(SWEEPS, [{ key: instance.name, value: { at: trace.at, ...record } }]);
   try {
     const found = await listing;
-    await recordResults(
+    await commit(
       context,
-      found.refused.map((refused) => refusalOf(instance, refused, trace)),
+      found.refused.map((refused) => ({ report: refusalOf(instance, refused, trace) })),
     );
-    const { subjects, results } = await withListedEntries(context, instance, found.subjects);
-    await enqueue(context, instance, await resolveUpstreams(resolver, instance, subjects), trace);
+    await enqueue(context, instance, await resolveUpstreams(resolver, instance, found.subjects), trace);
     await indexWatchers(context, instance, found.subjects);
     await context.afterChecks(async () => {
-      const stored = results ?? (await context.store.list(RESULTS, `${instance.name}/`));
-      const kept = await prune(context, instance, found, [...stored.values()], trace.at);
+      const stored = await context.store.list(STATUSES, `${instance.name}/`);
+      const kept = await prune(
+        context,
+        instance,
+        found,
+        [...stored.values()].filter(isWholeStatus),
+        trace.at,
+      );
       await reportClaims(context, instance, found, kept);
     });
     const counts = { applications: found.applications.size, images: found.subjects.length };
@@ -130,17 +141,21 @@ async function sweepInstance(
     await note(counts);
     return [];
   } catch (error) {
-    const { reason, message: cause } = asFault(error);
+    const { reason, message: cause, retryable } = asFault(error);
     const message = context.redactor.redact(`Cannot sweep the instance "${instance.name}": ${cause}`);
     await note({ applications: 0, images: 0, error: message });
-    return [
-      failedResult({ instance: instance.name, application: '', alias: null }, null, { reason, message }),
-    ];
+    const blank = blankStatus(
+      { instance: instance.name, application: '', alias: null },
+      instance.name,
+      trace.at,
+    );
+    return [{ status: { ...blank, fault: { reason, message, retryable } }, trace }];
   }
 }
 
 /** Lists the Applications and queues them in shards. Fails if an instance does, once the others are done. */
 export async function sweep(context: Context): Promise<void> {
+  await migrate(context, timeToMigrate(context));
   const trace: Trace = { id: randomUUID(), at: context.clock.now(), attempt: 0, origin: 'sweep' };
   const instances = context.openInstances();
   const listings = instances.map((instance) => [instance, survey(context, instance)] as const);
@@ -154,7 +169,7 @@ export async function sweep(context: Context): Promise<void> {
   );
   const failures = (await Promise.all(swept)).flat();
   await wakeChannels(context);
-  await migrateVersion1(context);
+  await continueMigration(context, timeToMigrate(context), 'sweep');
   if (failures.length > 0) throw new SweepFailure(failures);
   context.metrics.sweepSucceeded();
 }

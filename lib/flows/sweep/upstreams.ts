@@ -7,8 +7,8 @@ import type { Instance } from '../../core/model/ports/access.ts';
 import type { Subject } from '../../core/model/subject.ts';
 import type { Upstream } from '../../core/model/upstream.ts';
 import type { Context } from '../context.ts';
-import { listedDirectory, upstreamSources, type ApplicationDirectory } from '../promotion/directory.ts';
-import { UpstreamResolver } from '../promotion/resolver.ts';
+import { listedDirectory, upstreamSources, type ApplicationDirectory } from '../read/upstream-directory.ts';
+import { UpstreamResolver } from '../read/upstream-resolver.ts';
 import type { Survey } from './survey.ts';
 
 // A sweep waits this long for the listing of another instance. After that, `check` reads its upstreams there.
@@ -52,8 +52,8 @@ export async function resolveUpstreams(
       for (const upstream of found) upstreams.set(upstream.id, upstream);
       return { ...subject, resolved: found.map(({ id }) => id) };
     } catch (error) {
-      const { reason, message, retryable } = asFault(error);
-      return retryable ? subject : { ...subject, resolved: { reason, message } };
+      const { reason, message, mentions, retryable } = asFault(error);
+      return retryable ? subject : { ...subject, resolved: { reason, message, mentions } };
     }
   }
   const resolved = await Promise.all(

@@ -1,4 +1,3 @@
-import { locate } from '../../core/watches/locate.ts';
 import type { SourceReader } from '../../core/edits/source-reader.ts';
 import { sameRepository } from '../../core/edits/sources.ts';
 import type { EditContext } from '../../core/edits/tracked.ts';
@@ -7,10 +6,12 @@ import { proposedEntry } from '../../core/ledger/versions.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
 import type { Version } from '../../core/model/image.ts';
 import type { Files, GitTarget, Reading } from '../../core/model/target.ts';
+import { filesMeant } from '../../core/watches/files-meant.ts';
+import { locate } from '../../core/watches/locate.ts';
 import { gitLoginOf } from '../lanes.ts';
-import type { TargetRead } from '../ledger/observe.ts';
+import type { TargetRead } from '../read/observe.ts';
 import { permitOwnFile } from './other-readers.ts';
-import { filesMeant, permitBaseBranch } from './permissions.ts';
+import { permitBaseBranch } from './permissions.ts';
 import { Round } from './round.ts';
 import type { Checkout, GitUpdate, Update } from './update.ts';
 
@@ -82,7 +83,10 @@ export async function checkOut(
   const checkedOut = { ...update, fault, checkout: { target, login, workspace, policy, reads, readsMore } };
   if (!reading) {
     if (policy.id && !fault?.retryable) {
-      policy.permitFiles(filesMeant(update, await existing(workspace.files, reads)), target.ownFile);
+      policy.permitFiles(
+        filesMeant(update.application, update.watch, await existing(workspace.files, reads)),
+        target.ownFile,
+      );
     }
     return { checkedOut };
   }

@@ -1,6 +1,8 @@
 import { groupBy, type NonEmpty } from '../../core/model/collections.ts';
 import type { GroupFacts } from '../../core/model/decision-input.ts';
 import { decided } from '../../core/model/decision.ts';
+import type { Wait } from '../../core/model/waits.ts';
+import { describeCandidates } from '../../core/status/describe.ts';
 import { wantedVersion, withFault } from '../watch-check.ts';
 import { groupKeyOf } from './related.ts';
 import type { Update } from './update.ts';
@@ -21,7 +23,11 @@ const tagAfter = (update: Update): string | undefined =>
   (wantedVersion(update) ?? update.decision?.from)?.tag;
 
 function whyNot({ watch: { alias }, decision }: Update, tag: string): string {
-  const verdict = decision?.candidates.find((candidate) => candidate.tag === tag)?.verdict;
+  // An upstream is not named here, since the reader of this alias's status may not be allowed to view it.
+  const waits = decision?.waits.map((wait) => ({ ...wait, upstream: undefined, unlisted: undefined })) ?? [];
+  const verdict = describeCandidates(decision?.candidates ?? [], waits, '').find(
+    (candidate) => candidate.tag === tag,
+  )?.verdict;
   const isStopped = decision?.candidates.length === 0 || decision?.reason === 'outside-window';
   if (isStopped) return `${alias} is waiting (${decision.reason})`;
   return verdict ? `for ${alias} it ${verdict}` : `${alias} has no such tag that its policy allows`;
@@ -29,7 +35,8 @@ function whyNot({ watch: { alias }, decision }: Update, tag: string): string {
 
 function stay(update: Update, why: string): Update {
   const { from, to } = update.decision ?? {};
-  const decision = decided('group-incomplete', `${to?.tag} waits for its group: ${why}.`, from, to);
+  const waits: Wait[] = [...(update.decision?.waits ?? []), { gate: 'together', why, version: to }];
+  const decision = { ...decided('group-incomplete', undefined, from, to), evidence: undefined, waits };
   return { ...update, decision: { ...update.decision, ...decision }, edits: update.edits && [] };
 }
 

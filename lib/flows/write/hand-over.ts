@@ -1,5 +1,5 @@
 import type { Context } from '../context.ts';
-import { pendingIn, type Pending } from '../partitions.ts';
+import { pendingIn, type Pending } from '../store/partitions.ts';
 
 /** The end of an invocation that leaves work in its lane. Lambda's own limit on such a chain is turned off. */
 

@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { keepAsRollbackTarget, isFailingByItself } from '../../core/ledger/observe-rollout.ts';
+import { isFailingByItself, keepAsRollbackTarget } from '../../core/ledger/observe-rollout.ts';
 import { placeOf } from '../../core/ledger/observe-target.ts';
-import type { VersionRecord } from '../../core/model/record.ts';
 import { fixedSideBranch, usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { hasReachedTarget, samePlace } from '../../core/ledger/versions.ts';
 import { addIntent, restartRollout } from '../../core/ledger/writes.ts';
 import { sameVersion } from '../../core/model/image.ts';
+import type { VersionRecord } from '../../core/model/record.ts';
+import { commit } from '../commit/commit.ts';
+import { findingsOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
-import { storeNews } from '../ledger/news.ts';
-import { hasChanged, observedChange, requestedApprovals, withRecord } from '../ledger/observe.ts';
-import { changeRecords, type RecordChange } from '../ledger/records.ts';
+import { withRecord } from '../read/observe.ts';
+import type { RecordChange } from '../store/ledger.ts';
 import { wantedVersion } from '../watch-check.ts';
 import type { Update } from './update.ts';
 
@@ -40,7 +41,8 @@ function intentOf(update: Update, release: string, now: number): VersionRecord |
     proposal: usesSideBranch(watch) ? { branch: fixedSideBranch(watch) } : undefined,
     write: {
       reason: decision.reason,
-      message: decision.message,
+      detail: decision.detail,
+      evidence: decision.evidence,
       release,
       failingBefore: isFailingByItself(record, status),
       revisionBefore: status.comparison?.revision,
@@ -49,31 +51,26 @@ function intentOf(update: Update, release: string, now: number): VersionRecord |
   };
 }
 
-function changeBeforeWrite(update: Update, release: string, now: number): RecordChange {
-  const { intent, observation, restarts } = update;
-  return (stored) => {
-    const observed = observedChange(update)(stored);
-    if (restarts) return restartRollout(observed, release, now);
-    if (intent?.state !== 'intended' || !observation) return observed;
-    return addIntent(keepAsRollbackTarget(observed, observation), intent);
-  };
+function changeBeforeWrite(
+  { intent, observation, isJudgedAnew }: Update,
+  release: string,
+  now: number,
+): RecordChange | undefined {
+  if (isJudgedAnew) return (record) => restartRollout(record, release, now);
+  if (intent?.state !== 'intended' || !observation) return undefined;
+  return (record) => addIntent(keepAsRollbackTarget(record, observation), intent);
 }
 
 /** Stores the intents, and with them what was observed. */
 export async function storeIntents(context: Context, decided: readonly Update[]): Promise<Update[]> {
   const [release, now] = [randomId(), context.clock.now()];
   const updates = decided.map((update) => ({ ...update, intent: intentOf(update, release, now) }));
-  await storeNews(context, requestedApprovals(updates));
-  const changing = updates.filter(
-    (update) => hasChanged(update) || update.restarts || update.intent?.state === 'intended',
+  const changes = updates.map((update) =>
+    findingsOf(context, update, changeBeforeWrite(update, release, now)),
   );
-  const records = await changeRecords(
-    context,
-    new Map(changing.map((update) => [update.id, changeBeforeWrite(update, release, now)])),
-    new Map(changing.map(({ id, stored }) => [id, stored])),
-  );
-  return updates.map((update) => {
-    const record = records.get(update.id);
-    return record ? withRecord(update, record) : update;
+  const { records } = await commit(context, changes);
+  return updates.map((update, index) => {
+    const changed = records[index];
+    return changed ? withRecord({ ...update, ledgerEntry: changed.entry }, changed.after) : update;
   });
 }

@@ -1,22 +1,23 @@
-import { readWithSource } from '../../core/watches/locate.ts';
 import { hasReachedTarget, transitionsBetween } from '../../core/ledger/versions.ts';
 import { groupBy, type NonEmpty } from '../../core/model/collections.ts';
 import { decided } from '../../core/model/decision.ts';
 import { Fault } from '../../core/model/fault.ts';
+import { watchKey } from '../../core/model/watch-id.ts';
+import { readWithSource } from '../../core/watches/locate.ts';
+import { higherPriorityTrace } from '../../core/model/check-messages.ts';
+import { commit } from '../commit/commit.ts';
+import { refreshAfterCommit } from '../commit/refresh.ts';
+import { reportOf, type Report } from '../commit/reports.ts';
 import { inTime } from '../context.ts';
-import { Observer } from '../ledger/observe.ts';
-import { loadRecords } from '../ledger/records.ts';
-import type { Pending } from '../partitions.ts';
-import { refreshAfterCommit } from '../refresh.ts';
-import { reportOf, type Report } from '../reports.ts';
-import { recordResults } from '../results.ts';
-import { higherPriorityTrace } from '../retries.ts';
-import { watchKey, withFault } from '../watch-check.ts';
+import { Observer } from '../read/observe.ts';
+import { loadRecords } from '../read/records.ts';
+import type { Pending } from '../store/partitions.ts';
+import { withFault } from '../watch-check.ts';
 import { checkOut } from './check-out.ts';
 import { awaitUnreadCoOwners, loadRelated } from './related.ts';
 import { Round } from './round.ts';
 import { isCheckedOut, type Update } from './update.ts';
-import { mergeAmendment } from './writers/merge-reports.ts';
+import { mergedDelivery } from './writers/merge-reports.ts';
 
 /** Step 1: reads the pending watches' Applications, their records and their targets. */
 
@@ -36,7 +37,7 @@ async function readPending(
   );
   const update = updates.find(({ watch }) => watch.alias === alias);
   if (!update)
-    return { refusal: refusals.find(({ result }) => result.alias === null || result.alias === alias) };
+    return { refusal: refusals.find(({ status }) => status.alias === null || status.alias === alias) };
   if (!entries.every((entry) => isMisplaced(update, entry))) return { update };
   const message = 'The Application changed while it was being updated. It is looked at again.';
   return {
@@ -74,14 +75,11 @@ function recoveredWrites(update: Update): Report[] {
     if (!before || !hasReachedTarget(after) || !write) return [];
     const wasMerged = before.proposal?.mergeAwaitedSince !== undefined && !hasReachedTarget(before);
     if (before.state !== 'intended' && !wasMerged) return [];
-    const decision = decided(write.reason, write.message, replaces, version);
-    const merge = wasMerged ? mergeAmendment(decision, after.commit, before.proposal?.verdict?.url) : {};
-    return [
-      {
-        ...reportOf(update, { decision, ...merge }),
-        entry: id,
-      },
-    ];
+    const decision = { ...decided(write.reason, write.detail, replaces, version), evidence: write.evidence };
+    const merge = wasMerged
+      ? mergedDelivery(decision, after.commit, before.proposal?.verdict?.url)
+      : undefined;
+    return [{ ...reportOf({ ...update, decision }, merge), entry: id }];
   });
 }
 
@@ -104,7 +102,10 @@ export async function load(round: Round, pending: readonly Pending[]): Promise<U
     ? []
     : updates.filter((update) => recoveredWrites(update).length > 0);
   const refusals = read.flatMap(({ refusal }) => refusal ?? []);
-  await recordResults(context, [...refusals, ...recovered.flatMap(recoveredWrites)]);
+  await commit(
+    context,
+    [...refusals, ...recovered.flatMap(recoveredWrites)].map((report) => ({ report })),
+  );
   await refreshAfterCommit(context, recovered.filter(isCheckedOut));
   return awaitUnreadCoOwners(round, updates);
 }

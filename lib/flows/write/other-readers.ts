@@ -2,9 +2,10 @@ import { posix } from 'node:path';
 import { childOf, inRepository } from '../../core/edits/paths.ts';
 import { branchOf, isInGit, isRefOnly, sameRepository, sourceRefsOf } from '../../core/edits/sources.ts';
 import { placeOf } from '../../core/ledger/observe-target.ts';
+import { keyOf, type ApplicationId } from '../../core/model/application.ts';
 import { within } from '../../core/model/batches.ts';
 import { SECOND } from '../../core/model/duration.ts';
-import { asFault, Fault } from '../../core/model/fault.ts';
+import { asFault, Fault, mentionsOf } from '../../core/model/fault.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { GitTarget, Reading } from '../../core/model/target.ts';
 import { Round } from './round.ts';
@@ -14,15 +15,18 @@ import type { GitUpdate, Update } from './update.ts';
 
 const LOOKUP_MS = 3 * SECOND;
 
+function readerOf({ namespace }: Instance, file: string): ApplicationId {
+  const [first = '', second] = posix.basename(file, '.yaml').replace('.argocd-source-', '').split('_');
+  return second ? { namespace: first, name: second } : { namespace, name: first };
+}
+
 async function readsFile(
   other: Instance,
   { url }: GitTarget,
   file: string,
   isBranch: (tracked: string | undefined) => Promise<boolean>,
 ): Promise<boolean> {
-  const [first = '', second] = posix.basename(file, '.yaml').replace('.argocd-source-', '').split('_');
-  const id = second ? { namespace: first, name: second } : { namespace: other.namespace, name: first };
-  const application = await other.argocd.getApplication(id).catch((error: unknown) => {
+  const application = await other.argocd.getApplication(readerOf(other, file)).catch((error: unknown) => {
     // A namespace that is hidden from us has no Application that we know.
     if (asFault(error).status !== 403) throw error;
   });
@@ -67,6 +71,12 @@ export async function permitOwnFile(round: Round, update: GitUpdate, reading: Re
         throw new Fault(
           'not-permitted',
           `An Application of the instance ${other.name} reads ${file} too. Use another name or folder. ${remedy}`,
+          {
+            mentions: mentionsOf(
+              [{ instance: other.name, application: keyOf(readerOf(other, file)) }],
+              `It may not write ${file}. Use another name or folder. ${remedy}`,
+            ),
+          },
         );
       if (reads !== undefined) return;
       const message = `The instance ${other.name} did not tell whether one of its Applications reads ${file}. Mend that instance. ${remedy}`;

@@ -1,7 +1,4 @@
-import { posix } from 'node:path';
-import { kindOf } from '../../core/artifacts/index.ts';
-import { inRepository } from '../../core/edits/paths.ts';
-import { branchOf, isInGit, isRefOnly, sameRepository, sourceRefsOf } from '../../core/edits/sources.ts';
+import { branchOf, isInGit, sameRepository, sourceRefsOf } from '../../core/edits/sources.ts';
 import type { Application } from '../../core/model/application.ts';
 import type { Git, GitLogin } from '../../core/model/ports/git.ts';
 import type { Checkout, Update } from './update.ts';
@@ -35,33 +32,4 @@ export async function permitBaseBranch(
 ): Promise<void> {
   const isInDoubt = writeBack.method === 'git' && !!writeBack.baseBranch && !!policy.ownerOn(branch);
   policy.permitBranch(branch, !isInDoubt || (await isTracked(git, application, target.url, login, branch)));
-}
-
-/**
- * Of the files that a failed reading opened, those that it would have written. Its fault may quote them, so they
- * must be permitted before it is shown.
- */
-export function filesMeant({ application, watch }: Update, opened: readonly string[]): string[] {
-  const { kind, path } = (watch.writeBack.method === 'git' && watch.writeBack.target) || {};
-  if (!kindOf(watch).editor.isSetByValues || kind === 'yaml') return [...opened];
-  const sourceRefs = sourceRefsOf(application);
-  const named = sourceRefs.flatMap(
-    ({ source }) => inRepository(inRepository('', source.path ?? '') ?? '', path ?? '') ?? [],
-  );
-  const isOverride = (file: string): boolean => posix.basename(file).startsWith('.argocd-source');
-  const isUnder = (file: string): boolean =>
-    named.some((one) => one === '' || `${file}/`.startsWith(`${one}/`));
-
-  if (kind === 'override')
-    return opened.filter((file) => posix.basename(file) === posix.basename(path ?? ''));
-  if (kind === 'kustomization')
-    return opened.filter(
-      (file) =>
-        named.includes(posix.dirname(file).replace(/^\.$/, '')) &&
-        /^kustomization/i.test(posix.basename(file)),
-    );
-  const mayWriteOtherFiles = sourceRefs.some((ref) => ref.kind === 'Directory' || isRefOnly(ref.source));
-  if (!kind && !mayWriteOtherFiles) return [];
-  const candidates = opened.filter((file) => !isOverride(file) && posix.basename(file) !== 'Chart.yaml');
-  return path && candidates.some(isUnder) ? candidates.filter(isUnder) : candidates;
 }

@@ -2,14 +2,15 @@ import { liveOf, statusSeen } from '../../core/ledger/observe-rollout.ts';
 import { dropIntent, dropProposal, markProposed, markWritten } from '../../core/ledger/writes.ts';
 import { judgeRollout, runsVersion } from '../../core/live/judge.ts';
 import type { Live } from '../../core/model/live.ts';
+import type { UpdateDelivery } from '../../core/model/watch-status.ts';
+import { commit } from '../commit/commit.ts';
+import { ledgerChangeOf, reportOf, type WatchChange } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
-import { changeRecords, type RecordChange } from '../ledger/records.ts';
-import { reportOf, type Amendment, type Report } from '../reports.ts';
-import { recordResults } from '../results.ts';
-import { wantedVersion, withFault } from '../watch-check.ts';
+import type { RecordChange } from '../store/ledger.ts';
+import { mergeAwaitedSince, withFault } from '../watch-check.ts';
 import { isUndecided, type Update, type WriteResult } from './update.ts';
 
-/** Step 5: records each write as it ends, in the results, the history, the outboxes and the ledger. */
+/** Step 5: records each write as it ends, through `commit`. */
 
 /** The status is from before the write. This says what a check would say of it, so that a quiet one stores nothing. */
 function liveAfterWrite({ intent, observation, ...update }: Update): Live {
@@ -23,27 +24,20 @@ function liveAfterWrite({ intent, observation, ...update }: Update): Live {
   return liveOf({ state: 'pending', detail: 'Argo CD has not read this version yet' }, status);
 }
 
-function amendmentOf(result: WriteResult): Amendment {
-  const { update, commit } = result;
+function deliveryOf(result: WriteResult): UpdateDelivery | undefined {
   switch (result.status) {
     case 'written':
-      return { commit: commit?.commit, url: commit?.url, ...result.merge, live: liveAfterWrite(update) };
+      return { commit: result.commit?.commit, url: result.commit?.url, ...result.merge };
     case 'proposed':
-      return result.pushed ?? result.verdict;
+      return { ...(result.pushed ?? result.verdict), mergeAwaitedSince: result.mergeAwaitedSince };
     case 'previewed':
-      return {
-        diff: result.diff,
-        message: result.message,
-        ...(wantedVersion(update) && { outcome: 'would-update' }),
-      };
+      return { isPreview: true, message: result.verdict?.message, mentions: result.verdict?.mentions };
     default:
-      return {};
+      // A pull request that could not be looked at just now is still waited for.
+      return ('fault' in result ? result.fault : result.update.fault)?.retryable
+        ? { mergeAwaitedSince: mergeAwaitedSince(result.update) }
+        : undefined;
   }
-}
-
-function reportOfWrite(result: WriteResult): Report {
-  const update = 'fault' in result ? withFault(result.update, result.fault) : result.update;
-  return { ...reportOf(update, amendmentOf(result)), entry: update.intent?.id };
 }
 
 function changeAfterWrite(result: WriteResult, at: number): RecordChange | undefined {
@@ -63,21 +57,42 @@ function changeAfterWrite(result: WriteResult, at: number): RecordChange | undef
     : undefined;
 }
 
+/** The update as its write leaves it, and what to store of that. */
+function endOfWrite(
+  { redactor }: Context,
+  result: WriteResult,
+  at: number,
+): { update: Update; change: WatchChange } {
+  const change = changeAfterWrite(result, at);
+  const record = change?.(result.update.record) ?? result.update.record;
+  const update = {
+    ...('fault' in result ? withFault(result.update, result.fault) : result.update),
+    record,
+    // After a write, no reading from before it may take the place of this one.
+    ...(result.status === 'written' && { live: liveAfterWrite(result.update), readAt: at }),
+  };
+  const diff = result.status === 'previewed' ? redactor.redact(result.diff) : undefined;
+  const report = { ...reportOf(update, deliveryOf(result)), diff, entry: update.intent?.id };
+  return {
+    update,
+    change: {
+      report,
+      ledger: change && record !== result.update.record ? ledgerChangeOf(update, change) : undefined,
+    },
+  };
+}
+
 async function recordBatch(context: Context, results: readonly WriteResult[]): Promise<WriteResult[]> {
   const at = context.clock.now();
-  await recordResults(context, results.map(reportOfWrite));
-  const changes = results.flatMap((result): [string, RecordChange][] => {
-    const { id, record } = result.update;
-    const change = changeAfterWrite(result, at);
-    return change && change(record) !== record ? [[id, change]] : [];
-  });
-  const seen = new Map(results.map(({ update }) => [update.id, update.record]));
-  const records = await changeRecords(context, new Map(changes), seen);
-  return results.map((result) => {
-    const { update } = result;
-    const live = result.status === 'written' ? liveAfterWrite(update) : update.live;
-    return { ...result, update: { ...update, live, record: records.get(update.id) ?? update.record } };
-  });
+  const ends = results.map((result) => ({ result, ...endOfWrite(context, result, at) }));
+  await commit(
+    context,
+    ends.map(({ change }) => change),
+  );
+  return ends.map(({ result, update: { live, record } }) => ({
+    ...result,
+    update: { ...result.update, live, record },
+  }));
 }
 
 /** With `mayDefer`, an update that lost a race is not reported on, since the next round takes it. */

@@ -1,7 +1,8 @@
 import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
+import type { OneApplication } from '../../core/model/application.ts';
 import { fingerprint, groupBy } from '../../core/model/collections.ts';
-import type { Fault } from '../../core/model/fault.ts';
+import { faultMentioning, mentionsOf, type Fault } from '../../core/model/fault.ts';
 import type { Reading } from '../../core/model/target.ts';
 import { branchKeyOf } from '../lanes.ts';
 import { applicationKeyOf, watchIdOf, withFault } from '../watch-check.ts';
@@ -62,6 +63,15 @@ async function knownCoOwners(round: Round, asked: readonly Update[]): Promise<Up
   return (await Promise.all(found)).flat();
 }
 
+export const faultOfCoOwner = (fault: unknown, coOwner: OneApplication): Fault =>
+  faultMentioning(
+    fault,
+    mentionsOf(
+      [coOwner],
+      'Another Application that shares its value cannot be judged just now. It is tried again.',
+    ),
+  );
+
 /** A co-owner whose Application cannot be read just now may yet disagree, so its value waits for it. */
 export async function awaitUnreadCoOwners(round: Round, updates: readonly Update[]): Promise<Update[]> {
   if (round.branch === undefined) return [...updates];
@@ -71,7 +81,7 @@ export async function awaitUnreadCoOwners(round: Round, updates: readonly Update
   for (const [id, cached] of await round.cachedTargets()) {
     const partner = loaded.has(id) ? undefined : partnerOf(cached.places, []);
     const outage = partner && (await round.read(cached, partner.trace)).outage;
-    if (outage) outages.set(partner, outage);
+    if (outage) outages.set(partner, faultOfCoOwner(outage, cached));
   }
   return updates.map((update) => (outages.has(update) ? withFault(update, outages.get(update)) : update));
 }

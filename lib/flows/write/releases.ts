@@ -20,7 +20,7 @@ const heldReleases = ({ record }: Update): string[] => record.holds.flatMap(({ r
 /** It stays on its version, since the sibling's newer one may be what mends the Application. */
 function awaitFix(update: Update, fix: Update): Update {
   const message = `It stays, since ${fix.watch.alias} gets a newer version that may mend the rollout.`;
-  return { ...update, restarts: true, decision: decided('up-to-date', message, update.decision?.from) };
+  return { ...update, isJudgedAnew: true, decision: decided('up-to-date', message, update.decision?.from) };
 }
 
 /** A person's rollback takes along only the aliases in `together`. */

@@ -2,15 +2,17 @@ import type { EditContext } from '../../core/edits/tracked.ts';
 import { holdParsedFiles } from '../../core/edits/yaml/parsed-files.ts';
 import { once, remember } from '../../core/model/collections.ts';
 import type { Fault } from '../../core/model/fault.ts';
+import type { Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { GitLogin, Workspace } from '../../core/model/ports/git.ts';
 import type { GitTarget } from '../../core/model/target.ts';
+import type { WatchId } from '../../core/model/watch-id.ts';
+import { refusalOf, type Report } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
-import { inspectByName, type Inspection } from '../inspect.ts';
-import { targetsIn } from '../partitions.ts';
-import { refusalOf, type Report } from '../reports.ts';
-import { Sources } from '../sources.ts';
-import { beginCheck, type Trace, type WatchId } from '../watch-check.ts';
+import { inspectByName, type Inspection } from '../read/inspect.ts';
+import { Sources } from '../read/sources.ts';
+import { targetsIn } from '../store/partitions.ts';
+import { beginCheck } from '../watch-check.ts';
 import type { Update } from './update.ts';
 
 interface ApplicationRead {

@@ -1,10 +1,10 @@
 import { keyOf } from '../../core/model/application.ts';
 import { groupBy, remember, unique } from '../../core/model/collections.ts';
-import { asFault, Fault } from '../../core/model/fault.ts';
+import { asFault, Fault, mentionsOf } from '../../core/model/fault.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import { inTime, type Context } from '../context.ts';
-import { wantedVersion } from '../watch-check.ts';
-import { valueKeyOf } from './related.ts';
+import { wantedVersion, watchIdOf } from '../watch-check.ts';
+import { faultOfCoOwner, valueKeyOf } from './related.ts';
 import type { Update } from './update.ts';
 
 /** Step 3: the co-owners of one value must agree on it. */
@@ -23,27 +23,30 @@ function describeWish(update: Update): string {
 function disagreement(coOwners: readonly Update[]): [Update, Fault][] {
   const moving = coOwners.filter(wantedVersion);
   // One that could not be judged just now may yet disagree, so the others wait for it.
-  const undecided = coOwners.find(({ fault }) => fault?.retryable)?.fault;
-  if (undecided) return moving.map((update) => [update, undecided]);
+  const undecided = coOwners.find(({ fault }) => fault?.retryable);
+  if (undecided)
+    return moving.map((update) => [update, faultOfCoOwner(undecided.fault, watchIdOf(undecided))]);
   const deciding = coOwners.filter(({ fault, decision }) => !fault && decision?.reason !== 'not-in-use');
   const byWish = groupBy(deciding, wishOf);
   if (moving.length === 0 || byWish.size === 1) return [];
   const described = deciding
-    .map((update) => ({ wish: wishOf(update), text: describeWish(update) }))
+    .map((update) => ({ wish: wishOf(update), text: describeWish(update), id: watchIdOf(update) }))
     .sort((a, b) => (a.text < b.text ? -1 : 1));
   return [...byWish].flatMap(([wish, alike]) => {
-    const others = described
-      .filter((other) => other.wish !== wish)
-      .slice(0, CO_OWNERS_NAMED)
-      .map(({ text }) => text);
+    const others = described.filter((other) => other.wish !== wish).slice(0, CO_OWNERS_NAMED);
     const fix = 'Give them the same policy, or a value each.';
-    return alike.map((update): [Update, Fault] => [
-      update,
-      new Fault(
-        'target-conflict',
-        `${describeWish(update)}, but ${others.join('; ')}. They share ${update.reading?.origin}. ${fix}`,
-      ),
-    ]);
+    return alike.map((update): [Update, Fault] => {
+      const sentence = (conflict: string): string =>
+        `${describeWish(update)}, but ${conflict}. They share ${update.reading?.origin}. ${fix}`;
+      const mentions = mentionsOf(
+        others.map(({ id }) => id),
+        sentence('another Application does not agree'),
+      );
+      return [
+        update,
+        new Fault('target-conflict', sentence(others.map(({ text }) => text).join('; ')), { mentions }),
+      ];
+    });
   });
 }
 
@@ -61,9 +64,13 @@ function faultsOf(coOwners: readonly Update[]): [Update, Fault][] {
   const deciding = coOwners.filter((update) => !followsRollback(update));
   if (!leader || disagreement(deciding).length > 0) return disagreement(coOwners);
   const message = `${describeWish(leader)} as a rollback of ${leader.reading?.origin}. A newer version follows after that.`;
+  const mentions = mentionsOf(
+    [watchIdOf(leader)],
+    'Another Application is rolling back a value that this one shares. A newer version follows after that.',
+  );
   return coOwners
     .filter((update) => followsRollback(update) && wantedVersion(update))
-    .map((update) => [update, new Fault('target-conflict', message)]);
+    .map((update) => [update, new Fault('target-conflict', message, { mentions })]);
 }
 
 /** The co-owners of each value that has several. */

@@ -1,14 +1,14 @@
 import type { Inspect } from '../../core/edits/tools/tool.ts';
-import type { Verdict, VersionRecord } from '../../core/model/record.ts';
 import { isWaiting } from '../../core/ledger/side-branch.ts';
 import type { Application } from '../../core/model/application.ts';
-import { asFault, Fault } from '../../core/model/fault.ts';
+import { asFault, Fault, type Verdict } from '../../core/model/fault.ts';
 import type { WritePolicy } from '../../core/model/ports/access.ts';
 import type { Delivery, GitLogin, Workspace } from '../../core/model/ports/git.ts';
+import type { VersionRecord } from '../../core/model/record.ts';
 import type { Edit, GitTarget, Target } from '../../core/model/target.ts';
+import type { UpdateDelivery } from '../../core/model/watch-status.ts';
 import type { Context } from '../context.ts';
-import type { ImageDetails } from '../evaluator.ts';
-import type { Amendment } from '../reports.ts';
+import type { ImageDetails } from '../decide/evaluator.ts';
 import type { WatchCheck } from '../watch-check.ts';
 
 /** One watch on the write path, with its Application read afresh. Each step fills in more of it. */
@@ -24,8 +24,8 @@ export interface Update extends WatchCheck, ImageDetails {
   edits?: Edit[];
   /** The ledger's entry for the version to write. */
   intent?: VersionRecord;
-  /** Its failed version stays, and gets a new try beside a sibling's fix. */
-  restarts?: boolean;
+  /** Its failed version is not rolled back, since another image of the Application gets a newer one that may mend both. */
+  isJudgedAnew?: boolean;
 }
 
 /** The lane's branch, open under the login that the Application may use. */
@@ -51,10 +51,10 @@ export type OwnCommit = Omit<Extract<Delivery, { status: 'committed' }>, 'status
 export type WriteResult = { update: Update; commit?: OwnCommit } &
   /** `merge` says how to report it, if it came by a pull request that was merged just now. */
   (
-    | { status: 'written'; merge?: Amendment }
+    | { status: 'written'; merge?: UpdateDelivery }
     /** The version waits on a side branch. `pushed` says how to report it if it came there just now. */
-    | { status: 'proposed'; verdict: Verdict; pushed?: Amendment; mergeAwaitedSince?: number }
-    | { status: 'previewed'; diff: string; message?: string }
+    | { status: 'proposed'; verdict: Verdict; pushed?: UpdateDelivery; mergeAwaitedSince?: number }
+    | { status: 'previewed'; diff: string; verdict?: Verdict }
     /** There was nothing to write, or the update had failed already. */
     | { status: 'unchanged' }
     /** Another writer was faster, or others had their turn first. It stays pending. */

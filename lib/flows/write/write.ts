@@ -1,20 +1,18 @@
 import { groupBy } from '../../core/model/collections.ts';
 import { backoffMs, SECOND } from '../../core/model/duration.ts';
 import type { Entries } from '../../core/model/ports/store.ts';
-import { bestEffort, timeLeft, type Context } from '../context.ts';
+import { watchKey } from '../../core/model/watch-id.ts';
+import { drainOutbox, wakeChannels } from '../commit/outbox.ts';
+import { refreshAfterCommit } from '../commit/refresh.ts';
+import { reportToImageUpdaters } from '../commit/updater-status.ts';
+import { bestEffort, timeLeft, timeToMigrate, type Context } from '../context.ts';
 import { channelLane } from '../lanes.ts';
-import { storeNews } from '../ledger/news.ts';
-import { observedNews } from '../ledger/observe.ts';
-import { drainOutbox, wakeChannels } from '../ledger/outbox.ts';
-import { scheduleNextChecks } from '../next-checks.ts';
-import { pendingIn, type Pending } from '../partitions.ts';
-import { refreshAfterCommit } from '../refresh.ts';
-import { watchKey } from '../watch-check.ts';
-import { cacheTargets } from './cache-targets.ts';
+import { migrate } from '../migrate/migrate.ts';
+import { pendingIn, type Pending } from '../store/partitions.ts';
+import { cacheTargets } from './branch-after.ts';
 import { decideUpdates } from './decide.ts';
 import { holdIncompleteGroups } from './groups.ts';
 import { handOver, isStalled } from './hand-over.ts';
-import { reportToImageUpdaters } from './image-updaters.ts';
 import { storeIntents } from './intents.ts';
 import { load } from './load.ts';
 import { record } from './record.ts';
@@ -43,10 +41,7 @@ async function writeRound(
 ): Promise<WriteResult[]> {
   const { context } = round;
   const loaded = await load(round, pending);
-  const [decided] = await Promise.all([
-    decideUpdates(context, loaded),
-    storeNews(context, observedNews(context, loaded)),
-  ]);
+  const decided = await decideUpdates(context, loaded);
   const agreed = holdIncompleteGroups(resolveSharedValues(await failReadOnlyCoOwners(context, decided)));
   const intended = context.config.dryRun ? agreed : await storeIntents(context, agreed);
   return record(context, writerOf(round)(context, intended), mayDefer);
@@ -65,7 +60,7 @@ async function followUp(round: Round, results: readonly WriteResult[]): Promise<
   await bestEffort(context, 'store what the branch contains', cacheTargets(round, results));
   await Promise.all([
     refreshAfterCommit(context, onBranch),
-    scheduleNextChecks(context, updates),
+
     wakeChannels(context),
     reportToImageUpdaters(context, updates),
   ]);
@@ -110,7 +105,7 @@ export async function write(context: Context, lane: string): Promise<void> {
   const channel = context.channels.find((one) => channelLane(one) === lane);
   if (channel) return drainOutbox(context, channel);
   const list = (): Promise<Entries<Pending>> => context.work.list(pendingIn(lane));
-  const first = await list();
+  const [first] = await Promise.all([list(), migrate(context, timeToMigrate(context))]);
   if (first.damaged.length > 0) {
     context.log.warn('Dropped damaged pending work. The next sweep finds it again.', { lane });
     await context.work.delete(pendingIn(lane), first.damaged);

@@ -1,6 +1,7 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import * as z from 'zod/mini';
 import { ALONE_FROM_DELIVERY } from '../../adapters/queues/deliveries.ts';
+import { upgradeMessage } from '../../core/formats/messages.ts';
 import { groupBy, isRecord } from '../../core/model/collections.ts';
 import { messageOf } from '../../core/model/fault.ts';
 import { unpackMessage } from '../../core/model/message-body.ts';
@@ -8,7 +9,7 @@ import { MESSAGE_VERSION, type CheckMessage, type WriteMessage } from '../../cor
 import { parseJson } from '../../core/model/parsing.ts';
 import type { Logger } from '../../core/model/ports/platform.ts';
 
-const v = z.literal([1, MESSAGE_VERSION]);
+const v = z.literal(MESSAGE_VERSION);
 const envelope = z.object({ v, id: z.string(), at: z.number(), attempt: z.number() });
 const checkMessage = z.discriminatedUnion('kind', [
   z.extend(envelope, { kind: z.literal('push'), sender: z.string(), repository: z.string() }),
@@ -23,9 +24,9 @@ const checkMessage = z.discriminatedUnion('kind', [
     applications: z.array(z.string()),
   }),
   z.extend(envelope, {
-    kind: z.literal(['follow', 'soak']),
+    kind: z.literal(['due', 'lookup']),
     instance: z.string(),
-    applications: z.array(z.string()),
+    watches: z.array(z.object({ application: z.string() })),
   }),
   z.extend(envelope, { kind: z.literal('wake'), lane: z.string() }),
   z.extend(envelope, { kind: z.literal('sweep') }),
@@ -41,8 +42,12 @@ interface Consumer<Message> {
 }
 
 function readBody(body: string, schema: z.ZodMiniType): unknown {
-  const parsed = unpackMessage(parseJson(body));
-  if (parsed === undefined) throw new Error('it is not JSON');
+  const stored = unpackMessage(parseJson(body));
+  if (stored === undefined) throw new Error('it is not JSON');
+  const parsed =
+    isRecord(stored) && (stored.v === 1 || stored.v === 2)
+      ? upgradeMessage({ ...stored, v: stored.v })
+      : stored;
   if (schema.safeParse(parsed).success) return parsed;
   const isLater = isRecord(parsed) && Number(parsed.v) > MESSAGE_VERSION;
   throw new Error(isLater ? 'a later tagwire wrote it' : 'it has no known shape');

@@ -1,11 +1,12 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
+import { AWS_CLIENT_OPTIONS, awsFault } from '../../adapters/net/aws.ts';
+import { createSqsQueues, type QueueName } from '../../adapters/queues/sqs.ts';
+import { createDynamoStore } from '../../adapters/store/dynamodb.ts';
 import { UsageError } from '../../core/model/fault.ts';
 import type { Queues } from '../../core/model/ports/queues.ts';
-import type { Store } from '../../core/model/ports/store.ts';
-import { AWS_CLIENT_OPTIONS, awsFault } from '../../adapters/net/aws.ts';
+import { STORE_VERSION, type Store } from '../../core/model/ports/store.ts';
+import { hasOldData, isMigrated } from '../../flows/migrate/migrate.ts';
 import { SYSTEM_CLOCK } from '../platform.ts';
-import { createDynamoStore } from '../../adapters/store/dynamodb.ts';
-import { createSqsQueues, type QueueName } from '../../adapters/queues/sqs.ts';
 
 const QUEUE_OUTPUTS: Record<QueueName, string> = {
   checks: 'ChecksQueueUrl',
@@ -14,7 +15,7 @@ const QUEUE_OUTPUTS: Record<QueueName, string> = {
 };
 
 /** Looks up the outputs of a deployed stack by name. */
-async function outputsOf(stack: string): Promise<(name: string) => string> {
+async function outputsOf(stack: string): Promise<(name: string, fallback?: string) => string> {
   const client = new CloudFormationClient(AWS_CLIENT_OPTIONS);
   const { Stacks } = await client
     .send(new DescribeStacksCommand({ StackName: stack }))
@@ -24,8 +25,8 @@ async function outputsOf(stack: string): Promise<(name: string) => string> {
       const advice = 'Check AWS_REGION, AWS_PROFILE and the name, which is like tagwire-dev.';
       throw new UsageError(`${fault.message} ${advice}`);
     });
-  return (name) => {
-    const value = Stacks?.[0]?.Outputs?.find(({ OutputKey }) => OutputKey === name)?.OutputValue;
+  return (name, fallback) => {
+    const value = Stacks?.[0]?.Outputs?.find(({ OutputKey }) => OutputKey === name)?.OutputValue ?? fallback;
     if (value) return value;
     throw new UsageError(
       `The stack ${stack} has no output ${name}. Name a tagwire stack whose deploy has finished.`,
@@ -33,8 +34,20 @@ async function outputsOf(stack: string): Promise<(name: string) => string> {
   };
 }
 
-export async function openStackStore(stack: string): Promise<Store> {
-  return createDynamoStore((await outputsOf(stack))('TableName'), SYSTEM_CLOCK);
+/** A command that stores anything must not run ahead of the stack, whose functions would not see it. */
+export async function openStackStore(stack: string, use: 'read' | 'write'): Promise<Store> {
+  const output = await outputsOf(stack);
+  const store = createDynamoStore(output('TableName'), SYSTEM_CLOCK);
+  if (
+    use === 'write' &&
+    Number(output('StoreFormat', '2')) < STORE_VERSION &&
+    !(await isMigrated(store)) &&
+    (await hasOldData(store))
+  )
+    throw new UsageError(
+      `The stack ${stack} runs an earlier release of tagwire. Deploy this one first, or use the command line of that release.`,
+    );
+  return store;
 }
 
 export async function openStackQueues(stack: string): Promise<Queues> {

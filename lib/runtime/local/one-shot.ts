@@ -1,19 +1,21 @@
 import pLimit from 'p-limit';
 import { inKeyOrder } from '../../adapters/store/key-order.ts';
 import { createMemoryStore } from '../../adapters/store/memory.ts';
+import type { OneApplication } from '../../core/model/application.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { CheckMessage } from '../../core/model/messages.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Queues } from '../../core/model/ports/queues.ts';
 import type { Store } from '../../core/model/ports/store.ts';
-import type { ResultWithEvidence } from '../../core/model/result.ts';
-import { askedChecks, type OneApplication } from '../../flows/asked-checks.ts';
+import { watchKey } from '../../core/model/watch-id.ts';
+import type { StatusReport } from '../../core/model/watch-status.ts';
+import { outcomeOf } from '../../core/status/outcome.ts';
+import { checkMessagesFor } from '../../core/model/check-messages.ts';
 import { check } from '../../flows/check/check.ts';
+import { drainOutbox } from '../../flows/commit/outbox.ts';
 import type { Context, Pace } from '../../flows/context.ts';
 import { isChannelLane } from '../../flows/lanes.ts';
-import { drainOutbox } from '../../flows/ledger/outbox.ts';
 import { sweep, SweepFailure } from '../../flows/sweep/sweep.ts';
-import { watchKey } from '../../flows/watch-check.ts';
 import { write } from '../../flows/write/write.ts';
 import type { Services } from '../services.ts';
 
@@ -24,7 +26,7 @@ const WHILE_A_PERSON_WAITS: Pace = {
   tries: { push: 1, sweep: 1 },
   checks: { windowMs: 3 * SECOND, maxDelayMs: Infinity },
   slowRegistryMs: Infinity,
-  dropsDelayed: true,
+  requeues: false,
 };
 
 /** Runs the flows to completion in this process: one check of everything, and the writes that it asks for. */
@@ -35,7 +37,7 @@ export class OneShot {
   readonly #writes = new Map<string, Promise<void>>();
   readonly #inTurn = pLimit(LANES_AT_ONCE);
   readonly #lastActions: (() => Promise<void>)[] = [];
-  readonly #results = new Map<string, ResultWithEvidence>();
+  readonly #results = new Map<string, StatusReport>();
   readonly #progress: (step: string) => void;
 
   constructor(services: Services, store: Store, clock: Clock, progress: (step: string) => void = () => {}) {
@@ -62,21 +64,21 @@ export class OneShot {
   }
 
   /** One result per watch, in the order of instance, Application and alias. */
-  async sweep(): Promise<ResultWithEvidence[]> {
+  async sweep(): Promise<StatusReport[]> {
     this.#progress('Listing the Applications');
     await sweep(this.context).catch((error: unknown) => {
       if (!(error instanceof SweepFailure)) throw error;
-      for (const result of error.results) this.#keep({ result });
+      for (const report of error.reports) this.#keep(report);
     });
     return this.#finish();
   }
 
-  async checkApplications(targets: readonly OneApplication[]): Promise<ResultWithEvidence[]> {
-    this.#checks.push(...askedChecks(targets, this.context.clock.now()));
+  async checkApplications(targets: readonly OneApplication[]): Promise<StatusReport[]> {
+    this.#checks.push(...checkMessagesFor(targets, this.context.clock.now()));
     return this.#finish();
   }
 
-  async #finish(): Promise<ResultWithEvidence[]> {
+  async #finish(): Promise<StatusReport[]> {
     this.#progress('Asking the registries');
     while (this.#checks.length > 0) {
       await check(this.context, this.#checks.splice(0));
@@ -99,11 +101,11 @@ export class OneShot {
     this.#writes.set(lane, writing);
   }
 
-  #keep(report: ResultWithEvidence): void {
-    const key = watchKey(report.result);
+  #keep(report: StatusReport): void {
+    const key = watchKey(report.status);
     // A watch is looked at again after its own update, if it shares a value with another.
-    const isOutweighed =
-      this.#results.get(key)?.result.outcome === 'updated' && report.result.outcome !== 'updated';
-    if (!isOutweighed) this.#results.set(key, report);
+    const isUpdate = (one: StatusReport | undefined): boolean =>
+      !!one && outcomeOf(one.status).outcome === 'updated';
+    if (isUpdate(report) || !isUpdate(this.#results.get(key))) this.#results.set(key, report);
   }
 }

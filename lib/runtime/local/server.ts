@@ -58,11 +58,8 @@ export async function startServer(
   await probe();
 
   const services = createServices(config, platform);
-  function begin(): Context {
-    const context = services.begin({ store, queues, deadline: platform.clock.now() + INVOCATION_MS });
-    // Reading the local store is free, while entries in the queued shards would take memory.
-    return { ...context, pace: { ...context.pace, listsEntries: false } };
-  }
+  const begin = (): Context =>
+    services.begin({ store, queues, deadline: platform.clock.now() + INVOCATION_MS });
   const queues: LocalQueues = new LocalQueues(createLocalStore(stateFolder, platform.clock), platform, {
     check: (messages) => check(begin(), messages),
     write: (lane) => write(begin(), lane),

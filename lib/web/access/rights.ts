@@ -1,8 +1,8 @@
 import type { AccessGrant, Permission } from '../../config/access.ts';
 import type { Config } from '../../config/schema.ts';
+import type { OneApplication } from '../../core/model/application.ts';
 import { remember } from '../../core/model/collections.ts';
 import { anyOf } from '../../core/model/glob.ts';
-import type { OneApplication } from '../../flows/asked-checks.ts';
 
 /** Who asks. Only a token or a sign-in says so, never the request's own words. */
 export interface Caller {

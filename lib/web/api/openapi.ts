@@ -1,16 +1,9 @@
 import * as z from 'zod/mini';
 import type { Config } from '../../config/schema.ts';
-import { FLEET_ORDERS, ORDER_NAMES } from '../orders.ts';
-import {
-  activityAnswer,
-  activityQuery,
-  errorAnswer,
-  explainAnswer,
-  orderAnswer,
-  orderBody,
-  resultsQuery,
-  statusAnswer,
-} from './schemas.ts';
+import { groupBy } from '../../core/model/collections.ts';
+import { SUCCESS, type ApiRoute } from './route.ts';
+import { API_ROUTES } from './routes.ts';
+import { errorAnswer } from './schemas.ts';
 
 const REFUSALS = {
   400: 'The request is not valid.',
@@ -35,32 +28,32 @@ const refusals = (...statuses: (keyof typeof REFUSALS)[]): object =>
     statuses.map((status) => [status, { description: REFUSALS[status], ...content(errorAnswer) }]),
   );
 
-function listing(operationId: string, summary: string, query: z.ZodMiniType, answer: z.ZodMiniType): object {
-  const parameters = Object.entries(schemaOf(query).properties ?? {}).map(([name, schema]) => ({
-    name,
-    in: 'query',
-    schema,
-  }));
-  const responses = {
-    200: { description: 'What the caller may view.', ...content(answer) },
-    ...refusals(400, 401, 503),
-  };
-  return { get: { operationId, summary, parameters, responses } };
-}
-
-function order(operationId: string, summary: string, names: string[], actions: readonly string[]): object {
-  const inPath = (name: string, schema = {}): object => ({
+function operationOf({ method, path, operationId, summary, input, answer, actions }: ApiRoute): object {
+  if (method === 'get') {
+    const { properties = {}, required } = schemaOf(input);
+    const parameters = Object.entries(properties).map(([name, schema]) => ({
+      name,
+      in: 'query',
+      required: required?.includes(name),
+      schema,
+    }));
+    const responses = {
+      [SUCCESS.get]: { description: 'What the caller may view.', ...content(answer) },
+      ...refusals(400, 401, 404, 503),
+    };
+    return { operationId, summary, parameters, responses };
+  }
+  const parameters = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
     name,
     in: 'path',
     required: true,
-    schema: { type: 'string', ...schema },
-  });
-  const parameters = [...names.map((name) => inPath(name)), inPath('action', { enum: actions })];
+    schema: { type: 'string', enum: name === 'action' ? actions : undefined },
+  }));
   const responses = {
-    202: { description: 'It is stored, and its check is queued.', ...content(orderAnswer) },
+    [SUCCESS.post]: { description: 'It is taken, and its check is queued.', ...content(answer) },
     ...refusals(400, 401, 403, 404, 409, 503),
   };
-  return { post: { operationId, summary, parameters, requestBody: content(orderBody), responses } };
+  return { operationId, summary, parameters, requestBody: content(input), responses };
 }
 
 export function openApiDescription({ server }: Config): object {
@@ -70,32 +63,11 @@ export function openApiDescription({ server }: Config): object {
     servers: [{ url: server?.replace(/\/$/, '') ?? '..' }],
     security: [{ token: [] }],
     components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
-    paths: {
-      '/api/status': listing(
-        'getStatus',
-        'The latest results and their history. Without limit and cursor it gives every result, and the history of the first 100.',
-        resultsQuery,
-        statusAnswer,
-      ),
-      '/api/explain': listing(
-        'getExplanations',
-        'The last stored decision of each watch.',
-        resultsQuery,
-        explainAnswer,
-      ),
-      '/api/activity': listing(
-        'getActivity',
-        'What people ordered, newest first.',
-        activityQuery,
-        activityAnswer,
-      ),
-      '/api/applications/{namespace}/{name}/{action}': order(
-        'actOnApplication',
-        'Acts on one Application.',
-        ['namespace', 'name'],
-        ORDER_NAMES,
-      ),
-      '/api/{action}': order('actOnEverything', 'Acts on every Application.', [], FLEET_ORDERS),
-    },
+    paths: Object.fromEntries(
+      [...groupBy(API_ROUTES, ({ path }) => path)].map(([path, routes]) => [
+        path,
+        Object.fromEntries(routes.map((route) => [route.method, operationOf(route)])),
+      ]),
+    ),
   };
 }

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import { section } from '../../config/fields.ts';
 import type { RecordedResult } from '../../core/model/result.ts';
-import type { StoredDecision } from '../../core/model/stored-decision.ts';
-import type { Selection } from '../../core/model/watch.ts';
+import { ARTIFACT_KIND_NAMES, type Selection } from '../../core/model/watch.ts';
+import type { Explanation } from '../../core/status/explanation.ts';
+import { VERSION_STANDINGS } from '../../core/status/version-standing.ts';
 
 /** What the API takes and gives. The routes check requests against these, and the OpenAPI description is made from them. */
 
@@ -46,12 +47,47 @@ export const resultsQuery = z.object({
 
 export const activityQuery = z.object({ application, ...paging });
 
+const SINCE_HELP = 'must be a time in milliseconds since the epoch.';
+
+export const auditQuery = z.object({
+  application,
+  instance: optionalText('An Argo CD instance.'),
+  since: described(
+    'The earliest time, in milliseconds since the epoch.',
+    z.optional(z.coerce.number(SINCE_HELP).check(z.gte(0, SINCE_HELP), z.lte(8.64e15, SINCE_HELP))),
+  ),
+  ...paging,
+});
+
+const waitedFor = {
+  image: described(
+    'An image repository, or the name or address of a chart.',
+    z.string().check(z.maxLength(1000)),
+  ),
+  version: described('A tag, `TAG@DIGEST` or a digest.', z.string().check(z.maxLength(300))),
+  instance: optionalText('An Argo CD instance.'),
+};
+
+export const lookupBody = section({
+  ...waitedFor,
+  applications: described('Only these, as `NAMESPACE/NAME`.', z.optional(z.array(z.string()))),
+});
+
+export const waitQuery = z.object({
+  ...waitedFor,
+  lookup: described(
+    'What the POST to this route answered.',
+    z.optional(z.uuid('must be what the POST to this route answered.')),
+  ),
+  ...paging,
+});
+
 export const orderBody = section({
   alias: optionalText('The watch. It may be left out where the Application has one.'),
   version: optionalText(
     'For pin, approve and reject. With it, a rollback applies only while that version is the current one.',
   ),
-  reason: optionalText('Why, for the history.'),
+  reason: optionalText('Why, for the journal.'),
   instance: optionalText('Needed only where several instances have the Application.'),
 });
 
@@ -59,7 +95,7 @@ const watchId = { instance: z.string(), application: z.string(), alias: z.nullab
 
 const result = z.looseObject({
   ...watchId,
-  kind: z.enum(['image', 'chart']),
+  kind: z.enum(ARTIFACT_KIND_NAMES),
   image: z.nullable(z.string()),
   from: z.nullable(z.string()),
   to: z.nullable(z.string()),
@@ -72,6 +108,17 @@ const result = z.looseObject({
     since: z.optional(time),
     detail: z.string(),
   }),
+  waits: described(
+    'Every gate that holds a waiting version. A pin or a pause names no version.',
+    z.array(
+      z.object({
+        version: z.nullable(z.string()),
+        gate: z.string(),
+        upstream: z.optional(z.string()),
+        until: z.optional(time),
+      }),
+    ),
+  ),
   at: time,
   commit: z.optional(z.string()),
   url: optionalText("The commit's or the pull request's page."),
@@ -122,6 +169,42 @@ export const activityAnswer = z.object({
   next,
 });
 
+export const auditAnswer = z.object({
+  events: z.array(
+    z.object({
+      id: z.string(),
+      at: time,
+      event: z.string(),
+      instance: z.nullable(z.string()),
+      application: described('Null for an order on every Application.', z.nullable(z.string())),
+      alias: z.nullable(z.string()),
+      image: z.nullable(z.string()),
+      from: z.nullable(z.string()),
+      to: z.nullable(z.string()),
+      action: described('The order that was given, refused or dropped.', z.nullable(z.string())),
+      actor: z.nullable(z.string()),
+      note: z.nullable(z.string()),
+      reason: z.string(),
+      message: z.string(),
+      commit: z.optional(z.string()),
+      url: z.optional(z.string()),
+    }),
+  ),
+  next,
+});
+
+export const lookupAnswer = z.object({ lookup: z.string() });
+
+export const waitAnswer = z.object({
+  results: z.array(
+    z.extend(result, {
+      standing: described('Where the version stands with this watch.', z.enum(VERSION_STANDINGS)),
+    }),
+  ),
+  missing: optionalText('Set if the registry lacks the version.'),
+  next,
+});
+
 export const orderAnswer = z.object({
   action: z.string(),
   changed: described('False if things already were as asked.', z.boolean()),
@@ -135,7 +218,7 @@ export type OrderAnswer = z.output<typeof orderAnswer>;
 
 /** A result with the decision that is stored beside it. */
 export interface StoredExplanation
-  extends RecordedResult, Pick<StoredDecision, 'candidates' | 'excluded' | 'gates'> {
+  extends RecordedResult, Pick<Explanation, 'candidates' | 'excluded' | 'gates'> {
   remedy: string;
   decidedAt?: number;
   policy?: Selection;

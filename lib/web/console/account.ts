@@ -2,7 +2,7 @@ import { unique } from '../../core/model/collections.ts';
 import { Rights } from '../access/rights.ts';
 import { readCookie, SESSION_COOKIE } from '../access/session.ts';
 import type { Exchange } from '../context.ts';
-import { Html, markup } from './html.ts';
+import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
 import { hiddenFields } from './parts.ts';
 

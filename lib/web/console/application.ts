@@ -2,33 +2,40 @@ import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import type { NonEmpty } from '../../core/model/collections.ts';
 import { MINUTE } from '../../core/model/duration.ts';
 import { formatVersion } from '../../core/model/image.ts';
-import { remedyOf, type RecordedResult } from '../../core/model/result.ts';
+import type { JournalEvent, OrderName } from '../../core/model/journal.ts';
+import { remedyOf } from '../../core/model/result.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';
+import { describeCandidates } from '../../core/status/describe.ts';
+import { describeGates } from '../../core/status/gate-words.ts';
+import { concernsWatch } from '../../core/status/history.ts';
 import { Rights } from '../access/rights.ts';
 import type { Exchange } from '../context.ts';
-import type { OrderName } from '../orders.ts';
-import { currentDecision, type WatchView } from '../visible-fleet.ts';
+import type { WatchView } from '../visible-fleet.ts';
 import { approvalRequest } from './approvals.ts';
 import { clusterAndNamespace } from './environments.ts';
-import { historyEvent, rolloutSteps, timelineList } from './events.ts';
-import { Html, markup } from './html.ts';
+import { rolloutSteps, timelineEntryOf, timelineList } from './events.ts';
+import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
 import { linkTo, orderLink } from './links.ts';
+import { nextStepOf } from './next-step.ts';
 import {
   ago,
   badge,
   button,
   changeLink,
   healthBadge,
+  kindBadge,
   lasting,
   runningCode,
   sentence,
   versionCode,
 } from './parts.ts';
-import { isBroken, nextStepOf, openRequests, refreshSecondsFor, standingOf, urgencyOf } from './standing.ts';
+import { isBroken, openRequests, refreshSecondsFor, standingOf, urgencyOf } from './standing.ts';
 
 // An order takes a moment to show, so the page refreshes for this long after one.
 const AFTER_AN_ORDER_MS = MINUTE;
+
+const EVENTS_SHOWN = 20;
 
 const CONFIRMATIONS: Record<string, string> = {
   approve: 'Your approval is stored.',
@@ -42,7 +49,7 @@ const CONFIRMATIONS: Record<string, string> = {
   sweep: 'The check is queued.',
 };
 
-function watchButtons({ result, record }: WatchView, rights: Rights): Html | false {
+function watchButtons({ status, result, record }: WatchView, rights: Rights): Html | false {
   const { alias } = result;
   if (!rights.may('operate', result) || alias === null) return false;
   const link = (action: OrderName, label: string, isPrimary = false): Html =>
@@ -50,13 +57,13 @@ function watchButtons({ result, record }: WatchView, rights: Rights): Html | fal
   const target = rollbackTarget(record);
   const canRetry =
     record.holds.length > 0 || result.reason === 'reverted' || result.reason === 'record-damaged';
-  return markup`<p class="buttons">${target && link('rollback', `Roll back to ${shortVersion(target.tag ?? formatVersion(target))}…`, isBroken(result))}${link('pin', 'Pin a version…')}${record.pin && link('unpin', 'Unpin…')}${canRetry && link('retry', 'Retry…')}</p>`;
+  return markup`<p class="buttons">${target && link('rollback', `Roll back to ${shortVersion(target.tag ?? formatVersion(target))}…`, isBroken(status))}${link('pin', 'Pin a version…')}${record.pin && link('unpin', 'Unpin…')}${canRetry && link('retry', 'Retry…')}</p>`;
 }
 
-function candidateTable(watch: WatchView, now: number): Html {
-  const decision = currentDecision(watch);
-  if (!decision) return markup`<p class="faint">No decision is stored yet. The next check stores one.</p>`;
-  const { candidates, excluded, gates, selection, at } = decision;
+function candidateTable({ status: { instance, basis, waits, decidedAt } }: WatchView, now: number): Html {
+  if (!basis) return markup`<p class="faint">No decision is stored yet. The next check stores one.</p>`;
+  const { excluded, selection } = basis;
+  const candidates = describeCandidates(basis.candidates, waits, instance);
   const rows = [
     ...candidates.map(
       ({ tag, verdict }) => markup`<tr><td>${versionCode(tag)}</td><td>${sentence(verdict)}</td></tr>`,
@@ -68,16 +75,16 @@ function candidateTable(watch: WatchView, now: number): Html {
   ];
   const rules = Object.entries({
     policy: [selection.strategy, selection.constraint].filter(Boolean).join(' '),
-    ...gates,
+    ...(basis.gates && describeGates(basis.gates, instance, now)),
   });
   return markup`${rows.length > 0 ? markup`<table class="list" aria-label="Candidates"><tbody>${rows}</tbody></table>` : markup`<p class="faint">No versions were compared in the last check.</p>`}
 <h3>Rules</h3><table class="list" aria-label="Rules"><tbody>${rules.map(([name, says]) => markup`<tr><td>${name}</td><td>${sentence(says)}</td></tr>`)}</tbody></table>
-<p class="faint small">This was decided ${ago(at, now)}.</p>`;
+<p class="faint small">This was decided ${ago(decidedAt, now)}.</p>`;
 }
 
-function explanation({ result }: WatchView): Html | false {
+function explanation({ status, result }: WatchView): Html | false {
   const { outcome, reason, message, live } = result;
-  const isPlain = outcome !== 'failed' && standingOf(result) !== 'attention' && outcome !== 'skipped';
+  const isPlain = outcome !== 'failed' && standingOf(status) !== 'attention' && outcome !== 'skipped';
   if (isPlain) return live.state !== 'healthy' && markup`<p class="faint">${sentence(live.detail)}.</p>`;
   const link = changeLink(result);
   return markup`<p>${sentence(message)} <code class="faint">${reason}</code>${link && markup` · ${link}`}</p>${outcome === 'failed' && markup`<p class="faint">${sentence(remedyOf(result))}</p>`}`;
@@ -85,25 +92,25 @@ function explanation({ result }: WatchView): Html | false {
 
 function watchSection(
   watch: WatchView,
-  history: readonly RecordedResult[],
+  events: readonly JournalEvent[],
   exchange: Exchange,
   now: number,
 ): Html {
-  const { result } = watch;
-  const { alias, kind, image, live } = result;
+  const { status, result } = watch;
+  const { alias, image, live } = result;
   const next = nextStepOf(watch, now);
   const requests = openRequests(watch, now).map((request) => approvalRequest(watch, request, exchange, now));
-  return markup`<section class="card watch"><h2>${alias ?? 'Settings'}${kind === 'chart' && markup` <span class="kind">chart</span>`} ${image && markup`<a class="faint" href="${linkTo('', { image })}">${image}</a>`}</h2>
-<div class="line large">${runningCode(result)}${healthBadge(live)}${live.since !== undefined && markup`<span class="faint small">${lasting(live.since, now)}</span>`}</div>
+  return markup`<section class="card watch"><h2>${alias ?? 'Settings'}${kindBadge(status.artifact)} ${image && markup`<a class="faint" href="${linkTo('', { image })}">${image}</a>`}</h2>
+<div class="line large">${runningCode(status)}${healthBadge(live)}${live.since !== undefined && markup`<span class="faint small">${lasting(live.since, now)}</span>`}</div>
 ${next && markup`<p class="next">${badge(next.tone, next.words)}</p>`}${explanation(watch)}
-${requests.map((request) => markup`<div class="request">${request}</div>`)}${watchButtons(watch, exchange.var.fleet.rights)}${rolloutSteps(watch, history, now)}
+${requests.map((request) => markup`<div class="request">${request}</div>`)}${watchButtons(watch, exchange.var.fleet.rights)}${rolloutSteps(watch, events, now)}
 <div class="columns"><div><h3>Why each version won or lost</h3>${candidateTable(watch, now)}</div>
 <div><h3>History</h3>${
-    history.length > 0
-      ? timelineList(
-          history.map((entry) => historyEvent(entry)),
+    events.length > 0
+      ? markup`${timelineList(
+          events.map((event) => timelineEntryOf(event, exchange.var.fleet.viewer)),
           now,
-        )
+        )}<p class="small"><a href="${linkTo('activity', { application: status.application, instance: status.instance })}">See all its events</a></p>`
       : markup`<p class="faint">Nothing has happened yet. Updates, failures and orders appear here.</p>`
   }</div></div></section>`;
 }
@@ -122,22 +129,28 @@ export async function namedWatches({
   env: { request },
   var: { fleet },
 }: Exchange): Promise<NonEmpty<WatchView>> {
-  const results = await fleet.application(
+  const statuses = await fleet.application(
     request.query.get('name') ?? '',
     request.query.get('instance') ?? undefined,
   );
   return (await fleet.watches(
-    results.filter(({ instance }) => instance === results[0].instance),
+    statuses.filter(({ instance }) => instance === statuses[0].instance),
   )) as NonEmpty<WatchView>;
 }
 
 export async function applicationPage(exchange: Exchange): Promise<ConsolePage> {
   const [{ context, request }, { fleet }] = [exchange.env, exchange.var];
   const watches = await namedWatches(exchange);
-  const [history, now] = [await fleet.history(watches.map(({ result }) => result)), context.clock.now()];
-  const [first] = watches;
+  const [[first], now] = [watches, context.clock.now()];
+  const accepts = (event: JournalEvent): boolean =>
+    watches.some(({ status }) => concernsWatch(event, status));
+  const { events } = await fleet.journal({
+    applications: [first.status.application],
+    accepts,
+    limit: EVENTS_SHOWN * watches.length,
+  });
   const { application, instance } = first.result;
-  const place = clusterAndNamespace(first.decision?.destination ?? {});
+  const place = clusterAndNamespace(first.status.placement?.destination ?? {});
   const orderedAt = Number(request.query.get('at'));
   const done =
     now < orderedAt + AFTER_AN_ORDER_MS &&
@@ -146,11 +159,11 @@ export async function applicationPage(exchange: Exchange): Promise<ConsolePage> 
   const body = markup`<div class="title"><div><h1>${application}</h1><p class="faint">${place && markup`Deploys to <b>${place}</b> · `}Argo CD instance <b>${instance}</b></p></div>${applicationButtons(first, fleet.rights)}</div>
 ${done && markup`<p class="notice good" role="status">${badge('good', `${done} What follows appears below.`)}</p>`}
 ${watches
-  .toSorted((a, b) => urgencyOf(a.result) - urgencyOf(b.result))
+  .toSorted((a, b) => urgencyOf(a.status) - urgencyOf(b.status))
   .map((watch) =>
     watchSection(
       watch,
-      history.filter(({ alias }) => alias === watch.result.alias),
+      events.filter((event) => concernsWatch(event, watch.status)).slice(0, EVENTS_SHOWN),
       exchange,
       now,
     ),

@@ -1,17 +1,28 @@
 import { approversOf } from '../../core/ledger/approvals.ts';
-import type { ApprovalRequest } from '../../core/model/record.ts';
+import type { OneApplication } from '../../core/model/application.ts';
 import { formatVersion } from '../../core/model/image.ts';
-import type { Result } from '../../core/model/result.ts';
+import type { ApprovalRequest } from '../../core/model/record.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';
+import { describeEvidence } from '../../core/status/gate-words.ts';
 import type { Caller } from '../access/rights.ts';
 import type { Exchange } from '../context.ts';
-import { filterResults, pageOf } from '../filter.ts';
+import { filterStatuses, pageOf } from '../filter.ts';
 import type { WatchView } from '../visible-fleet.ts';
 import { environmentOf } from './environments.ts';
-import { Html, markup } from './html.ts';
+import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
 import { applicationLink, linkTo, orderLink } from './links.ts';
-import { badge, button, emptyState, lasting, pager, searchForm, sentence, versionCode } from './parts.ts';
+import {
+  badge,
+  button,
+  emptyState,
+  kindBadge,
+  lasting,
+  pager,
+  searchForm,
+  sentence,
+  versionCode,
+} from './parts.ts';
 import { awaitingApproval, openRequests } from './standing.ts';
 
 const WATCHES_PER_PAGE = 25;
@@ -20,13 +31,12 @@ const hasVoted = (request: ApprovalRequest, { actor }: Caller, now: number): boo
   approversOf(request, now).some((approver) => approver.toLowerCase() === actor.toLowerCase());
 
 /** What would change, and the evidence for it. */
-export function requestFacts(request: ApprovalRequest, now: number): Html {
-  const { version, replaces, needed, summary, at } = request;
-  const [evidence = '', comparison] = summary.split(/ ?Changes: (?=https?:\/\/\S+$)/);
+export function requestFacts(request: ApprovalRequest, instance: string, now: number): Html {
+  const { version, replaces, needed, evidence, changesUrl, at } = request;
   const approvers = approversOf(request, now);
   return markup`<p class="line large"><span class="running">${replaces ? versionCode(replaces) : 'What runs'} → ${versionCode(version.tag ?? version)}</span></p>
-<ul class="facts"><li>${evidence ? sentence(evidence) : 'It is not promoted from another stage, so there is no evidence of its health.'}</li>
-${comparison && markup`<li><a href="${comparison}" rel="noreferrer">See what changed in its source</a></li>`}
+<ul class="facts"><li>${evidence ? sentence(describeEvidence(evidence, instance)) : 'It is not promoted from another stage, so there is no evidence of its health.'}</li>
+${changesUrl && markup`<li><a href="${changesUrl}" rel="noreferrer">See what changed in its source</a></li>`}
 <li>It has waited ${lasting(at, now)}, and has ${approvers.length} of ${plural(needed, 'approval')}${approvers.length > 0 && ` (${approvers.join(', ')})`}.</li>
 ${version.digest && markup`<li>An approval counts for <code>${shortVersion(version.digest)}</code> alone.</li>`}</ul>`;
 }
@@ -37,7 +47,7 @@ export function approvalRequest(
   { var: { caller, fleet } }: Exchange,
   now: number,
 ): Html {
-  const facts = requestFacts(request, now);
+  const facts = requestFacts(request, result.instance, now);
   if (!fleet.rights.may('approve', result))
     return markup`${facts}<p class="faint">Somebody with a grant to approve has to answer this.</p>`;
   const answer = { alias: result.alias, version: formatVersion(request.version) };
@@ -48,7 +58,7 @@ export function approvalRequest(
 }
 
 function nothingWaits({ env: { request }, var: { fleet } }: Exchange): Html {
-  const named = fleet.results.find(({ application }) => application === request.query.get('application'));
+  const named = fleet.statuses.find(({ application }) => application === request.query.get('application'));
   if (named)
     return emptyState(
       'Nothing waits here any more',
@@ -68,10 +78,10 @@ function nothingWaits({ env: { request }, var: { fleet } }: Exchange): Html {
 export async function approvalsPage(exchange: Exchange): Promise<ConsolePage> {
   const [{ context, request }, { caller, fleet }] = [exchange.env, exchange.var];
   const now = context.clock.now();
-  const mayApprove = (result: Result): boolean => fleet.rights.may('approve', result);
-  const waiting = filterResults(awaitingApproval(fleet.results), request.query, context.naming);
+  const mayApprove = (target: OneApplication): boolean => fleet.rights.may('approve', target);
+  const waiting = filterStatuses(awaitingApproval(fleet.statuses), request.query, context.naming);
   const paging = pageOf(
-    [...waiting.filter(mayApprove), ...waiting.filter((result) => !mayApprove(result))],
+    [...waiting.filter(mayApprove), ...waiting.filter((status) => !mayApprove(status))],
     request.query,
     WATCHES_PER_PAGE,
   );
@@ -87,8 +97,8 @@ export async function approvalsPage(exchange: Exchange): Promise<ConsolePage> {
     const cards = open
       .filter((one) => one.isMine === isMine)
       .map(({ watch, asked }) => {
-        const { application, image, kind } = watch.result;
-        return markup`<article class="card"><h3><a href="${applicationLink(watch.result)}">${application}</a> <span class="kind">${environmentOf(watch)}</span></h3><p class="faint small">${kind === 'chart' && 'The chart '}${image}</p>${approvalRequest(watch, asked, exchange, now)}</article>`;
+        const { application, artifact } = watch.status;
+        return markup`<article class="card"><h3><a href="${applicationLink(watch.result)}">${application}</a> <span class="kind">${environmentOf(watch)}</span></h3><p class="faint small">${artifact?.name}${kindBadge(artifact)}</p>${approvalRequest(watch, asked, exchange, now)}</article>`;
       });
     return (
       cards.length > 0 &&

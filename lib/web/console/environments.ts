@@ -1,6 +1,8 @@
 import { IN_CLUSTER } from '../../adapters/clusters/connection.ts';
-import { idOf, keyOf, type Destination } from '../../core/model/application.ts';
+import { idOf, type Destination } from '../../core/model/application.ts';
 import { compareText, groupBy } from '../../core/model/collections.ts';
+import { applicationKey } from '../../core/model/watch-id.ts';
+import { upstreamNamed, type Promotion } from '../../core/model/watch.ts';
 import { matchesSelector, parseSelector } from '../../core/settings/label-selector.ts';
 import type { WatchView } from '../visible-fleet.ts';
 
@@ -23,18 +25,19 @@ export function clusterAndNamespace({ name, server, namespace }: Destination): s
   return [!isOwn && cluster, namespace].filter(Boolean).join(' / ') || (cluster ? IN_CLUSTER.name : '');
 }
 
-export function environmentOf({ decision }: WatchView): string {
-  const label = ENVIRONMENT_LABELS.map((key) => decision?.labels[key]).find(Boolean);
-  return label ?? (clusterAndNamespace(decision?.destination ?? {}) || 'unknown environment');
+export function environmentOf({ status: { placement } }: WatchView): string {
+  const label = ENVIRONMENT_LABELS.map((key) => placement?.labels[key]).find(Boolean);
+  return label ?? (clusterAndNamespace(placement?.destination ?? {}) || 'unknown environment');
 }
 
-function isPromotedFrom({ result, decision }: WatchView, upstream: WatchView): boolean {
-  const { from = [], selector } = decision?.promotion ?? {};
+const promotionOf = ({ status }: WatchView): Promotion | undefined => status.basis?.gates?.rollout.promotion;
+
+function isPromotedFrom(watch: WatchView, { status: upstream }: WatchView): boolean {
+  const { from = [], selector } = promotionOf(watch) ?? {};
   const isNamed = from.some(
-    ({ instance = result.instance, namespace = idOf(result.application).namespace, name }) =>
-      instance === upstream.result.instance && keyOf({ namespace, name }) === upstream.result.application,
+    (name) => applicationKey(upstreamNamed(name, watch.status)) === applicationKey(upstream),
   );
-  return isNamed || (!!selector && matchesSelector(parseSelector(selector), upstream.decision?.labels));
+  return isNamed || (!!selector && matchesSelector(parseSelector(selector), upstream.placement?.labels));
 }
 
 /** Only the given watches count, so an upstream that the reader may not view leaves no gap. */
@@ -44,12 +47,12 @@ export function cellsOf(watches: readonly WatchView[]): Cell[] {
     if (!stages.has(watch)) {
       // It is entered first, so that a cycle ends.
       stages.set(watch, 0);
-      const upstreams = watch.decision?.promotion
+      const upstreams = promotionOf(watch)
         ? watches.filter((other) => other !== watch && isPromotedFrom(watch, other))
         : [];
       stages.set(
         watch,
-        Math.max(watch.decision?.promotion ? 1 : 0, ...upstreams.map((other) => stageOf(other) + 1)),
+        Math.max(promotionOf(watch) ? 1 : 0, ...upstreams.map((other) => stageOf(other) + 1)),
       );
     }
     return stages.get(watch) ?? 0;

@@ -1,33 +1,57 @@
-import type { VersionRecord } from '../../core/model/record.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
-import { formatVersion } from '../../core/model/image.ts';
+import { sameVersion } from '../../core/model/image.ts';
+import type { EventName, JournalEvent } from '../../core/model/journal.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';
-import type { RecordedResult, Result } from '../../core/model/result.ts';
+import type { VersionRecord } from '../../core/model/record.ts';
+import type { Result } from '../../core/model/result.ts';
+import type { Viewer } from '../../core/model/watch-status.ts';
+import { resultOfEvent } from '../../core/status/result.ts';
 import type { WatchView } from '../visible-fleet.ts';
-import { Html, markup } from './html.ts';
+import { markup, type Html } from './html.ts';
+import { reasonInWords } from './next-step.ts';
 import { ago, badge, changeLink, sentence, toneSign, versionCode, type Tone } from './parts.ts';
-import { reasonInWords } from './standing.ts';
 
-/** The history's entries as a timeline. */
+/** The journal's events as a timeline. */
 
-const EVENTS: Partial<Record<Reason, [Tone, string]>> = {
-  'newer-version': ['busy', 'Updated'],
+/** By event: its title, and for an order what the person did, as in "ada pinned argocd/shop". */
+const EVENTS: Record<EventName, [Tone, title: string, did?: string]> = {
+  updated: ['busy', 'Updated'],
+  'rolled-back': ['stop', 'Rolled back'],
+  deployed: ['good', 'Healthy'],
+  failed: ['bad', 'Failed'],
+  recovered: ['good', 'Works again'],
+  'approval-needed': ['ask', 'Asked for approval'],
+  'changed-by-others': ['plain', 'Changed by somebody else'],
+  'gates-changed': ['plain', 'Its gates changed'],
+  removed: ['plain', 'No longer watched'],
+  approved: ['good', 'Approved', 'approved a version for'],
+  rejected: ['stop', 'Rejected', 'rejected a version for'],
+  pinned: ['stop', 'Pinned', 'pinned'],
+  unpinned: ['busy', 'Unpinned', 'unpinned'],
+  paused: ['stop', 'Paused', 'paused'],
+  resumed: ['busy', 'Resumed', 'resumed'],
+  'rollback-requested': ['stop', 'Asked for a rollback', 'rolled back'],
+  retried: ['busy', 'Lifted the hold', 'retried'],
+  'sweep-requested': ['busy', 'Asked for a check', 'asked for a check of'],
+  'order-refused': ['plain', 'Refused an order'],
+  'order-dropped': ['plain', 'Dropped an order'],
+};
+
+const UPDATES: Partial<Record<Reason, [Tone, string]>> = {
   downgraded: ['busy', 'Downgraded'],
   'pin-written': ['busy', 'Wrote the pinned version'],
-  'rolled-back': ['stop', 'Rolled back'],
   'pull-request-opened': ['ask', 'Opened a pull request'],
   'pull-request-merged': ['busy', 'Merged the pull request'],
-  deployed: ['good', 'Healthy'],
-  'up-to-date': ['good', 'Works again'],
-  'awaiting-approval': ['ask', 'Asked for approval'],
-  approved: ['good', 'Approved'],
-  rejected: ['stop', 'Rejected'],
-  pinned: ['stop', 'Pinned'],
-  paused: ['stop', 'Paused'],
-  'rollback-requested': ['stop', 'Asked for a rollback'],
-  retried: ['busy', 'Lifted the hold'],
-  'changed-by-others': ['plain', 'Changed by somebody else'],
 };
+
+const WITH_MESSAGE = new Set<EventName>([
+  'failed',
+  'rolled-back',
+  'gates-changed',
+  'order-refused',
+  'order-dropped',
+]);
+const WITHOUT_FROM = new Set<EventName>(['deployed', 'retried', 'order-refused']);
 
 export interface TimelineEntry {
   at: number;
@@ -37,20 +61,34 @@ export interface TimelineEntry {
   note?: string;
 }
 
-function movementOf({ outcome, reason, from, to }: Result): Html | false {
-  if (outcome === 'failed' || !to) return false;
-  const isMove = from && from !== to && reason !== 'deployed' && reason !== 'retried';
-  return markup` ${isMove && markup`${versionCode(from)} → `}${versionCode(to)}`;
+function titleOf({ event }: JournalEvent, { reason }: Result): [Tone, string] {
+  if (event === 'failed') return ['bad', reasonInWords(reason)];
+  const [tone, title] = (event === 'updated' && UPDATES[reason]) || EVENTS[event];
+  return [tone, title];
 }
 
 /** `where` names the Application, on a page that shows several. */
-export function historyEvent(entry: RecordedResult, where?: Html): TimelineEntry {
-  const { at, outcome, reason, message, evidence, actor, note } = entry;
-  const [tone, words] = EVENTS[reason] ?? [outcome === 'failed' ? 'bad' : 'plain', reasonInWords(reason)];
-  const link = changeLink(entry);
-  const why = outcome === 'failed' || reason === 'rolled-back' ? message : evidence;
-  const title = markup`<b>${words}</b>${movementOf(entry)}${actor && ` by ${actor}`}${where && markup` in ${where}`}${link && markup` · ${link}`}`;
-  return { at, tone, title, detail: !!why && sentence(why), note };
+export function timelineEntryOf(stored: JournalEvent, viewer: Viewer, where?: Html | string): TimelineEntry {
+  const [{ at, event, order }, result] = [stored, resultOfEvent(stored, viewer)];
+  const { from, to, message, evidence } = result;
+  const [[tone, words], did] = [titleOf(stored, result), EVENTS[event][2]];
+  if (where && order && did)
+    return {
+      at,
+      tone,
+      note: order.note,
+      title: markup`<b>${order.actor}</b> ${did} ${where}`,
+      detail: event !== 'sweep-requested' && sentence(message),
+    };
+
+  const isMove = !!from && from !== to && !WITHOUT_FROM.has(event);
+  const movement =
+    event !== 'failed' && !!to && markup` ${isMove && markup`${versionCode(from)} → `}${versionCode(to)}`;
+  const link = event !== 'approval-needed' && changeLink(result);
+  const who = order && (did ? ` by ${order.actor}` : ` (${order.name}) of ${order.actor}`);
+  const title = markup`<b>${words}</b>${movement}${who}${where && markup` in ${where}`}${link && markup` · ${link}`}`;
+  const why = WITH_MESSAGE.has(event) ? message : evidence;
+  return { at, tone, title, detail: !!why && sentence(why), note: order?.note };
 }
 
 export function timelineList(entries: readonly TimelineEntry[], now: number): Html {
@@ -70,15 +108,16 @@ function lastStep({
 /** The way of the current version from its push to its health. Undefined for one that somebody else deployed. */
 export function rolloutSteps(
   { record }: WatchView,
-  history: readonly RecordedResult[],
+  events: readonly JournalEvent[],
   now: number,
 ): Html | undefined {
   const entry = currentEntry(record);
   if (!entry?.write) return undefined;
   const { pushedAt } = entry.write;
-  const written = history.find(
-    ({ outcome, to }) => outcome === 'updated' && to === formatVersion(entry.version),
-  );
+  const written = events.find(
+    ({ event, status }) =>
+      (event === 'updated' || event === 'rolled-back') && sameVersion(status.update?.to, entry.version),
+  )?.status.delivery;
   const link = changeLink(written ?? entry);
   const steps: [string | Html, number | undefined, Tone][] = [
     ...(pushedAt ? [['Pushed', pushedAt, 'good'] as [string, number, Tone]] : []),

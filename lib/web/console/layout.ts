@@ -1,5 +1,6 @@
+import { raw } from 'hono/html';
 import type { Exchange } from '../context.ts';
-import { Html, markup } from './html.ts';
+import { markup, type Html } from './html.ts';
 import { linkTo, linkWith } from './links.ts';
 import { button, sentence } from './parts.ts';
 import { awaitingApproval } from './standing.ts';
@@ -21,8 +22,8 @@ export interface ConsolePage {
 }
 
 function navigation({ req, var: { caller, fleet } }: Exchange): Html {
-  const waiting = awaitingApproval(fleet.results).filter((result) =>
-    fleet.rights.may('approve', result),
+  const waiting = awaitingApproval(fleet.statuses).filter((status) =>
+    fleet.rights.may('approve', status),
   ).length;
   const links = SECTIONS.map(([page, label]) => {
     const count = page === 'approvals' && waiting > 0 && markup` <span class="count">${waiting}</span>`;
@@ -45,15 +46,15 @@ function refreshing(exchange: Exchange, seconds: number | undefined): { head?: H
   };
 }
 
-export function renderPage(exchange: Exchange, { title, body, refreshSeconds }: ConsolePage): string {
+export function renderPage(exchange: Exchange, { title, body, refreshSeconds }: ConsolePage): Html {
   const { head, note } = refreshing(exchange, refreshSeconds);
   const isSignedIn = !!exchange.get('fleet');
   return markup`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">${head}
-<title>${title} · tagwire</title><style>${new Html(STYLE)}</style></head>
+<title>${title} · tagwire</title><style>${raw(STYLE)}</style></head>
 <body><a class="skip" href="#main">Skip to the content</a>
 <header><div><a class="brand" href="./">${LOGO}tagwire</a>${isSignedIn && navigation(exchange)}</div></header>
-<main id="main">${note}${body}</main></body></html>`.text;
+<main id="main">${note}${body}</main></body></html>`;
 }
 
 const ERROR_TITLES: Record<number, string> = {
@@ -63,7 +64,7 @@ const ERROR_TITLES: Record<number, string> = {
   503: 'Something is wrong',
 };
 
-export function errorPage(exchange: Exchange, status: number, message: string): string {
+export function errorPage(exchange: Exchange, status: number, message: string): Html {
   const title = ERROR_TITLES[status] ?? 'That did not work';
   const body = markup`<section class="card narrow"><h1>${title}</h1><p role="alert">${sentence(message)}</p><p class="buttons">${button('./', 'Back to the releases')}</p></section>`;
   return renderPage(exchange, { title, body });

@@ -1,7 +1,7 @@
+import type { OneApplication } from '../../core/model/application.ts';
+import type { OrderName } from '../../core/model/journal.ts';
 import { searchOf, type SearchParameters } from '../../core/model/web.ts';
-import type { OneApplication } from '../../flows/asked-checks.ts';
 import type { Exchange } from '../context.ts';
-import type { OrderName } from '../orders.ts';
 
 /** Every page lies directly under the root, so relative links also hold behind a proxy that adds a prefix. */
 
@@ -13,7 +13,7 @@ export function linkTo(page: PageName, parameters: SearchParameters = {}): strin
 
 /** This page with some parameters changed. It starts at the first page of its list again. */
 export function linkWith({ env: { request } }: Exchange, changed: SearchParameters): string {
-  const { page: _page, done: _done, ...kept } = Object.fromEntries(request.query);
+  const { page: _page, done: _done, cursor: _cursor, ...kept } = Object.fromEntries(request.query);
   return linkTo(request.path.slice(1) as PageName, { ...kept, ...changed });
 }
 

@@ -1,7 +1,8 @@
+import { ORDER_NAMES, type OrderName } from '../../core/model/journal.ts';
+import { EVERYTHING } from '../../core/model/watch-id.ts';
 import { MAX_NOTE_LENGTH } from '../../flows/actions/act.ts';
-import { EVERYTHING } from '../../flows/partitions.ts';
 import type { Exchange } from '../context.ts';
-import { giveOrder, notGranted, ORDER_NAMES, permissionFor, type OrderName } from '../orders.ts';
+import { giveOrder, notGranted, permissionFor } from '../orders.ts';
 import { RequestRefused } from '../refusal.ts';
 import { namedWatches } from './application.ts';
 import { environmentOf } from './environments.ts';

@@ -1,12 +1,16 @@
+import { kindOf } from '../../core/artifacts/index.ts';
 import { DAY, HOUR, MINUTE } from '../../core/model/duration.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
 import type { Live, LiveState } from '../../core/model/live.ts';
-import { versionInTarget, type Result } from '../../core/model/result.ts';
+import type { Result } from '../../core/model/result.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
+import type { Artifact } from '../../core/model/watch.ts';
 import type { SearchParameters } from '../../core/model/web.ts';
 import { formatDuration, formatTime, plural, shortVersion } from '../../core/model/words.ts';
+import { versionInTarget } from '../../core/status/outcome.ts';
 import type { Exchange } from '../context.ts';
 import type { Page } from '../filter.ts';
-import { Html, markup } from './html.ts';
+import { markup, type Html } from './html.ts';
 import { linkWith } from './links.ts';
 
 /** Small pieces that several pages share. */
@@ -59,7 +63,7 @@ export function versionCode(version: string | Version): Html {
 export function changeLink({ url, commit }: Pick<Result, 'url' | 'commit'>): Html | undefined {
   const isCommit = commit && (!url || url.includes(commit));
   const label = isCommit ? `commit ${commit.slice(0, 8)}` : 'pull request';
-  if (!url || !/^https?:\/\//.test(url) || url.includes('/approvals?'))
+  if (!url || !/^https?:\/\//.test(url))
     return commit ? markup`<span>commit ${commit.slice(0, 8)}</span>` : undefined;
   return markup`<a href="${url}" rel="noreferrer">${label}</a>`;
 }
@@ -82,10 +86,16 @@ const HEALTH: Record<LiveState, [Tone, string]> = {
 export const healthBadge = ({ state }: Live): Html => badge(...HEALTH[state]);
 
 /** What the pods run, or else what the target has. */
-export function runningCode(result: Result): Html {
-  const { versions } = result.live;
-  const shown = versions.length > 0 ? versions : [versionInTarget(result) ?? 'unknown'];
+export function runningCode(status: WatchStatus): Html {
+  const { versions } = status.rollout;
+  const shown = versions.length > 0 ? versions : [versionInTarget(status) ?? 'unknown'];
   return markup`<span class="running">${shown.map((version, index) => markup`${index > 0 && markup`<span class="faint"> + </span>`}${versionCode(version)}`)}</span>`;
+}
+
+/** Says what kind of artifact it is, unless that is obvious. */
+export function kindBadge(artifact: Artifact | undefined): Html | false {
+  const label = artifact && kindOf(artifact).display.label;
+  return !!label && markup` <span class="kind">${label}</span>`;
 }
 
 export const emptyState = (title: string, advice: Html): Html =>
@@ -101,7 +111,7 @@ export const hiddenFields = (fields: SearchParameters): Html[] =>
 
 /** Keeps the page's other filters. */
 export function searchForm({ env: { request } }: Exchange, hint: string): Html {
-  const { q = '', page: _page, done: _done, ...kept } = Object.fromEntries(request.query);
+  const { q = '', page: _page, done: _done, cursor: _cursor, ...kept } = Object.fromEntries(request.query);
   return markup`<form role="search">${hiddenFields(kept)}<input name="q" type="search" value="${q}" placeholder="${hint}" aria-label="Search"><button>Search</button></form>`;
 }
 

@@ -1,16 +1,16 @@
 import { approversOf } from '../../core/ledger/approvals.ts';
-import type { ApprovalRequest } from '../../core/model/record.ts';
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import { currentEntry, hasReachedTarget } from '../../core/ledger/versions.ts';
 import { unique } from '../../core/model/collections.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
-import { versionInTarget } from '../../core/model/result.ts';
+import type { OrderName } from '../../core/model/journal.ts';
+import type { ApprovalRequest } from '../../core/model/record.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';
-import type { OrderName } from '../orders.ts';
+import { versionInTarget } from '../../core/status/outcome.ts';
 import { RequestRefused } from '../refusal.ts';
 import type { WatchView } from '../visible-fleet.ts';
 import { requestFacts } from './approvals.ts';
-import { Html, markup } from './html.ts';
+import { markup, type Html } from './html.ts';
 import { hiddenFields, sentence, versionCode } from './parts.ts';
 import { isHeldVersion, openRequests } from './standing.ts';
 
@@ -51,7 +51,7 @@ function approve(asked: Asked): Preview {
       : 'tagwire then deploys it at once, unless a window, a pause or another rule stops it.';
   return {
     question: `Approve ${nameOf(request.version)}?`,
-    consequences: markup`${requestFacts(request, asked.now)}<p>${then}</p>`,
+    consequences: markup`${requestFacts(request, asked.watch.status.instance, asked.now)}<p>${then}</p>`,
     fields: hiddenFields({ version: asked.version }),
     confirm: 'Approve',
   };
@@ -61,7 +61,7 @@ function reject(asked: Asked): Preview {
   const request = requestAsked(asked);
   return {
     question: `Reject ${nameOf(request.version)}?`,
-    consequences: markup`${requestFacts(request, asked.now)}<p>What runs stays as it is. This version is held until somebody retries it, and a newer one asks for approval again.</p>`,
+    consequences: markup`${requestFacts(request, asked.watch.status.instance, asked.now)}<p>What runs stays as it is. This version is held until somebody retries it, and a newer one asks for approval again.</p>`,
     fields: hiddenFields({ version: asked.version }),
     confirm: 'Reject',
   };
@@ -82,18 +82,18 @@ function rollback({ watch: { record } }: Asked): Preview {
 
 /** The versions that the last decision compared and those that ran here, each with what is known of it. */
 function knownVersions(watch: WatchView): [version: string, remark: string][] {
-  const { record, result, decision } = watch;
+  const { record, status } = watch;
   const ran = new Map(
     record.versions.filter(hasReachedTarget).map((entry) => [formatVersion(entry.version), entry]),
   );
   const remarkOn = (version: string): string => {
-    if (version === versionInTarget(result)) return 'is the current version';
+    if (version === formatVersion(versionInTarget(status) ?? {})) return 'is the current version';
     if (isHeldVersion(record, version)) return 'is held';
     if (ran.get(version)?.failure) return 'failed here';
     return ran.get(version)?.firstHealthyAt ? 'was healthy here' : 'has not been healthy here';
   };
   const versions = unique([
-    ...(decision?.candidates.map(({ tag }) => tag) ?? []),
+    ...(status.basis?.candidates.map(({ tag }) => tag) ?? []),
     ...[...ran.keys()].reverse(),
   ]);
   return versions.map((version) => [version, remarkOn(version)]);

@@ -1,20 +1,30 @@
+import { kindOf } from '../../core/artifacts/index.ts';
 import { chartPath } from '../../core/model/chart.ts';
-import { compareText, groupBy, remember, type NonEmpty } from '../../core/model/collections.ts';
-import { repositoryOf, type Naming } from '../../core/model/image.ts';
-import type { RecordedResult, Result } from '../../core/model/result.ts';
-import type { Status } from '../../core/model/status.ts';
+import { compareText, groupBy, oncePer, type NonEmpty } from '../../core/model/collections.ts';
+import type { Signals } from '../../core/model/result.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { plural } from '../../core/model/words.ts';
 import type { Exchange } from '../context.ts';
-import { filterResults, pageOf, type Page } from '../filter.ts';
+import { filterStatuses, pageOf, type Page } from '../filter.ts';
 import { VisibleFleet } from '../visible-fleet.ts';
 import { cellsOf, columnsOf, tablesOf, type Cell } from './environments.ts';
-import { Html, markup } from './html.ts';
+import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
 import { applicationLink, linkTo } from './links.ts';
-import { ago, badge, emptyState, healthBadge, pager, runningCode, searchForm, tabs } from './parts.ts';
+import { nextStepOf } from './next-step.ts';
+import {
+  ago,
+  badge,
+  emptyState,
+  healthBadge,
+  kindBadge,
+  pager,
+  runningCode,
+  searchForm,
+  tabs,
+} from './parts.ts';
 import {
   isBroken,
-  nextStepOf,
   openRequests,
   refreshSecondsFor,
   standingOf,
@@ -31,7 +41,7 @@ const WATCHES_OF_ONE_IMAGE = 100;
 /** One image or chart, wherever it is watched. */
 interface Release {
   /** The most urgent first. */
-  results: NonEmpty<RecordedResult>;
+  statuses: NonEmpty<WatchStatus>;
   standing: Standing;
 }
 
@@ -39,30 +49,23 @@ interface Row extends Release {
   cells: Cell[];
 }
 
-function releaseKey({ kind, image, chart, instance, application }: Result, naming: Naming): string {
-  if (image === null) return `${application} ${instance}`;
-  // Two repositories may each have a chart of one name.
-  return kind === 'chart' ? `${chart ? chartPath(chart) : image} chart` : repositoryOf(image, naming);
+function releaseKey({ artifact, instance, application }: WatchStatus): string {
+  return artifact
+    ? `${kindOf(artifact).display.addressOf(artifact)} ${artifact.kind}`
+    : `${application} ${instance}`;
 }
 
-const releaseKeys = new WeakMap<Result, string>();
-const releasesIn = new WeakMap<object, Release[]>();
-
-function releasesOf(all: readonly RecordedResult[], naming: Naming): Release[] {
-  const keyOfRelease = (result: Result): string =>
-    remember(releaseKeys, result, () => releaseKey(result, naming));
-  return remember(releasesIn, all, () =>
-    [...groupBy(all, keyOfRelease)]
-      .map(([key, results]) => {
-        const [first] = results.sort((a, b) => urgencyOf(a) - urgencyOf(b));
-        return { key, results, urgency: urgencyOf(first), standing: standingOf(first) };
-      })
-      .sort((a, b) => a.urgency - b.urgency || compareText(a.key, b.key)),
-  );
-}
+const releasesOf = oncePer((all: readonly WatchStatus[]): Release[] =>
+  [...groupBy(all, releaseKey)]
+    .map(([key, statuses]) => {
+      const [first] = statuses.sort((a, b) => urgencyOf(a) - urgencyOf(b));
+      return { key, statuses, urgency: urgencyOf(first), standing: standingOf(first) };
+    })
+    .sort((a, b) => a.urgency - b.urgency || compareText(a.key, b.key)),
+);
 
 function cellBody({ watch }: Cell, { rights }: VisibleFleet, cells: readonly Cell[], now: number): Html {
-  const { result } = watch;
+  const { status, result } = watch;
   const next = nextStepOf(watch, now);
   const hasTwin = cells.some(
     (other) => other.watch !== watch && other.watch.result.application === result.application,
@@ -72,19 +75,20 @@ function cellBody({ watch }: Cell, { rights }: VisibleFleet, cells: readonly Cel
     openRequests(watch, now).length > 0 &&
     rights.may('approve', result) &&
     markup` <a href="${linkTo('approvals', { application: result.application })}">Review</a>`;
-  return markup`<div class="cell${standingOf(result) === 'attention' && (isBroken(result) ? ' bad' : ' ask')}">
-<div class="line">${runningCode(result)}${healthBadge(result.live)}</div>
+  return markup`<div class="cell${standingOf(status) === 'attention' && (isBroken(status) ? ' bad' : ' ask')}">
+<div class="line">${runningCode(status)}${healthBadge(result.live)}</div>
 ${next && markup`<p class="next">${badge(next.tone, markup`${next.words}${review}`)}</p>`}
 <a class="app" href="${applicationLink(result)}">${name}</a></div>`;
 }
 
-function rowHeading({ results, cells }: Row, isWholeImage: boolean): Html {
-  const [{ kind, image, chart, application }] = results;
-  const address = chart ? chartPath(chart) : image;
-  const hasMore = !isWholeImage && results.length > cells.length;
-  return markup`<th scope="row"><b>${(image ?? application).split('/').at(-1)}</b>${kind === 'chart' && markup` <span class="kind">chart</span>`}
+function rowHeading({ statuses, cells }: Row, isWholeImage: boolean): Html {
+  const [{ artifact, application }] = statuses;
+  const image = artifact?.name;
+  const address = artifact?.chart ? chartPath(artifact.chart) : image;
+  const hasMore = !isWholeImage && statuses.length > cells.length;
+  return markup`<th scope="row"><b>${(image ?? application).split('/').at(-1)}</b>${kindBadge(artifact)}
 ${address?.includes('/') !== false && markup`<small>${address?.split(/(?<=\/)/).map((part) => markup`${part}<wbr>`) ?? 'Its settings cannot be read'}</small>`}
-${hasMore && markup`<small><a href="${linkTo('', { image })}">Show all ${results.length}</a></small>`}</th>`;
+${hasMore && markup`<small><a href="${linkTo('', { image })}">Show all ${statuses.length}</a></small>`}</th>`;
 }
 
 function releaseTable(rows: readonly Row[], exchange: Exchange, now: number): Html {
@@ -100,7 +104,7 @@ function releaseTable(rows: readonly Row[], exchange: Exchange, now: number): Ht
   return markup`<div class="card scroll"><table class="releases"><thead><tr><th scope="col">Image or chart</th>${columns.map((column) => markup`<th scope="col">${column}</th>`)}</tr></thead><tbody>${body}</tbody></table></div>`;
 }
 
-function lastSignals({ sweeps, senders }: Omit<Status, 'results'>, now: number): Html {
+function lastSignals({ sweeps, senders }: Signals, now: number): Html {
   const swept = Object.entries(sweeps).map(
     ([instance, { at, applications, error }]) =>
       markup`<li>Last sweep of <b>${instance}</b> ${ago(at, now)}: ${error ? 'failed' : plural(applications, 'Application')}</li>`,
@@ -113,7 +117,7 @@ function lastSignals({ sweeps, senders }: Omit<Status, 'results'>, now: number):
 }
 
 function nothingToShow({ var: { caller, fleet } }: Exchange): Html {
-  if (fleet.results.length > 0)
+  if (fleet.statuses.length > 0)
     return emptyState('Nothing matches', markup`Try other words, or <a href="./">show everything</a>.`);
   if (fleet.rights.grants.length === 0)
     return emptyState(
@@ -126,20 +130,20 @@ function nothingToShow({ var: { caller, fleet } }: Exchange): Html {
   );
 }
 
-/** The rows of this page, each with the results that it shows. A page of one image turns through its watches. */
+/** The rows of this page, each with the statuses that it shows. A page of one image turns through its watches. */
 function rowsToShow(
   releases: readonly Release[],
   query: URLSearchParams,
-): { paging: Page<unknown>; shown: [Release, RecordedResult[]][] } {
+): { paging: Page<unknown>; shown: [Release, WatchStatus[]][] } {
   if (!query.has('image')) {
     const paging = pageOf(releases, query, ROWS_PER_PAGE);
     return {
       paging,
-      shown: paging.items.map((release) => [release, release.results.slice(0, WATCHES_PER_ROW)]),
+      shown: paging.items.map((release) => [release, release.statuses.slice(0, WATCHES_PER_ROW)]),
     };
   }
   const paging = pageOf(
-    releases.flatMap((release) => release.results.map((result) => ({ release, result }))),
+    releases.flatMap((release) => release.statuses.map((status) => ({ release, status }))),
     query,
     WATCHES_OF_ONE_IMAGE,
   );
@@ -147,7 +151,7 @@ function rowsToShow(
     paging,
     shown: [...groupBy(paging.items, ({ release }) => release)].map(([release, some]) => [
       release,
-      some.map(({ result }) => result),
+      some.map(({ status }) => status),
     ]),
   };
 }
@@ -155,12 +159,12 @@ function rowsToShow(
 export async function releasesPage(exchange: Exchange): Promise<ConsolePage> {
   const [{ context, request }, { fleet }] = [exchange.env, exchange.var];
   const [{ query }, now] = [request, context.clock.now()];
-  const matches = releasesOf(filterResults(fleet.results, query, context.naming), context.naming);
+  const matches = releasesOf(filterStatuses(fleet.statuses, query, context.naming));
   const byStanding = groupBy(matches, ({ standing }): string => standing);
   const show = query.get('show');
   const { paging, shown } = rowsToShow(show ? (byStanding.get(show) ?? []) : matches, query);
   const [watches, signals] = await Promise.all([
-    fleet.watches(shown.flatMap(([, results]) => results)),
+    fleet.watches(shown.flatMap(([, statuses]) => statuses)),
     fleet.signals(),
   ]);
   const unplaced = [...watches];
@@ -183,7 +187,7 @@ export async function releasesPage(exchange: Exchange): Promise<ConsolePage> {
 ${failures.map((error) => markup`<p class="notice bad">${badge('bad', `What you see may be out of date. ${error}`)}</p>`)}
 ${pause && markup`<p class="notice">${badge('stop', markup`Everything was paused by ${pause.actor} ${ago(pause.at, now)}${pause.note && ` (${pause.note})`}. To go on, run <code>tagwire resume --all</code>.`)}</p>`}
 ${narrowedTo && markup`<p class="faint">Only <b>${narrowedTo}</b>. <a href="./">Show everything</a></p>`}
-${fleet.results.length > 0 && tabs(exchange, 'show', [['', counted('All', matches.length)], ...choices])}
+${fleet.statuses.length > 0 && tabs(exchange, 'show', [['', counted('All', matches.length)], ...choices])}
 ${rows.length === 0 ? nothingToShow(exchange) : tablesOf(rows).map((some) => releaseTable(some, exchange, now))}
 ${pager(exchange, paging)}${lastSignals(signals, now)}`;
   return { title: 'Releases', body, refreshSeconds: refreshSecondsFor(watches, now) };

@@ -16,7 +16,7 @@ import {
 } from '../access/session.ts';
 import type { Exchange, WebContext, WebEnv } from '../context.ts';
 import { RequestRefused } from '../refusal.ts';
-import { markup } from './html.ts';
+import { markup, type Html } from './html.ts';
 import { renderPage } from './layout.ts';
 import { linkTo, ownPage } from './links.ts';
 import { button, hiddenFields } from './parts.ts';
@@ -34,7 +34,7 @@ function nextPage(exchange: Exchange): string {
   return ownPage(given ?? `.${path}${query.size > 0 ? `?${query.toString()}` : ''}`);
 }
 
-export function signInPage(exchange: Exchange, problem: string): string {
+export function signInPage(exchange: Exchange, problem: string): Html {
   const { access, status } = exchange.env.context.config;
   const next = nextPage(exchange);
   const oidc = access?.oidc;

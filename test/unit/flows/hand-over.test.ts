@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { createMemoryStore } from '../../../lib/adapters/store/memory.ts';
-import { pendingIn } from '../../../lib/flows/partitions.ts';
+import { pendingIn } from '../../../lib/flows/store/partitions.ts';
 import { handOver, isStalled } from '../../../lib/flows/write/hand-over.ts';
 import { testClock } from '../../support/platform.ts';
 

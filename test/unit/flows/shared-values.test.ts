@@ -2,6 +2,10 @@ import { expect, it } from 'vitest';
 import { decided } from '../../../lib/core/model/decision.ts';
 import { Fault } from '../../../lib/core/model/fault.ts';
 import { resolveSharedValues } from '../../../lib/flows/write/shared-values.ts';
+import { OPERATOR } from '../../../lib/core/model/watch-status.ts';
+import { describe } from '../../../lib/core/status/describe.ts';
+import { visibleTo } from '../../../lib/core/status/visible.ts';
+import { statusOf } from '../../support/stored.ts';
 import { recordOf } from '../../support/ledger.ts';
 
 const wants = (tag, more = {}) => ({
@@ -85,4 +89,15 @@ it('names the value and five of those that disagree, and edits nothing', () => {
     /^argocd\/app-0 \(alias-0\) wants 1\.2, but .* They share values\.yaml: tag\./,
   );
   expect([fault?.message.match(/stays on 1\.1 \(paused\)/g)?.length, edits]).toEqual([5, []]);
+});
+
+it('tells a reader who may not view the other Application nothing of its alias or its version', () => {
+  const [{ fault }] = resolve([wants('1.2'), wants('1.3')]);
+  const status = statusOf('argocd/app-0', '-', {
+    update: undefined,
+    fault: { reason: fault?.reason, message: fault?.message, mentions: fault?.mentions },
+  });
+  const viewer = { seesAll: false, mayView: ({ application }) => application === 'argocd/app-0' };
+  expect(describe(status, OPERATOR)).toContain('argocd/app-1 (alias-1) wants 1.3');
+  expect(JSON.stringify(visibleTo(status, viewer))).not.toMatch(/app-1|alias-1|1\.3/);
 });

@@ -1,5 +1,5 @@
 import { afterEach, expect, it, vi } from 'vitest';
-import { watchesInTurn } from '../../../lib/flows/turns.ts';
+import { watchesInTurn } from '../../../lib/flows/decide/turns.ts';
 
 afterEach(() => void vi.useRealTimers());
 

@@ -2,11 +2,12 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { fromJSONSchema } from 'zod';
 import { createMemoryStore } from '../../../lib/adapters/store/memory.ts';
 import { HOUR } from '../../../lib/core/model/duration.ts';
-import { ACTIVITY, DECISIONS, RESULT_CHANGES, RESULTS } from '../../../lib/flows/partitions.ts';
-import { ORDER_NAMES } from '../../../lib/web/orders.ts';
+import { ORDER_NAMES } from '../../../lib/core/model/journal.ts';
+import { LEDGER, STATUS_CHANGES, STATUSES } from '../../../lib/flows/store/partitions.ts';
 import { playShop } from '../../demo/shop.ts';
 import { startOidcProvider } from '../../support/oidc-provider.ts';
 import { testClock } from '../../support/platform.ts';
+import { journalIn } from '../../support/stored.ts';
 import { bearer, webOver } from '../../support/web.ts';
 
 const SERVER = 'https://tagwire.test';
@@ -94,7 +95,8 @@ describe('with no login, as a viewer, with the status token, as the operator of 
       CALLERS.map((name) => post(name, url, versionFor(url.split('/').at(-1)))),
     );
     expect(answers.map(({ status }) => status)).toEqual([401, 403, 403, outside, outside]);
-    expect([queued, (await store.list(ACTIVITY)).size]).toEqual([[], 1]);
+    const orders = (await journalIn({ store, clock: shop.clock })).filter(({ actor }) => actor);
+    expect([queued, orders.filter(({ event }) => event !== 'order-refused').length]).toEqual([[], 1]);
   });
 
   it("POST /api/sweep, which takes only a team's own Applications", async () => {
@@ -222,9 +224,12 @@ describe('the API', () => {
     const { get, post } = open();
     const { paths } = (await get(undefined, '/api/openapi.json')).json;
     const answers = [
-      ...['/api/status', '/api/explain', '/api/activity'].map((path) => [
+      ...['/api/status', '/api/explain', '/api/activity', '/api/audit', '/api/wait'].map((path) => [
         paths[path].get,
-        get('owner', path),
+        get(
+          'owner',
+          path === '/api/wait' ? `${path}?image=registry.example.com/acme/shop&version=1.4.0` : path,
+        ),
       ]),
       [paths['/api/{action}'].post, post('owner', '/api/pause')],
       [
@@ -339,21 +344,19 @@ describe('the releases', () => {
   it('cost a quiet sweep no write', async () => {
     const stored = () =>
       Promise.all(
-        [RESULTS, DECISIONS, RESULT_CHANGES].map(async (partition) => [
-          ...(await shop.store.list(partition)),
-        ]),
+        [STATUSES, LEDGER, STATUS_CHANGES].map(async (partition) => [...(await shop.store.list(partition))]),
       );
-    const [results, decisions, notes] = await stored();
+    const [statuses, records, notes] = await stored();
     await shop.sweep();
     const after = await stored();
-    expect(after.slice(0, 2)).toEqual([results, decisions]);
+    expect(after.slice(0, 2)).toEqual([statuses, records]);
     expect(notes).toEqual(expect.arrayContaining(after[2]));
   });
 
   it('follow a rollback without listing the results again, and never call the held version next', async () => {
     let listings = 0;
     const list = (partition, prefix) => (
-      (listings += Number(partition === RESULTS && !prefix)),
+      (listings += Number(partition === STATUSES && !prefix)),
       shop.store.list(partition, prefix)
     );
     const { get, post } = open({

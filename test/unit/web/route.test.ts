@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { HOUR } from '../../../lib/core/model/duration.ts';
 import { createMemoryStore } from '../../../lib/adapters/store/memory.ts';
-import { RESULTS } from '../../../lib/flows/partitions.ts';
+import { HOUR } from '../../../lib/core/model/duration.ts';
 import { SYSTEM_CLOCK } from '../../../lib/runtime/platform.ts';
 import { fillStatus } from '../../support/status-sample.ts';
+import { putStatuses, statusOf } from '../../support/stored.ts';
 import { webOver } from '../../support/web.ts';
 
 const TOKEN = 'status-token-for-tests';
@@ -65,12 +65,10 @@ it('is read-only', async () => {
   expect((await (await status()).ask('/api/status', BEARER, 'DELETE')).status).toBe(405);
 });
 
-it('gives every result unless a limit is set, and then each once', async () => {
+it('gives the results in pages, each once', async () => {
   const { ask } = await status(undefined, undefined, 250);
-  const whole = (await ask('/api/status', BEARER)).json;
-  expect([whole.results.length, whole.results[0].outcome, whole.next]).toEqual([255, 'failed', undefined]);
 
-  const pages = [(await ask('/api/status?limit=100', BEARER)).json];
+  const pages = [(await ask('/api/status', BEARER)).json];
   while (pages.at(-1).next) pages.push((await ask(`/api/status?cursor=${pages.at(-1).next}`, BEARER)).json);
   expect(pages.map(({ results }) => results.length)).toEqual([100, 100, 55]);
   expect(new Set(pages.flatMap(({ results }) => results.map(({ application }) => application))).size).toBe(
@@ -98,19 +96,14 @@ it('puts failures first, and shows the last sweep, the last event and links to c
 });
 
 it('shows outside text as text', async () => {
-  const { ask, store, results } = await status();
+  const { ask, store } = await status();
   const markup = '"><img src=x><script>alert(1)</script>';
-  const value = {
-    ...results[2],
-    application: 'a/b',
-    alias: markup,
-    image: markup,
-    message: markup,
-    from: markup,
-    commit: 'abc',
-    url: 'javascript:alert(1)',
-  };
-  await store.put(RESULTS, [{ key: `main/a/b/${markup}`, value }]);
+  const fault = { reason: 'registry-refused', message: markup };
+  const [update, delivery] = [
+    { reason: 'up-to-date', from: { tag: markup } },
+    { commit: 'abc', url: 'javascript:alert(1)' },
+  ];
+  await putStatuses(store, [statusOf('a/b', '', { alias: markup, image: markup, fault, update, delivery })]);
   for (const page of [
     '/',
     `/?q=${encodeURIComponent(markup)}`,
@@ -118,23 +111,22 @@ it('shows outside text as text', async () => {
     `/application?name=${encodeURIComponent(markup)}`,
   ]) {
     const { body } = await ask(page, BEARER);
-    expect(body).toContain('&#60;img');
+    expect(body).toContain('&lt;img');
     expect(body).not.toMatch(/<img|<script|javascript:/);
   }
 });
 
 it('gives a chart a row of its own, beside an image of the same name', async () => {
-  const { ask, store, results } = await status();
-  const rows = ['image', 'chart'].map((kind) => ({
-    ...results[1],
-    application: 'argocd/redis',
-    alias: kind,
-    kind,
-    image: 'redis',
-  }));
-  await store.put(
-    RESULTS,
-    rows.map((value) => ({ key: `main/argocd/redis/${value.alias}`, value })),
+  const { ask, store } = await status();
+  const repositories = { image: 'docker.io/library/redis', chart: 'chart:redis' };
+  await putStatuses(
+    store,
+    Object.entries(repositories).map(([kind, repository]) =>
+      statusOf('argocd/redis', 'up-to-date 1.0.0', {
+        alias: kind,
+        artifact: { kind, name: 'redis', repository },
+      }),
+    ),
   );
   expect((await ask('/?q=redis', BEARER)).text).toMatch(/All 2 .* redis chart /);
   const kindsOf = async (name) =>

@@ -1,37 +1,10 @@
 import { expect, it } from 'vitest';
-import { concealInText } from '../../../lib/web/access/conceal.ts';
 import { personOf } from '../../../lib/web/access/person.ts';
 import { cellsOf, columnsOf, tablesOf } from '../../../lib/web/console/environments.ts';
 import { testConfig } from '../../support/platform.ts';
+import { statusOf } from '../../support/stored.ts';
 
 const OIDC = { issuer: 'https://login.example.com', clientId: 'tagwire', clientSecret: 'env:SECRET' };
-
-it.each([
-  ['1.1.0 has not run in team-b/staging.', '1.1.0 has not run in another Application.'],
-  [
-    '1.1.0 failed in dev:team-a/shop, and waits for 2 other upstreams.',
-    '1.1.0 failed in another Application.',
-  ],
-  [
-    'It was healthy in team-b/one for 1h, team-b/two for 2h, 3 more.',
-    'It was healthy in another Application for 1h.',
-  ],
-  [
-    'It was healthy in team-a/dev for 1h, team-b/one for 5m.',
-    'It was healthy in team-a/dev for 1h, another Application for 5m.',
-  ],
-  ['team-b/watched wants 1.2.0 for the same value.', 'another Application wants 1.2.0 for the same value.'],
-  ['No tag in acme/shop fits linux/amd64, linux/arm64.', undefined],
-  ['It is set in apps/values.yaml. Tried pullsecret:team-b/watched.', undefined],
-  ['It needs 1 more approval. See https://git.test/team-b/watched', undefined],
-])('tells a team of "%s" only what it may view', (text, told = text) => {
-  const rules = {
-    instances: ['main', 'dev'],
-    isWatched: (application) => application === 'team-b/watched',
-    mayView: ({ instance, application }) => instance === 'main' && application.startsWith('team-a/'),
-  };
-  expect(concealInText(text, { instance: 'main', image: 'registry.test/acme/shop' }, rules)).toBe(told);
-});
 
 it.each([
   [
@@ -61,14 +34,18 @@ it.each([
   expect(() => testConfig({ access })).toThrow(words);
 });
 
-const watch = (name, decision = {}): any => ({
-  result: { instance: 'main', application: `argocd/${name}` },
-  decision: {
+function watch(name, { promotion, ...more }: any = {}): any {
+  const placement = {
     labels: {},
     destination: { server: 'https://kubernetes.default.svc', namespace: 'shop' },
-    ...decision,
-  },
-});
+    ...more,
+  };
+  const status = statusOf(`argocd/${name}`, 'up-to-date', {
+    placement,
+    basis: { gates: { rollout: { promotion } } },
+  });
+  return { status, result: status };
+}
 const after = (name) => ({ promotion: { from: [{ name }] } });
 
 it.each([

@@ -73,7 +73,7 @@ export interface Content {
   maxLength: number;
 }
 
-export function describe(
+export function describePullRequest(
   { proposals, texts, custom, maxLength }: Content,
   marks: Omit<Marker, 'text'>,
 ): { draft: NewPullRequest; marker: Marker } {

@@ -13,7 +13,7 @@ import { commitMessage } from '../message.ts';
 import type { GitSession } from '../session.ts';
 import { checkNewBranch, permitSideBranch } from '../side-branch.ts';
 import { setDelivery, stage, type BaseBranch, type Deliveries, type Staged } from '../staging.ts';
-import { describe, withdrawal } from './description.ts';
+import { describePullRequest, withdrawal } from './description.ts';
 import { formatTrailer, readMarker, targetId, versionIds, type Marker } from './marks.ts';
 import { driftOf, mergeIfReady } from './merge.ts';
 import {
@@ -158,7 +158,7 @@ async function offer(job: Job, first: Proposal, staged: Staged): Promise<Deliver
   const commit = await refresh(job, mayMerge && !request ? withoutOldCommit(job, branch) : branch, staged);
   const custom = session.config.commitMessageTemplate !== undefined;
   const content = { proposals: included, texts, custom, maxLength: forge.maxBodyLength };
-  const { draft, marker } = describe(content, { target, versions });
+  const { draft, marker } = describePullRequest(content, { target, versions });
   const current = request && before?.text === marker.text && before.versions.join() === versions.join();
   const url = current ? request.url : await publish(job, request, branch.name, draft);
   const wait: MergeWait | undefined = mayMerge ? { kind: 'checks', since: commit.at } : undefined;

@@ -24,7 +24,7 @@ function readChartCatalog<T>({ name, chart }: Artifact, readers: CatalogReaders<
 }
 
 /** A chart whose registry only git tells is checked after any push of its name. */
-function isChartPushed({ repository, chart }: Partial<Artifact>, pushed: string): boolean {
+function isChartPushed({ repository, chart }: Artifact, pushed: string): boolean {
   return chart
     ? !isIndexUrl(chart.url) && repositoryOf(chartPath(chart)) === pushed
     : repository === chartKey(pushed);

@@ -1,10 +1,11 @@
+import { ANNOUNCED_EVENTS } from '../journal.ts';
 import type { Result } from '../result.ts';
 
 export interface Notice {
   /** Equal for one event, however often it is recorded or sent. */
   id: string;
   /** `recovered` ends a failure that was announced, and goes to whoever hears of `failed`. */
-  event: 'updated' | 'failed' | 'recovered' | 'rolled-back' | 'deployed' | 'approval-needed';
+  event: (typeof ANNOUNCED_EVENTS)[number];
   result: Result;
   /** The Application's. */
   uid?: string;

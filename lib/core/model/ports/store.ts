@@ -3,7 +3,7 @@ export interface Partition<T> {
   /** A kind, and after a `#` its scope if it has one: `pending#${lane}`. */
   name: string;
   /** The format that its entries are written in. */
-  version: 1 | 2;
+  version: 1 | 2 | 3;
   /** It holds an entry for each watch of a fleet. This decides where entries are kept, so it never changes. */
   spread?: boolean;
   /** Only tags the type. */
@@ -25,13 +25,21 @@ export type Entries<T> = Map<string, T> & { damaged: string[] };
 export type StoreChange<T> = { value: T; expiresAt?: number } | 'delete' | undefined;
 
 /** The latest format of an entry. A reader refuses a later one rather than misread it. */
-export const STORE_VERSION = 2;
+export const STORE_VERSION = 3;
+
+/** The keys between these two, neither included. Each is printable ASCII, of 200 characters at most. */
+export interface KeyRange {
+  after: string;
+  before: string;
+}
 
 /** Reads are consistent. Calls take any number of keys, and none is free; one call is not atomic. */
 export interface Store {
   get<T>(partition: Partition<T>, keys: readonly string[]): Promise<Entries<T>>;
   /** In the order of the keys. */
   list<T>(partition: Partition<T>, keyPrefix?: string): Promise<Entries<T>>;
+  /** The entries with the highest keys in the range, highest first. Its cost depends on `limit` alone. Not for a spread partition. */
+  last<T>(partition: Partition<T>, range: KeyRange, limit: number): Promise<[key: string, value: T][]>;
   /** Of two entries with one key, the last wins. */
   put<T>(partition: Partition<T>, entries: readonly StoreEntry<NoInfer<T>>[]): Promise<void>;
   delete(partition: Partition<unknown>, keys: readonly string[]): Promise<void>;

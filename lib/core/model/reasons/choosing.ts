@@ -16,8 +16,8 @@ export const CHOOSING_REASONS = {
   pinned: skipped('Run `tagwire unpin` to follow the policy again.'),
   'unknown-version': failed('Pin a version that the registry has, or run `tagwire unpin`.'),
   'record-damaged': failed('Restore the store, or run `tagwire retry` to start this record afresh.'),
-  'outside-window': skipped('Wait: the first sweep inside the window writes it.'),
-  'too-young': skipped('Wait: the first sweep after the time in the message writes it.'),
+  'outside-window': skipped('Wait: it is written when the window opens or the freeze ends.'),
+  'too-young': skipped('Wait: it is written at the time in the message.'),
   unsigned: skipped('Sign the image with the key that `cosign-key` names.'),
   reverted: skipped(
     'Push a newer version, or run `tagwire retry`. If an owner undoes the patch, write to git.',

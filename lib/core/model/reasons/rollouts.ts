@@ -12,7 +12,7 @@ export const ROLLOUT_REASONS = {
   'rollout-failed': failed('Push a fixed version, or run `tagwire rollback`.'),
   'rollout-stuck': failed('Find out why its pods are not ready, or run `tagwire rollback`.'),
   'no-effect': failed('Set the Helm paths or the target to where the manifests take the image from.'),
-  // These stand only in the history and in notifications.
+  // These stand only in the journal and in notifications.
   approved: unchanged('Nothing to do: the version goes once enough people agree and the other gates allow.'),
   deployed: unchanged('Nothing to do: the version runs and is healthy.'),
   'changed-by-others': unchanged('Nothing to do: somebody else set this version.'),
@@ -21,6 +21,12 @@ export const ROLLOUT_REASONS = {
   ),
   unpinned: unchanged('Nothing to do: a person ended the pin.'),
   resumed: unchanged('Nothing to do: a person ended the pause.'),
+  recovered: unchanged('Nothing to do: a failure has ended.'),
+  'sweep-requested': unchanged('Nothing to do: a person asked for a check.'),
+  'gates-changed': unchanged('Nothing to do, if the change was meant.'),
+  'order-refused': unchanged('Read why in the message, and give the order again.'),
+  'order-dropped': unchanged('Give the order again if it is still needed.'),
+  removed: unchanged('Nothing to do: the Application is no longer watched.'),
   retried: unchanged('Nothing to do: a person lifted the hold.'),
 };
 

@@ -1,10 +1,10 @@
 import { autoMergeOf } from '../../../core/ledger/side-branch.ts';
 import { proposedEntry } from '../../../core/ledger/versions.ts';
-import { keyOf } from '../../../core/model/application.ts';
+import { keyOf, type OneApplication } from '../../../core/model/application.ts';
 import { groupBy } from '../../../core/model/collections.ts';
 import type { UpdateSize, Watch } from '../../../core/model/watch.ts';
 import { isAtLeast, sizeOfUpdate } from '../../../core/selection/size.ts';
-import { wantedVersion } from '../../watch-check.ts';
+import { wantedVersion, watchIdOf } from '../../watch-check.ts';
 import { isUndecided, type Update } from '../update.ts';
 
 /** Which pull requests `auto-merge` covers, as far as the watches decide it. The forge has its say later. */
@@ -13,6 +13,8 @@ import { isUndecided, type Update } from '../update.ts';
 export interface Hindrance {
   needs: 'review' | 'time';
   why: string;
+  /** The Application that `why` names. */
+  about?: OneApplication;
 }
 
 /** `stands-back`: it is left out of its pull request until a rollback or a pin in that is merged. */
@@ -45,14 +47,17 @@ const sharesValue = (a: Update, b: Update): boolean =>
 
 function hindranceOf(update: Update): Hindrance | undefined {
   const { app, watch, decision, fault, reading } = update;
+  const about = watchIdOf(update);
   const [name, bound, to] = [`${watch.alias} of ${keyOf(app)}`, autoMergeOf(watch), wantedVersion(update)];
-  if (!bound) return { needs: 'review', why: `${name} is in it, and has no auto-merge` };
+  if (!bound) return { needs: 'review', why: `${name} is in it, and has no auto-merge`, about };
   if (isUndecided(update))
-    return { needs: 'time', why: `${name} is waiting (${(fault ?? decision)?.reason})` };
+    return { needs: 'time', why: `${name} is waiting (${(fault ?? decision)?.reason})`, about };
   if (!to || isUrgent(update)) return undefined;
   const sizes = [decision?.from, ...(reading?.versions ?? [])].map((from) => sizeOfUpdate(from, to));
   const size = sizes.find((one) => !isAtLeast(bound, one));
-  return size && { needs: 'review', why: `it is a ${size} update of ${name}, and auto-merge is ${bound}` };
+  return (
+    size && { needs: 'review', why: `it is a ${size} update of ${name}, and auto-merge is ${bound}`, about }
+  );
 }
 
 function hindranceAmong(members: readonly Update[]): Hindrance | undefined {

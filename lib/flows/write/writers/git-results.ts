@@ -1,12 +1,12 @@
-import type { Verdict } from '../../../core/model/record.ts';
+import type { Verdict } from '../../../core/model/fault.ts';
 import { formatVersion } from '../../../core/model/image.ts';
 import type { Delivery } from '../../../core/model/ports/git.ts';
 import { REASONS } from '../../../core/model/reasons/index.ts';
-import type { Amendment } from '../../reports.ts';
+import type { UpdateDelivery } from '../../../core/model/watch-status.ts';
 import { wantedVersion } from '../../watch-check.ts';
 import { failedWrite, unchangedWrite, type GitUpdate, type Update, type WriteResult } from '../update.ts';
 import type { MergePlan } from './auto-merge.ts';
-import { mergeAmendment, mergeStandingOf } from './merge-reports.ts';
+import { mergedDelivery, mergeStandingOf } from './merge-reports.ts';
 
 /** What a delivery to git means for each update that it carried. */
 
@@ -36,11 +36,11 @@ function waitingVerdict(
 }
 
 /** How to report a version that came to its side branch just now, or in a try whose answer was lost. */
-function pushedAmendment(
+function pushedDelivery(
   { stored, intent, watch: { writeBack } }: GitUpdate,
   delivery: Delivery,
   verdict: Verdict,
-): Amendment | undefined {
+): UpdateDelivery | undefined {
   const wasInDoubt = stored.versions.some(({ id, state }) => id === intent?.id && state === 'intended');
   if (delivery.status === 'failed' || (delivery.status === 'present' && !wasInDoubt)) return undefined;
   const commit = delivery.status === 'present' ? undefined : delivery.commit;
@@ -51,7 +51,7 @@ function pushedAmendment(
 function mergedWrite(update: Update, { commit, url }: { commit: string; url: string }): WriteResult {
   const decision = wantedVersion(update) && update.decision;
   return decision
-    ? { update, status: 'written', merge: mergeAmendment(decision, commit, url) }
+    ? { update, status: 'written', merge: mergedDelivery(decision, commit, url) }
     : unchangedWrite(update);
 }
 
@@ -78,7 +78,7 @@ export function deliveredWrite(
       status: 'proposed',
       verdict,
       mergeAwaitedSince: standing?.mergeAwaitedSince,
-      pushed: pushedAmendment(update, delivery, verdict),
+      pushed: pushedDelivery(update, delivery, verdict),
     };
   if (delivery.status !== 'failed') return { update, commit, status: version ? 'written' : 'unchanged' };
   return failedWrite(update, update.fault ?? delivery.fault);

@@ -1,10 +1,10 @@
-import type { Verdict } from '../../../core/model/record.ts';
 import { autoMergeOf } from '../../../core/ledger/side-branch.ts';
 import type { Decision } from '../../../core/model/decision.ts';
+import { mentionsOf, type Verdict } from '../../../core/model/fault.ts';
 import { formatVersion } from '../../../core/model/image.ts';
 import type { MergeWait } from '../../../core/model/ports/git.ts';
+import type { UpdateDelivery } from '../../../core/model/watch-status.ts';
 import { excerpt } from '../../../core/model/words.ts';
-import type { Amendment } from '../../reports.ts';
 import { wantedVersion } from '../../watch-check.ts';
 import type { Update } from '../update.ts';
 import type { Hindrance, MergePlan } from './auto-merge.ts';
@@ -38,14 +38,13 @@ function mergeVerdict(version: string, plan: MergePlan, wait?: MergeWait): Verdi
       message: `The pull request of ${version} stays open, since checks failed: ${names}.`,
     };
   }
-  const { needs, why } = whyOpen(plan, wait) ?? {};
-  if (needs === 'review')
-    return {
-      reason: 'needs-review',
-      message: `The pull request of ${version} is left for review, since ${why}.`,
-    };
-  const when = why ? `is not merged yet, since ${why}` : 'is merged once its checks pass';
-  return { reason: 'awaiting-merge', message: `The pull request of ${version} ${when}.` };
+  const { needs, why, about } = whyOpen(plan, wait) ?? {};
+  const sentence = (cause: string | undefined): string => {
+    if (needs === 'review') return `The pull request of ${version} is left for review, since ${cause}.`;
+    return `The pull request of ${version} ${cause ? `is not merged yet, since ${cause}` : 'is merged once its checks pass'}.`;
+  };
+  const mentions = about && mentionsOf([about], sentence('it holds an update of another Application'));
+  return { reason: needs === 'review' ? 'needs-review' : 'awaiting-merge', message: sentence(why), mentions };
 }
 
 /** Undefined where the watch has nothing to do with auto-merge, or wants no version. */
@@ -62,9 +61,9 @@ export function mergeStandingOf(
 }
 
 /** A rollback keeps its reason, by which channels hear of it. */
-export const mergeAmendment = ({ reason, message }: Decision, commit?: string, url?: string): Amendment => ({
+export const mergedDelivery = ({ reason }: Decision, commit?: string, url?: string): UpdateDelivery => ({
   reason: reason === 'rolled-back' ? reason : 'pull-request-merged',
-  message: `${message} Its pull request was merged.`,
+  isMerged: true,
   commit,
   url,
 });

@@ -8,7 +8,7 @@ import { outOfTime } from '../../../core/model/cancellation.ts';
 import { groupBy, type NonEmpty } from '../../../core/model/collections.ts';
 import { asFault } from '../../../core/model/fault.ts';
 import { isLate, type Context } from '../../context.ts';
-import { inspectByName } from '../../inspect.ts';
+import { inspectByName } from '../../read/inspect.ts';
 import { applicationKeyOf, wantedVersion } from '../../watch-check.ts';
 import { failedWrite, unchangedWrite, type Update, type Writer, type WriteResult } from '../update.ts';
 

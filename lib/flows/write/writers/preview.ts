@@ -4,7 +4,7 @@ import type { Context } from '../../context.ts';
 import { applicationKeyOf, wantedVersion } from '../../watch-check.ts';
 import { failedWrite, unchangedWrite, type Update, type Writer, type WriteResult } from '../update.ts';
 import type { MergePlan } from './auto-merge.ts';
-import { diffOfFiles, diffOfPatch } from './diff.ts';
+import { diffOfFiles, diffOfPatch } from '../../../core/edits/diff.ts';
 import { mergeStandingOf } from './merge-reports.ts';
 import { patchOf } from './patch.ts';
 import { mergePlansOf, proposalsOf } from './proposals.ts';
@@ -54,9 +54,8 @@ async function previewOf(
   plan: MergePlan | undefined,
 ): Promise<WriteResult> {
   if (update.edits?.length) {
-    const rule = mergeStandingOf(update, plan)?.verdict.message;
-    const message = rule && `${update.decision?.message} ${rule}`;
-    return { update, status: 'previewed', diff: await diffOfFiles(madeEdits(update.edits)), message };
+    const verdict = mergeStandingOf(update, plan)?.verdict;
+    return { update, status: 'previewed', diff: await diffOfFiles(madeEdits(update.edits)), verdict };
   }
   if (update.target.kind !== 'spec' || !wantedVersion(update)) return unchangedWrite(update);
   return {

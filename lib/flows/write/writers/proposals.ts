@@ -6,6 +6,7 @@ import type { Version } from '../../../core/model/image.ts';
 import type { ImageChange, Proposal } from '../../../core/model/ports/git.ts';
 import type { Edit, Files } from '../../../core/model/target.ts';
 import type { GitWriteBack } from '../../../core/model/watch.ts';
+import { describeDecision } from '../../../core/status/describe.ts';
 import { applicationKeyOf, wantedVersion } from '../../watch-check.ts';
 import { groupKeyOf, targetKeyOf } from '../related.ts';
 import { isCheckedOut, isUndecided, type Checkout, type GitUpdate, type Update } from '../update.ts';
@@ -34,18 +35,21 @@ function changeOf(update: GitUpdate): ImageChange | undefined {
   } = update;
   const to = wantedVersion(update);
   if (to && decision) {
-    const { reason, message, from } = decision;
+    const { reason, from } = decision;
+    // As at its first try, since a time of health would grow, and change a pull request at each check.
+    const { detail, evidence } = update.intent?.write ?? decision;
+    const message = describeDecision({
+      instance: update.instance.name,
+      update: { reason, from, to, detail, evidence },
+      waits: [],
+    });
     return {
       alias,
       image,
       from,
       to,
       labels,
-      // The message of its first try, since a time of health would grow, and change a pull request at each check.
-      cause:
-        reason === 'newer-version' && !decision.evidence
-          ? undefined
-          : { reason, message: update.intent?.write?.message ?? message },
+      cause: reason === 'newer-version' && !decision.evidence ? undefined : { reason, message },
     };
   }
   const earlier = isUndecided(update) ? proposedEntry(update.record) : undefined;

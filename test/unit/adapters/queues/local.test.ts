@@ -11,7 +11,7 @@ import { testPlatform } from '../../../support/platform.ts';
 import { tempFolder } from '../../../support/processes.ts';
 
 const message = (id, kind = 'push', repository = id): any => ({
-  v: 1,
+  v: 3,
   id,
   at: 0,
   attempt: 0,
@@ -110,7 +110,7 @@ describe('the queues of serve', () => {
   it('drop damaged entries with a warning, and deliver the rest', async () => {
     const world = scene();
     for (const name of ['queue-checks', 'queue-writes', 'queue-dead']) {
-      const whole = name === 'queue-writes' ? { v: 1, lane: 'lane' } : { message: message(name), dueAt: 0 };
+      const whole = name === 'queue-writes' ? { v: 3, lane: 'lane' } : { message: message(name), dueAt: 0 };
       const values = { whole, cut: whole, misshapen: null };
       await world.store.put(
         { name, version: 1 },

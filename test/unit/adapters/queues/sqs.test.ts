@@ -5,7 +5,7 @@ import { testClock } from '../../../support/platform.ts';
 import { batchAnswer, startAwsStandIn } from '../../../support/stack-stand-in.ts';
 
 const push = (id, fields = {}) => ({
-  v: 1,
+  v: 3,
   kind: 'push',
   id: String(id),
   at: 1,
@@ -92,7 +92,7 @@ describe('the SQS queues', () => {
     const entries = batches().flat();
     expect(
       entries.map(({ MessageGroupId, MessageBody }) => [MessageGroupId, JSON.parse(MessageBody)]),
-    ).toEqual(['a', 'b', 'a'].map((lane) => [lane, { v: 2, lane }]));
+    ).toEqual(['a', 'b', 'a'].map((lane) => [lane, { v: 3, lane }]));
     expect(new Set(entries.map((entry) => entry.MessageDeduplicationId)).size).toBe(3);
   });
 

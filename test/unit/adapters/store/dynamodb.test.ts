@@ -60,7 +60,7 @@ describe('the DynamoDB store', () => {
   });
 
   it('refuses an entry of a later format', async () => {
-    const { store } = await open(() => ({ Items: [item('k', 3)] }));
+    const { store } = await open(() => ({ Items: [item('k', 4)] }));
     await expect(store.list(P)).rejects.toThrow('from a later tagwire');
   });
 

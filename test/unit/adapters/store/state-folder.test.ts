@@ -109,7 +109,7 @@ describe('a state folder', () => {
     }
   });
 
-  it.each(['UPDATE entries SET version = 3', 'PRAGMA user_version = 3'])(
+  it.each(['UPDATE entries SET version = 4', 'PRAGMA user_version = 4'])(
     'is refused after a later release ran %s',
     async (sql) => {
       const path = tempFolder();

@@ -51,7 +51,7 @@ describe('an accepted push', () => {
     const [id] = JSON.parse(answer.body).ids;
     expect(webhook.queued).toEqual([
       {
-        v: 2,
+        v: 3,
         kind: 'push',
         id,
         at: expect.any(Number),

@@ -1,13 +1,10 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { parseFreeze } from '../../../../lib/core/gates/freeze.ts';
-import {
-  describeGates,
-  gatesNeedDigest,
-  stopAtStage,
-  stopOfCandidate,
-} from '../../../../lib/core/gates/index.ts';
+import { firstShutFor, gatesNeedDigest, shutByTime, shutForWatch } from '../../../../lib/core/gates/index.ts';
 import { HOUR } from '../../../../lib/core/model/duration.ts';
+import { reasonOfWait } from '../../../../lib/core/model/waits.ts';
+import { describeGates, describeWait } from '../../../../lib/core/status/gate-words.ts';
 import { holdOn } from '../../../support/ledger.ts';
 import { digestOf } from '../../../support/registry.ts';
 
@@ -26,8 +23,15 @@ const factsOf = (facts = {}): any => ({
   ...facts,
 });
 const stopping = (reason, words) => ({ reason, why: expect.stringContaining(words) });
-const stopOf = (facts, candidate = {}) =>
-  stopOfCandidate(factsOf(facts), { tag: '1.1', digest: DIGEST, isHeld: false, ...candidate } as any);
+const told = ([first, ...others]: any[]) =>
+  first && { reason: reasonOfWait(first), why: describeWait(first, [first, ...others], 'main') };
+const demandsOf = (facts) =>
+  describeGates({ ...facts, held: facts.holds.map(({ version }) => version) }, 'main', facts.now);
+const stopAtStage = (stage, facts) => told(stage === 'watch' ? shutForWatch(facts) : shutByTime(facts));
+const stopOf = async (facts, candidate = {}) =>
+  told(
+    await firstShutFor(factsOf(facts), { tag: '1.1', digest: DIGEST, isHeld: false, ...candidate } as any),
+  );
 
 it.each([
   ['nothing', {}, undefined],
@@ -59,7 +63,7 @@ it.each([
 ])('with the windows %s and %s, a write waits for: %s', (global, own, closed) => {
   const facts = factsOf({ global: { window: global }, rollout: { window: own } });
   expect(stopAtStage('write', facts)).toEqual(closed && stopping('outside-window', `"${closed}"`));
-  expect(describeGates(facts).window).toMatch(closed ? /^closed now/ : /^open now/);
+  expect(demandsOf(facts).window).toMatch(closed ? /^closed now/ : /^open now/);
   expect(stopAtStage('watch', facts)).toBeUndefined();
 });
 
@@ -78,7 +82,7 @@ describe('a freeze', () => {
   ])('"%s" at %s is on: %s', (text, time, isOn) => {
     const facts = factsOf({ global: { freeze: ['2020-01-01', text] }, now: Date.parse(time) });
     expect(stopAtStage('write', facts)).toEqual(isOn ? stopping('outside-window', text) : undefined);
-    expect(describeGates(facts).freeze).toMatch(isOn ? /^on now/ : /^off now/);
+    expect(demandsOf(facts).freeze).toMatch(isOn ? /^on now/ : /^off now/);
   });
 
   it.each([
@@ -98,26 +102,21 @@ describe('a freeze', () => {
 const FOLLOWING = { selection: { strategy: 'digest' } };
 
 it.each([
-  ['the held version', { holds: [holdOn('1.1')] }, { isHeld: true }, { why: 'failed', isFinal: true }],
+  ['the held version', { holds: [holdOn('1.1')] }, { isHeld: true }, { why: 'failed' }],
   [
     'a version below it',
     { holds: [holdOn('1.2')] },
     { isHeld: true },
-    { why: 'is older than 1.2, which failed', isFinal: true },
+    { why: 'is older than 1.2, which failed' },
   ],
   ['a version above it', { holds: [holdOn('1.0')] }, {}, undefined],
-  [
-    'a version held by itself',
-    { holds: [holdOn('1.1', { isFloor: false })] },
-    {},
-    { why: 'failed', isFinal: false },
-  ],
+  ['a version held by itself', { holds: [holdOn('1.1', { isFloor: false })] }, {}, { why: 'failed' }],
   ['a version below one held by itself', { holds: [holdOn('1.2', { isFloor: false })] }, {}, undefined],
   [
     'a followed tag with the held digest',
     { ...FOLLOWING, holds: [holdOn(`1.1@${DIGEST}`)] },
     { isHeld: true },
-    { why: 'failed', isFinal: true },
+    { why: 'failed' },
   ],
   [
     'a followed tag that was pushed again',
@@ -176,7 +175,7 @@ describe('cosign-key', () => {
 it('lists, and asks the registry for, only the gates that are set', async () => {
   const held = { holds: [holdOn('1.1')] };
   const aged = { ...held, rollout: { minAgeMs: HOUR } };
-  expect([{}, held, aged].map((facts) => Object.keys(describeGates(factsOf(facts))))).toEqual([
+  expect([{}, held, aged].map((facts) => Object.keys(demandsOf(factsOf(facts))))).toEqual([
     [],
     ['hold'],
     ['hold', 'min-age'],

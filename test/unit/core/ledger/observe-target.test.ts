@@ -159,13 +159,6 @@ describe('a record', () => {
       ['0.8 failed and below', '2 failed and below'],
       pin,
     ],
-    [
-      'keeps nothing for another image',
-      { repository: 'registry.test/cart' },
-      ['2 written by others'],
-      [],
-      undefined,
-    ],
   ])('%s', (_, change, versions, held, kept) => {
     const claimed = observeTarget(record, seeing(['2'], change));
     expect([versionsOf(claimed), holdsOf(claimed), claimed.pin, claimed.goneAt]).toEqual([

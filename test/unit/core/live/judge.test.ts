@@ -50,6 +50,7 @@ function judge({
   };
   const running = pods.map((tag) => ({ tag }));
   const subject = {
+    readAt: T0 + now * 1000,
     watch: { rollout: { deadlineMs } },
     where: { kind: git ? 'git' : 'spec' },
     status: rolloutStatusOf({ spec, status } as any, running, git ? { url: URL } : {}),

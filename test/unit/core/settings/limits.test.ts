@@ -2,14 +2,17 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { RE2JS } from 're2js';
 import { afterEach, expect, test, vi } from 'vitest';
+import { createMemoryStore } from '../../../../lib/adapters/store/memory.ts';
 import { Fault } from '../../../../lib/core/model/fault.ts';
 import { DOCKER_NAMING } from '../../../../lib/core/model/image.ts';
 import { KEYS } from '../../../../lib/core/settings/keys.ts';
 import { LIMITS } from '../../../../lib/core/settings/limits.ts';
 import { watchedRepositories } from '../../../../lib/core/watches/settings.ts';
-import { inspect } from '../../../../lib/flows/inspect.ts';
-import { shardsOf } from '../../../../lib/flows/sweep/shards.ts';
+import { shardsOf } from '../../../../lib/core/watches/shards.ts';
+import { inspect } from '../../../../lib/flows/read/inspect.ts';
 import { application, SHOP } from '../../../support/edits.ts';
+import { testClock } from '../../../support/platform.ts';
+import { storeContextOf } from '../../../support/stored.ts';
 
 /** The steps of every comparison of words: the product of their lengths. */
 const work = vi.hoisted(() => ({ compared: 0 }));
@@ -26,12 +29,14 @@ const keysOf = (count, key, value) =>
 
 function inspected(options, { admit = async () => {}, updaters = [] as object[] } = {}) {
   const instance = {
+    name: 'main',
     legacy: true,
     namespace: 'argocd',
     argocd: { imageUpdaters: async () => updaters },
     access: { admit },
   };
-  const context = { naming: DOCKER_NAMING, clock: { now: () => 0 } };
+  const clock = testClock(0);
+  const context = storeContextOf(createMemoryStore(clock), clock);
   return inspect(context as any, instance as any, application({ type: 'Kustomize', ...options }));
 }
 const sizeOfMessages = ({ watches }) =>
@@ -120,7 +125,7 @@ test('a name with line breaks is one line', async () => {
   const { watches, refused } = await inspected({
     annotations: { 'image-list': `a\nb  updated =${SHOP}, c\r\nd e` },
   });
-  expect([watches[0].subject.watch.alias, refused[0].alias, refused[0].image]).toEqual([
+  expect([watches[0].subject.watch.alias, refused[0].alias, refused[0].artifact.name]).toEqual([
     'a b updated',
     'c d e',
     'c d e',

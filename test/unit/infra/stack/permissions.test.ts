@@ -121,8 +121,10 @@ describe('roles', () => {
       ...base,
       'dynamodb:BatchGetItem',
       'dynamodb:Query',
+      'sqs:SendMessage',
       'secretsmanager:GetSecretValue',
     ]);
+    expect(granted('status', 'sqs:SendMessage')).toEqual(['ChecksQueue']);
   });
 
   it('let the status function store an action and queue a check, once a grant lets anybody act', () => {
@@ -135,14 +137,10 @@ describe('roles', () => {
     ]);
     const keys = writes.Condition!['ForAllValues:StringLike']['dynamodb:LeadingKeys'];
     expect([...new Set(keys.map((key) => key.replace(/^#.#/, '')))]).toEqual([
-      'ledger',
-      'watch-history',
+      'records',
       'pauses',
-      'activity',
-      'writes',
-      'branch-writes',
+      'journal#*',
       'seen-tags#*',
-      'seen-digests#*',
     ]);
   });
 

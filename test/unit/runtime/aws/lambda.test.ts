@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { PAUSES } from '../../../../lib/flows/partitions.ts';
+import { PAUSES } from '../../../../lib/flows/store/partitions.ts';
 import { flowHandler } from '../../../../lib/runtime/aws/flow-handler.ts';
 import { overHttpApi } from '../../../../lib/runtime/aws/http-api.ts';
 import { handlerOf } from '../../../../lib/runtime/aws/lambda.ts';

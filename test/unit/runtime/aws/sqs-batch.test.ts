@@ -4,7 +4,7 @@ import { testPlatform } from '../../../support/platform.ts';
 import { sqsRecord } from '../../../support/stack-lambda.ts';
 
 const push = (id) => ({
-  v: 1,
+  v: 3,
   kind: 'push',
   id,
   at: 1,
@@ -27,7 +27,7 @@ describe('a batch of checks', () => {
       a: push('a'),
       text: 'hello',
       none: 'null',
-      later: { ...push('l'), v: 3 },
+      later: { ...push('l'), v: 4 },
       kind: { ...push('k'), kind: 'new' },
       b: push('b'),
     };
@@ -67,8 +67,8 @@ describe('a batch of wakes', () => {
       await vi.waitUntil(() => started.length === 2);
       if (lane === 'bad') throw new Error('The store failed.');
     }
-    const [good, bad] = ['good', 'bad'].map((lane) => ({ v: 1, lane }));
-    const event = eventOf({ a: bad, b: good, later: { ...good, v: 3 }, c: bad, d: good });
+    const [good, bad] = ['good', 'bad'].map((lane) => ({ v: 3, lane }));
+    const event = eventOf({ a: bad, b: good, later: { ...good, v: 4 }, c: bad, d: good });
     expect(await failedIn(consumeWakes(event, testPlatform().log, drain))).toEqual(['later', 'a', 'c']);
     expect(started).toEqual(['bad', 'good']);
   });

@@ -1,0 +1,59 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { GlobalGates } from '../model/decision-input.ts';
+import type { WatchRecord } from '../model/record.ts';
+import type { UpstreamName, Watch } from '../model/watch.ts';
+import { formatDuration } from '../model/words.ts';
+import { isOlderReading } from './future-times.ts';
+
+/** The settings that hold updates back or undo them, as a record keeps them to notice a change. */
+
+const durationOf = (ms: number | undefined): string | undefined => (ms ? formatDuration(ms, 4) : undefined);
+
+const formatUpstream = ({ instance, namespace, name }: UpstreamName): string =>
+  `${instance ? `${instance}:` : ''}${namespace ? `${namespace}/` : ''}${name}`;
+
+/** By annotation key, as they would be written. */
+export function gateSettingsOf(
+  { rollout, together, writeBack }: Watch,
+  global: GlobalGates,
+): Record<string, string> {
+  const { promotion, approval } = rollout;
+  const pullRequest = writeBack.method === 'git' ? writeBack.pullRequest : undefined;
+  const settings = {
+    pause: rollout.pause && 'true',
+    together: together?.join(', '),
+    'promote-from': promotion?.from.map(formatUpstream).join(', '),
+    'promote-from-selector': promotion?.selector,
+    soak: durationOf(promotion?.soakMs),
+    'min-age': durationOf(rollout.minAgeMs),
+    'cosign-key': rollout.cosignKey,
+    approval: approval?.size,
+    'approval-count': approval && approval.count > 1 && String(approval.count),
+    window: rollout.window,
+    'pull-request': pullRequest?.forge,
+    'auto-merge': pullRequest?.autoMerge,
+    rollback: durationOf(rollout.rollbackMs),
+    deadline: durationOf(rollout.deadlineMs),
+    'pause in tagwire.yaml': global.pause && 'true',
+    'window in tagwire.yaml': global.window,
+    'freeze in tagwire.yaml': global.freeze?.join(', '),
+  };
+  return Object.fromEntries(
+    Object.entries(settings).flatMap(([key, value]) => (value ? [[key, value]] : [])),
+  );
+}
+
+/** A reading that is older than the last change counts for nothing. */
+export function withGateSettings(
+  record: WatchRecord,
+  gates: NonNullable<WatchRecord['gates']>,
+  now: number,
+): WatchRecord {
+  const known = record.gates;
+  if (
+    known &&
+    (isOlderReading(gates.readAt, known.readAt, now) || isDeepStrictEqual(known.settings, gates.settings))
+  )
+    return record;
+  return { ...record, gates };
+}

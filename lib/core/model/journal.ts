@@ -1,0 +1,58 @@
+import type { Mentions } from './fault.ts';
+import { EVERYTHING } from './watch-id.ts';
+import type { WatchStatus } from './watch-status.ts';
+
+/** By order: the event that records it. */
+export const EVENT_OF_ORDER = {
+  rollback: 'rollback-requested',
+  pin: 'pinned',
+  unpin: 'unpinned',
+  pause: 'paused',
+  resume: 'resumed',
+  retry: 'retried',
+  approve: 'approved',
+  reject: 'rejected',
+  sweep: 'sweep-requested',
+} as const;
+
+export type OrderName = keyof typeof EVENT_OF_ORDER;
+
+/** Those that channels can hear of. */
+export const ANNOUNCED_EVENTS = [
+  'updated',
+  'rolled-back',
+  'deployed',
+  'failed',
+  'recovered',
+  'approval-needed',
+] as const;
+
+export type EventName =
+  | (typeof ANNOUNCED_EVENTS)[number]
+  | (typeof EVENT_OF_ORDER)[OrderName]
+  | 'changed-by-others'
+  | 'gates-changed'
+  | 'order-refused'
+  | 'order-dropped'
+  | 'removed';
+
+/** One thing that happened. Changing its shape needs a new STORE_VERSION and a migration. */
+export interface JournalEvent {
+  /** Equal for one thing, however often it is found. */
+  id: string;
+  at: number;
+  event: EventName;
+  /** The watch as the event left it, without what a decision rests on. An order on everything has the Application `EVERYTHING`. */
+  status: WatchStatus;
+  /** Of an order, also one that was refused or dropped: which, by whom and why. */
+  order?: { name: OrderName; actor: string; note?: string };
+}
+
+/** The journal dates it when it is first stored. */
+export type NewEvent = Omit<JournalEvent, 'at'>;
+
+export const ORDER_NAMES = Object.keys(EVENT_OF_ORDER) as OrderName[];
+
+/** The message of an order on everything may name any Application. */
+export const fleetMentions = (application: string): Mentions | undefined =>
+  application === EVERYTHING ? { instead: { message: 'This applies to every Application.' } } : undefined;

@@ -1,0 +1,86 @@
+import type { OneApplication } from './application.ts';
+import type { Pause } from './attribution.ts';
+import { groupBy } from './collections.ts';
+import type { Version } from './image.ts';
+import type { Reason } from './reasons/index.ts';
+import type { Pin } from './record.ts';
+import type { UpdateSize } from './watch.ts';
+
+/** What an upstream lacks as proof of a version. */
+export type MissingProof =
+  | { state: 'not-run' | 'failed' | 'rolled-back' | 'soaking' }
+  /** `since` is set while it rolls out there, if nothing else follows that rollout. */
+  | { state: 'not-healthy'; since?: number }
+  | { state: 'replaced'; soakMs: number }
+  /** The tag ran there as another image, or as one that is not known. */
+  | { state: 'other-digest'; digest?: string };
+
+/** Why one gate is shut. `until` is when time alone opens it. */
+export type ShutGate = { until?: number } & (
+  | { gate: 'pin'; pin: Pin }
+  | { gate: 'pause'; by: Pause | 'configuration' | 'annotation' }
+  /** With `floor`, it is held for being older than that version. `why` completes a sentence that starts with the one on hold. */
+  | { gate: 'hold'; why: string; isRejected?: true; floor?: Version }
+  | { gate: 'together'; why: string }
+  /** `upstream` is left out for a reader who may not view it. `unlisted` counts further upstreams that lack proof. */
+  | { gate: 'promotion'; upstream?: OneApplication; proof: MissingProof; unlisted?: number }
+  | { gate: 'min-age' }
+  | { gate: 'cosign-key'; key: string }
+  | { gate: 'approval'; size: UpdateSize; needed: number; approvers: string[] }
+  | { gate: 'freeze' | 'window'; schedule: string }
+);
+
+export type GateName = ShutGate['gate'];
+
+/** One gate that holds one version back. A pin or a pause holds all versions back, and names none. */
+export type Wait = ShutGate & { version?: Version };
+
+/** Why a version may go. */
+export interface Evidence {
+  /** `upstream` is left out for a reader who may not view it. */
+  healthyIn?: { upstream?: OneApplication; forMs: number }[];
+  /** Counts further upstreams in which it was healthy. */
+  unlisted?: number;
+  approvers?: string[];
+}
+
+/** So that a status stays small in a wave of hundreds. */
+export const UPSTREAMS_LISTED = 5;
+
+const REASON_OF_GATE: Record<GateName, Reason> = {
+  pin: 'pinned',
+  pause: 'paused',
+  hold: 'reverted',
+  together: 'group-incomplete',
+  promotion: 'not-promoted',
+  'min-age': 'too-young',
+  'cosign-key': 'unsigned',
+  approval: 'awaiting-approval',
+  freeze: 'outside-window',
+  window: 'outside-window',
+};
+
+export const reasonOfWait = (wait: ShutGate): Reason =>
+  wait.gate === 'hold' && wait.isRejected ? 'rejected' : REASON_OF_GATE[wait.gate];
+
+export const waitsFor = (waits: readonly Wait[], tag: string | undefined): Wait[] =>
+  waits.filter(({ version }) => version?.tag === tag);
+
+/** For each version, the first gate that holds it. */
+export const firstWaits = (waits: readonly Wait[]): Wait[] =>
+  [...groupBy(waits, ({ version }) => version?.tag).values()].map(([first]) => first);
+
+/** People are asked about a version only once it has passed the gates before that of approval. */
+export const approvalsAskedFor = (waits: readonly Wait[]): Wait[] =>
+  firstWaits(waits).filter(({ gate }) => gate === 'approval');
+
+/** Whether the version is rolling out or soaking upstream, and so may pass with nobody's help. */
+export const isUnderWayUpstream = (wait: Wait): boolean =>
+  wait.gate === 'promotion' &&
+  (wait.proof.state === 'soaking' || (wait.proof.state === 'not-healthy' && !!wait.proof.since));
+
+/** The one to tell of: that which needs a person, else that which is under way upstream, else that of the best version. */
+export function leadingWait(waits: readonly Wait[]): Wait | undefined {
+  const firsts = firstWaits(waits);
+  return approvalsAskedFor(firsts)[0] ?? firsts.find(isUnderWayUpstream) ?? firsts[0];
+}

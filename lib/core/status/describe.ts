@@ -1,0 +1,78 @@
+import { versionToWrite, type Candidate } from '../model/decision.ts';
+import { formatVersion } from '../model/image.ts';
+import { leadingWait, waitsFor, type Wait } from '../model/waits.ts';
+import type { DecidedUpdate, Viewer, WatchStatus } from '../model/watch-status.ts';
+import { describeEvidence, describeWait } from './gate-words.ts';
+import { outweighingFailure } from './outcome.ts';
+import { visibleTo } from './visible.ts';
+
+/** Where a status becomes words. No code reads them again. */
+
+/** What a decision says, and of whom. */
+type Decided = Pick<WatchStatus, 'instance' | 'artifact' | 'waits'> & { update: DecidedUpdate };
+
+function sentenceOn(wait: Wait, { instance, artifact, waits }: Decided): string {
+  const subject = wait.version ? formatVersion(wait.version) : artifact?.name;
+  return `${subject} ${describeWait(wait, waitsFor(waits, wait.version?.tag), instance)}.`;
+}
+
+/** What was decided, why it may go, and which better version waits meanwhile. */
+export function describeDecision(decision: Decided): string {
+  const { instance, update, waits } = decision;
+  const { reason, to, detail, evidence, changesUrl } = update;
+  const [own] = waitsFor(waits, to?.tag);
+  const plain =
+    to && reason !== 'up-to-date'
+      ? `${formatVersion(to)} is the best allowed version.`
+      : 'No allowed version is better.';
+  const isBest = !!versionToWrite(update) || reason === 'outside-window';
+  const better = isBest ? leadingWait(waits.filter(({ version }) => version?.tag !== to?.tag)) : undefined;
+  const grounds = [evidence && describeEvidence(evidence, instance), changesUrl && `Changes: ${changesUrl}`];
+  const rest = [...grounds, better && sentenceOn(better, decision)].filter(Boolean).join(' ');
+  // A request for approval ends in a command, which nothing may follow on its line.
+  const separator = reason === 'awaiting-approval' ? '\n' : ' ';
+  return [detail ?? (own ? sentenceOn(own, decision) : plain), rest].filter(Boolean).join(separator);
+}
+
+function describeUpdate(status: WatchStatus): string {
+  const { update, delivery = {} } = status;
+  const decision = update ? describeDecision({ ...status, update }) : '';
+  if (delivery.isMerged) return `${decision} Its pull request was merged.`;
+  return delivery.isPreview && delivery.message
+    ? `${decision} ${delivery.message}`
+    : (delivery.message ?? decision);
+}
+
+/** The message of a status, for one reader. */
+export function describe(whole: WatchStatus, viewer: Viewer): string {
+  const status = visibleTo(whole, viewer);
+  const failure = outweighingFailure(status);
+  if (!failure) return status.fault?.message ?? describeUpdate(status);
+  const { update } = status;
+  return [
+    `${formatVersion(failure.version)} was written, but ${failure.detail.replace(/\.$/, '')}.`,
+    !failure.blamed && 'The update is not the likely cause.',
+    update && update.reason !== 'up-to-date' && describeDecision({ ...status, update }),
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** Why each of the best few tags won or lost. */
+export function describeCandidates(
+  candidates: readonly Candidate[],
+  waits: readonly Wait[],
+  instance: string,
+): { tag: string; verdict: string }[] {
+  const last = candidates.findLast(({ found }) => found);
+  return candidates.map(({ tag, found, why = '' }) => {
+    const own = waitsFor(waits, tag);
+    const verdicts = {
+      current: 'is the current version',
+      best: 'is the best allowed',
+      waiting: own[0] ? describeWait(own[0], own, instance) : 'waits at a gate',
+      unfit: why,
+    };
+    return { tag, verdict: found ? verdicts[found] : `ranks below ${last?.tag}` };
+  });
+}

@@ -1,0 +1,234 @@
+import { randomUUID } from 'node:crypto';
+import { isRequestFor } from '../ledger/approvals.ts';
+import { currentEntry, isDeployment, transitionsBetween, type Transition } from '../ledger/versions.ts';
+import type { Attribution } from '../model/attribution.ts';
+import { fingerprint, unique } from '../model/collections.ts';
+import { decided } from '../model/decision.ts';
+import { formatVersion, sameVersion } from '../model/image.ts';
+import {
+  ANNOUNCED_EVENTS,
+  EVENT_OF_ORDER,
+  fleetMentions,
+  type EventName,
+  type NewEvent,
+  type OrderName,
+} from '../model/journal.ts';
+import type { Notice } from '../model/ports/notifier.ts';
+import type { Reason } from '../model/reasons/index.ts';
+import { isRolloutFailure } from '../model/reasons/rollouts.ts';
+import type { WatchRecord } from '../model/record.ts';
+import { leadingWait } from '../model/waits.ts';
+import { EVERYTHING, watchKey } from '../model/watch-id.ts';
+import {
+  blankStatus,
+  OPERATOR,
+  type DecidedUpdate,
+  type UpdateDelivery,
+  type WatchStatus,
+} from '../model/watch-status.ts';
+import { excerpt } from '../model/words.ts';
+import { outcomeOf } from './outcome.ts';
+import { resultOf } from './result.ts';
+
+/** The events that a change of a status or of a record amounts to. */
+
+/** What the journal keeps of a status. */
+export function snapshotOf(status: WatchStatus): WatchStatus {
+  const better = leadingWait(status.waits.filter(({ version }) => version?.tag !== status.update?.to?.tag));
+  const waits = status.waits.filter(
+    (wait) => wait === better || wait.version?.tag === status.update?.to?.tag,
+  );
+  const rollout = { ...status.rollout, followed: undefined };
+  return {
+    ...status,
+    rollout,
+    waits,
+    twins: undefined,
+    placement: undefined,
+    basis: undefined,
+    announced: undefined,
+  };
+}
+
+/** The watch of a status, with one thing to tell of it. */
+export function telling(status: WatchStatus, update: DecidedUpdate, delivery?: UpdateDelivery): WatchStatus {
+  const { reason, from, to, detail, evidence, mentions, changesUrl } = update;
+  const told = { update: { reason, from, to, detail, evidence, mentions, changesUrl }, delivery };
+  return snapshotOf({
+    ...status,
+    ...told,
+    rollout: { ...status.rollout, failure: undefined },
+    waits: [],
+    fault: undefined,
+  });
+}
+
+const eventOf = (event: EventName, status: WatchStatus, ...identity: unknown[]): NewEvent => ({
+  id: fingerprint(watchKey(status), status.uid, event, ...identity),
+  event,
+  status: snapshotOf(status),
+});
+
+/** Of a write. `entry` is the id of its version in the ledger. */
+export function writeEvents(found: WatchStatus, entry: string | undefined): NewEvent[] {
+  const { outcome, reason } = outcomeOf(found);
+  if (outcome !== 'updated') return [];
+  // A commit's page is no part of the id: a write that is found after a crash has none.
+  const pullRequest = reason === 'pull-request-opened' ? found.delivery?.url : undefined;
+  return [eventOf(reason === 'rolled-back' ? 'rolled-back' : 'updated', found, entry, pullRequest)];
+}
+
+export const recoveryOf = (status: WatchStatus, failureId: string): NewEvent =>
+  eventOf('recovered', status, failureId);
+
+/** A lasting failure is an event once, and again when it ends. One that is about to be tried again is none yet. */
+export function failureEvents(
+  stored: WatchStatus | undefined,
+  next: WatchStatus,
+  willRetry: boolean,
+): Pick<WatchStatus, 'announced'> & { events: NewEvent[] } {
+  const [{ outcome, reason }, told] = [outcomeOf(next), stored?.announced];
+  // A paused watch asks no registry or upstream, and so cannot tell whether their fault has ended.
+  if (reason === 'paused' && told && !isRolloutFailure(told.reason)) return { events: [], announced: told };
+  // A rollback ends the failure of a rollout by giving up on it, which is no recovery.
+  if (outcome !== 'failed')
+    return { events: told && reason !== 'rolled-back' ? [recoveryOf(next, told.id)] : [] };
+  const isSameRollout = !!told && isRolloutFailure(told.reason) && isRolloutFailure(reason);
+  const isKnown = told && (told.reason === reason || isSameRollout || next.fault?.retryable);
+  if (isKnown || willRetry) return { events: [], announced: told };
+  const event = eventOf('failed', next, reason, stored?.since, told?.id);
+  return { events: [event], announced: { id: event.id, reason } };
+}
+
+function versionEvents(status: WatchStatus, transition: Transition): NewEvent[] {
+  const { id, version, replaces, write } = transition.after;
+  const told = (reason: Reason, detail: string): WatchStatus =>
+    telling(status, decided(reason, detail, replaces, version));
+  const to = formatVersion(version);
+  if (isDeployment(transition))
+    return [
+      {
+        id: fingerprint(id, 'deployed'),
+        event: 'deployed',
+        status: told('deployed', `${to} runs and is healthy.`),
+      },
+    ];
+  if (write || transition.before || !replaces || sameVersion(replaces, version)) return [];
+  return [eventOf('changed-by-others', told('changed-by-others', `Somebody else set ${to}.`), id)];
+}
+
+function gateEvents(
+  status: WatchStatus,
+  { gates: before }: WatchRecord,
+  { gates: after }: WatchRecord,
+): NewEvent[] {
+  if (!before || !after || before === after) return [];
+  const changed = unique([before, after].flatMap(({ settings }) => Object.keys(settings))).filter(
+    (key) => before.settings[key] !== after.settings[key],
+  );
+  const sentenceOn = (key: string): string => {
+    const [was, is] = [before, after].map(({ settings }) => settings[key] && excerpt(settings[key], 500));
+    if (!is) return `${key} was removed, and had been "${was}".`;
+    return was ? `${key} was changed from "${was}" to "${is}".` : `${key} was set to "${is}".`;
+  };
+  const discreet = changed.map((key) =>
+    key === 'promote-from' ? `${key} was ${after.settings[key] ? 'changed' : 'removed'}.` : sentenceOn(key),
+  );
+  const update = {
+    ...decided('gates-changed', changed.map(sentenceOn).join(' ')),
+    mentions: { instead: { message: discreet.join(' ') } },
+  };
+  return changed.length > 0
+    ? [eventOf('gates-changed', telling(status, update), before, after.settings)]
+    : [];
+}
+
+export function droppedOrder(
+  status: WatchStatus,
+  name: OrderName,
+  { actor, note, at }: Attribution,
+  update: Omit<DecidedUpdate, 'reason'>,
+): NewEvent {
+  const event = eventOf(
+    'order-dropped',
+    telling(status, { ...update, reason: 'order-dropped' }),
+    name,
+    actor,
+    at,
+  );
+  return { ...event, order: { name, actor, note } };
+}
+
+/** Orders that ended without being carried out, because the watch moved on. */
+function dropEvents(status: WatchStatus, before: WatchRecord, after: WatchRecord): NewEvent[] {
+  const current = currentEntry(after)?.version;
+  const { rollback } = before;
+  const events: NewEvent[] = [];
+  if (rollback && !after.rollback && !sameVersion(current, rollback.to)) {
+    const detail = `The rollback to ${formatVersion(rollback.to)} was dropped, since ${formatVersion(rollback.from)} had been replaced already.`;
+    events.push(droppedOrder(status, 'rollback', rollback, { from: rollback.from, to: rollback.to, detail }));
+  }
+  for (const { version, replaces, votes } of before.approvals ?? []) {
+    const isKept = after.approvals?.some((request) => isRequestFor(request, version, replaces));
+    if (
+      isKept ||
+      after.versions.some(
+        (entry) => entry.version.tag === version.tag && sameVersion(entry.replaces, replaces),
+      )
+    )
+      continue;
+    const detail = `The approval of ${version.tag} no longer counts. It was for another image, or for a step from another version.`;
+    events.push(
+      ...votes.map((vote) =>
+        droppedOrder(status, 'approve', vote, { from: replaces, to: { tag: version.tag }, detail }),
+      ),
+    );
+  }
+  return events;
+}
+
+/** What a reading has changed in a record: deployments, versions that others set, gates, and orders that it ended. */
+export const recordEvents = (status: WatchStatus, before: WatchRecord, after: WatchRecord): NewEvent[] => [
+  ...gateEvents(status, before, after),
+  ...transitionsBetween(before, after).flatMap((transition) => versionEvents(status, transition)),
+  ...dropEvents(status, before, after),
+];
+
+/** What channels hear of an event, if anything. */
+export function noticeOf({ id, event: name, status }: NewEvent): Notice[] {
+  const event = ANNOUNCED_EVENTS.find((announced) => announced === name);
+  return event ? [{ id, event, result: resultOf(status, OPERATOR), uid: status.uid }] : [];
+}
+
+/** `identity` tells this removal from an earlier one of the same Application. */
+export function removalOf(last: WatchStatus, identity: unknown): NewEvent {
+  const application = blankStatus({ ...last, alias: null }, last.instanceId, last.observedAt);
+  return eventOf(
+    'removed',
+    telling(application, decided('removed', 'It was deleted, or is no longer watched.')),
+    identity,
+  );
+}
+
+/** Stands for an Application as a whole, or without one for all. */
+export function wholeOf(
+  target: Pick<WatchStatus, 'instance' | 'instanceId' | 'application'> | undefined,
+  at: number,
+): WatchStatus {
+  const { instance = '', instanceId = instance, application = EVERYTHING } = target ?? {};
+  return blankStatus({ instance, application, alias: null }, instanceId, at);
+}
+
+export function orderEvent(
+  name: OrderName,
+  { actor, note }: Attribution,
+  about: WatchStatus,
+  said: Partial<Pick<DecidedUpdate, 'detail' | 'from' | 'to'>>,
+  event: EventName & Reason = EVENT_OF_ORDER[name],
+): NewEvent {
+  const update = {
+    ...decided(event, said.detail, said.from, said.to),
+    mentions: fleetMentions(about.application),
+  };
+  return { id: randomUUID(), event, status: telling(about, update), order: { name, actor, note } };
+}

@@ -1,0 +1,123 @@
+import { freezeAt } from '../gates/freeze.ts';
+import { windowShutAt, windowsOf } from '../gates/window.ts';
+import type { OneApplication } from '../model/application.ts';
+import { describeAttribution } from '../model/attribution.ts';
+import { SECOND } from '../model/duration.ts';
+import { formatVersion } from '../model/image.ts';
+import type { Evidence, GateName, MissingProof, Wait } from '../model/waits.ts';
+import type { GatesInForce } from '../model/watch-status.ts';
+import { formatDuration, formatTime, plural, shortVersion } from '../model/words.ts';
+
+/** The words for gates: what each demands, why it is shut, and why a version passed. `instance` is that of the watch. */
+
+/** `[INSTANCE:]NAMESPACE/NAME`. */
+export function upstreamName(upstream: OneApplication | null | undefined, instance: string): string {
+  if (!upstream) return 'another Application';
+  return `${upstream.instance === instance ? '' : `${upstream.instance}:`}${upstream.application}`;
+}
+
+const listed = (parts: readonly string[], unlisted = 0): string =>
+  [...parts, ...(unlisted > 0 ? [`${unlisted} more`] : [])].join(', ');
+
+function describeProof(proof: MissingProof, name: string, until = 0): string {
+  switch (proof.state) {
+    case 'not-run':
+      return `has not run in ${name}`;
+    case 'not-healthy':
+      return `is not healthy in ${name} yet`;
+    case 'soaking':
+      return `is healthy in ${name}, and soaks there until ${formatTime(until)}`;
+    case 'failed':
+      return `failed in ${name}`;
+    case 'rolled-back':
+      return `was rolled back in ${name}`;
+    case 'replaced':
+      return `was replaced in ${name} before it had been healthy${proof.soakMs > 0 ? ` for ${formatDuration(proof.soakMs)}` : ''}`;
+    case 'other-digest':
+      return proof.digest
+        ? `has moved since it ran in ${name} as ${shortVersion(proof.digest)}. Set pin-digest to deploy that image, or push a new tag`
+        : `ran in ${name} without a digest, so its image is not known. Set pin-digest there`;
+  }
+}
+
+function describePause(by: Extract<Wait, { gate: 'pause' }>['by']): string {
+  if (by === 'configuration') return 'is paused. Remove "pause" from the configuration to go on';
+  if (by === 'annotation') return 'is paused. Remove "pause" from the Application to go on';
+  return `was paused ${describeAttribution(by)}. Run "tagwire resume${by.everything ? ' --all' : ''}" to go on`;
+}
+
+/** Completes a sentence that starts with the version, or else with the artifact. `all` are the waits of that version. */
+export function describeWait(wait: Wait, all: readonly Wait[], instance: string): string {
+  const until = wait.until === undefined ? '' : formatTime(wait.until);
+  switch (wait.gate) {
+    case 'pin':
+      return `was pinned to ${formatVersion(wait.pin.version)} ${describeAttribution(wait.pin)}. Run "tagwire unpin" to follow the policy again`;
+    case 'pause':
+      return describePause(wait.by);
+    case 'hold':
+      return wait.floor ? `is older than ${formatVersion(wait.floor)}, which ${wait.why}` : wait.why;
+    case 'together':
+      return `waits for its group: ${wait.why}`;
+    case 'promotion': {
+      const others = all.filter(({ gate }) => gate === 'promotion').length - 1 + (wait.unlisted ?? 0);
+      const why = describeProof(wait.proof, upstreamName(wait.upstream, instance), wait.until);
+      return others > 0 ? `${why}, and waits for ${plural(others, 'other upstream')}` : why;
+    }
+    case 'min-age':
+      return `is younger than min-age, and becomes due at ${until}`;
+    case 'cosign-key':
+      return `has no signature by the key in ${wait.key}`;
+    case 'approval': {
+      const soFar = wait.approvers.length > 0 ? `, and has that of ${wait.approvers.join(' and ')}` : '';
+      return `is a ${wait.size} update. It needs ${plural(wait.needed, 'approval')}${soFar}`;
+    }
+    case 'freeze':
+      return `waits for the end of the freeze "${wait.schedule}", at ${until}`;
+    case 'window':
+      return `waits for the window "${wait.schedule}"${until ? `, which opens at ${until}` : ', which is never open together with the other window. Change one of the two'}`;
+  }
+}
+
+export function describeEvidence({ healthyIn, unlisted, approvers }: Evidence, instance: string): string {
+  const places = healthyIn?.map(
+    ({ upstream, forMs }) => `${upstreamName(upstream, instance)} for ${formatDuration(forMs)}`,
+  );
+  return [
+    places && `It was healthy in ${listed(places, unlisted)}.`,
+    approvers && `It was approved by ${approvers.join(' and ')}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+const UPDATES = { patch: 'every update', minor: 'a minor or major update', major: 'a major update' };
+
+/** By the name of each gate that is set: what it demands. */
+export function describeGates(gates: GatesInForce, instance: string, now: number): Record<string, string> {
+  const { rollout, global, pin, paused, held, together, upstreams } = gates;
+  const { promotion, minAgeMs, cosignKey, approval } = rollout;
+  const [windows, freezes] = [windowsOf(gates).join(' and '), global.freeze?.join(', ')];
+  const soak = promotion?.soakMs ? ` for ${formatDuration(promotion.soakMs)}` : '';
+  const places = upstreams
+    ? listed(
+        upstreams.map((one) => upstreamName(one, instance)),
+        gates.unlistedUpstreams,
+      )
+    : 'its upstreams';
+  const demands: Record<GateName, string | false | undefined> = {
+    pin: pin && `on ${formatVersion(pin.version)}, ${describeAttribution(pin)}`,
+    pause: paused ? `on, ${describeAttribution(paused)}` : (global.pause || rollout.pause) && 'on',
+    hold:
+      held.length > 0 && `on ${held.map(formatVersion).join(', ')}, until a newer version or "tagwire retry"`,
+    together: together && `${together.join(', ')} move only at once, to the same tag`,
+    promotion: promotion && `a version must have been healthy${soak} in ${places}`,
+    'min-age': !!minAgeMs && `a version must have existed for ${minAgeMs / SECOND} s`,
+    'cosign-key': cosignKey && `a version must be signed by ${cosignKey}`,
+    approval: approval && `${UPDATES[approval.size]} needs ${plural(approval.count, 'approval')}`,
+    freeze: freezes && `${freezeAt(global, now) ? 'on' : 'off'} now: ${freezes}`,
+    window: windows && `${windowShutAt(gates, now) ? 'closed' : 'open'} now: ${windows}`,
+  };
+  return Object.fromEntries(
+    Object.entries(demands).flatMap(([name, demand]) => (demand ? [[name, demand]] : [])),
+  );
+}

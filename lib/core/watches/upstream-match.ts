@@ -1,0 +1,83 @@
+import { kindOf } from '../artifacts/index.ts';
+import type { Deployed, Shown } from '../artifacts/kind.ts';
+import { keyOf, type ApplicationSummary, type OneApplication } from '../model/application.ts';
+import type { Naming } from '../model/image.ts';
+import type { RolloutStatus } from '../model/live.ts';
+import type { Subject } from '../model/subject.ts';
+import type { Upstream } from '../model/upstream.ts';
+import { unwatchedAlias, watchKey } from '../model/watch-id.ts';
+import type { Watch } from '../model/watch.ts';
+import { Layers } from '../settings/keys.ts';
+import { selectionOf } from '../settings/selection.ts';
+
+/** Finds, in an Application that a watch is promoted from, the artifact that stands for the watch's own. */
+
+/** An Application, watched or not, with what is needed to use it as an upstream. */
+export interface KnownApplication extends Deployed {
+  instance: string;
+  instanceId: string;
+  app: ApplicationSummary;
+
+  status: RolloutStatus;
+  readAt: number;
+  subjects: Subject[];
+}
+
+/** A watch, and the name of its instance. */
+export interface PlacedSubject {
+  instance: string;
+  subject: Subject;
+}
+
+export const applicationOf = ({ instance, subject }: PlacedSubject): OneApplication => ({
+  instance,
+  application: keyOf(subject.app),
+});
+
+export const idOfWatch = (one: PlacedSubject): string =>
+  watchKey({ ...applicationOf(one), alias: one.subject.watch.alias });
+
+/** Stands for the image or chart in an Application that does not watch it. */
+function unwatchedSubject(
+  { instanceId, app, status, readAt }: KnownApplication,
+  { kind, name, repository }: Watch,
+  shown: Pick<Shown, 'running' | 'shownBy'>,
+): Subject {
+  const selection = selectionOf({ image: name, origin: '' }, new Layers([]));
+  const placement = { helm: {}, kustomize: {}, plugin: { as: 'env' } } as const;
+  const watch = {
+    alias: unwatchedAlias(repository),
+    kind,
+    name,
+    repository,
+    selection,
+    rollout: { pause: false },
+    placement,
+  };
+  const reading = { versions: [], named: true, origin: '', places: [], files: [], notes: [] };
+  return {
+    instanceId,
+    app,
+    watch: { ...watch, writeBack: { method: 'argocd' }, forceUpdate: false },
+    status: { ...status, ...shown },
+    inUse: true,
+    where: { kind: 'spec', reading },
+    fingerprint: '',
+    readAt,
+  };
+}
+
+/** By repository, or else by alias, for teams that copy images to a production registry. */
+export function matchArtifact(known: KnownApplication, watch: Watch, naming: Naming): Upstream {
+  const ofRepository = known.subjects.filter((other) => other.watch.repository === watch.repository);
+  const hasAlias = (other: Subject): boolean => other.watch.alias === watch.alias;
+  const shown = kindOf(watch).running.unwatched(known, watch.repository, naming);
+  const mayBeCopied = (other: Subject): boolean =>
+    hasAlias(other) && other.watch.kind === watch.kind && kindOf(watch).catalog.mayBeCopied;
+  const watched =
+    ofRepository.find(hasAlias) ??
+    ofRepository[0] ??
+    (shown.running.length === 0 ? known.subjects.find(mayBeCopied) : undefined);
+  const upstream = { instance: known.instance, subject: watched ?? unwatchedSubject(known, watch, shown) };
+  return { ...upstream, id: idOfWatch(upstream), isWatched: !!watched };
+}

@@ -1,0 +1,161 @@
+import { observeRollout } from '../../core/ledger/observe-rollout.ts';
+import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
+import { fingerprint, groupBy, remember } from '../../core/model/collections.ts';
+import { SECOND } from '../../core/model/duration.ts';
+import type { DueMessage, Trace } from '../../core/model/messages.ts';
+import type { Instance } from '../../core/model/ports/access.ts';
+import { watchKey, type WatchId } from '../../core/model/watch-id.ts';
+import { isWholeStatus, type WatchStatus } from '../../core/model/watch-status.ts';
+import { recordEvents } from '../../core/status/events.ts';
+import { needsDecision } from '../../core/status/next-check.ts';
+import { versionInTarget } from '../../core/status/outcome.ts';
+import { applicationOf } from '../../core/watches/upstream-match.ts';
+import { commit } from '../commit/commit.ts';
+import { wakeChannels } from '../commit/outbox.ts';
+import { refreshApplications } from '../commit/refresh.ts';
+import { ledgerChangeOf, rolloutStatusOfCheck } from '../commit/reports.ts';
+import { requeue, requeueApplications } from '../commit/requeue.ts';
+import type { Context } from '../context.ts';
+import { Evaluator } from '../decide/evaluator.ts';
+import { inspectByName, type InspectedWatch, type Inspection } from '../read/inspect.ts';
+import { assumedReading, Observer, withRecord } from '../read/observe.ts';
+import { loadRecords } from '../read/records.ts';
+import type { RecordChange } from '../store/ledger.ts';
+import { STATUSES } from '../store/partitions.ts';
+import { beginCheck, type WatchCheck } from '../watch-check.ts';
+
+/**
+ * Takes the looks that `requeue` has asked for. Most read only the Application or its upstreams. A watch gets a whole
+ * check, which asks the registry, only when a wait has ended or something has gone wrong.
+ */
+
+// Argo CD compares again by itself after a sync. If it has not by then, it is asked to.
+const STALE_AFTER_MS = 5 * SECOND;
+
+const watchNamed = ({ watches }: Inspection, { alias }: WatchId): InspectedWatch | undefined =>
+  watches.find(({ subject }) => subject.watch.alias === alias);
+
+/** Those whose upstreams say something new. The watches to which they said the same are asked about through the first. */
+async function withChangedUpstreams(
+  context: Context,
+  instance: Instance,
+  statuses: readonly WatchStatus[],
+  trace: Trace,
+): Promise<WatchStatus[]> {
+  const { upstreams } = new Evaluator(context);
+  const groups = [...groupBy(statuses, ({ basis }) => basis?.upstreamsId)].map(async ([known, alike]) => {
+    if (!known) return [];
+    const [first] = alike;
+    const subject = watchNamed(await inspectByName(context, instance, first.application), first)?.subject;
+    const current = [versionInTarget(first) ?? []].flat();
+    const found =
+      subject &&
+      (await upstreams.factsFor(beginCheck(instance, subject, trace), current).catch(() => undefined));
+    return fingerprint(found?.facts) === known ? [] : alike;
+  });
+  const changed = (await Promise.all(groups)).flat();
+  await requeueApplications(context, upstreams.outdated.map(applicationOf));
+  return changed;
+}
+
+/** Takes a git target to be as the ledger has it, so that nothing but the Application is read. */
+async function observeLive(observer: Observer, check: WatchCheck): Promise<WatchCheck> {
+  const observation = await observer.observationOf(check, { reading: assumedReading(check) });
+  return withRecord({ ...check, observation }, observeRollout(check.stored, observation));
+}
+
+/** A failure, its end and a change of the target are for a whole check, which reads the target and may write. */
+function needsWholeCheck(check: WatchCheck): boolean {
+  const { stored, record, where, app } = check;
+  const [before, after] = [currentEntry(stored), currentEntry(record)];
+  const isUndone =
+    where.kind === 'spec' && !!before && !setsVersion(assumedReading(check).versions, before.version);
+  return isUndone || stored.uid !== app.uid || before?.failure?.cause !== after?.failure?.cause;
+}
+
+function hasStaleHealth({ status: { comparison } }: WatchCheck, now: number): boolean {
+  const syncedAt = comparison?.operation?.finishedAt ?? 0;
+  return !!comparison && comparison.reconciledAt < syncedAt && now - syncedAt > STALE_AFTER_MS;
+}
+
+/** Stores what has become of these rollouts. Gives the watches that need a whole check. */
+async function followRollouts(
+  context: Context,
+  watches: readonly InspectedWatch[],
+  trace: Trace,
+): Promise<WatchCheck[]> {
+  const observer = new Observer(context);
+  const loaded = await loadRecords(
+    context,
+    watches.map(({ instance, subject }) => beginCheck(instance, subject, trace)),
+  );
+  const checks = await Promise.all(loaded.map((check) => observeLive(observer, check)));
+  const needed = checks.map((check) => !!check.fault || needsWholeCheck(check));
+  const { hasNotices } = await commit(
+    context,
+    checks
+      .filter((_, index) => !needed[index])
+      .map((check) => {
+        const { stored, record, observation } = check;
+        const status = rolloutStatusOfCheck(check);
+        const change: RecordChange = (fresh) => (observation ? observeRollout(fresh, observation) : fresh);
+        return {
+          events: recordEvents(status, stored, record),
+          ledger: stored === record ? undefined : ledgerChangeOf(check, change),
+          report: { status, trace },
+        };
+      }),
+  );
+  const stale = watches.filter((_, index) => hasStaleHealth(checks[index] as WatchCheck, trace.at));
+  await Promise.all([hasNotices && wakeChannels(context), refreshApplications(context, stale)]);
+  return loaded.filter((_, index) => needed[index]);
+}
+
+/** Gives the watches that need a whole check. All others are requeued here. */
+export async function takeDue(
+  context: Context,
+  instance: Instance,
+  messages: readonly DueMessage[],
+): Promise<WatchCheck[]> {
+  const named = messages.flatMap(({ watches }) => watches).filter(({ alias }) => alias !== null);
+  if (named.length === 0) return [];
+  const now = context.clock.now();
+  const trace: Trace = { id: messages[0]?.id ?? '', at: now, attempt: 0, origin: 'sweep' };
+  const stored = await context.store.get(
+    STATUSES,
+    named.map((watch) => watchKey({ ...watch, instance: instance.name })),
+  );
+  const statuses = [...stored.values()].filter(isWholeStatus);
+
+  const toDecide = new Set(statuses.filter((status) => needsDecision(status, now)));
+  for (const status of await withChangedUpstreams(
+    context,
+    instance,
+    statuses.filter((one) => !toDecide.has(one)),
+    trace,
+  ))
+    toDecide.add(status);
+
+  const inspections = new Map<string, Promise<Inspection>>();
+  const [deciding, following, unread]: [WatchCheck[], InspectedWatch[], WatchStatus[]] = [[], [], []];
+  await Promise.all(
+    statuses.map(async (status) => {
+      if (!toDecide.has(status) && !status.rollout.followed) return unread.push(status);
+      const inspection = await remember(inspections, status.application, () =>
+        inspectByName(context, instance, status.application),
+      );
+      const watch = watchNamed(inspection, status);
+      // A watch that is gone, or whose settings are broken, is left to pushes and sweeps.
+      if (!watch) return inspection.refused.some(({ fault }) => fault.retryable) && unread.push(status);
+      return toDecide.has(status)
+        ? deciding.push(beginCheck(instance, watch.subject, trace))
+        : following.push(watch);
+    }),
+  );
+  // A rollback that this leads to is tried as hard as a push.
+  const [failing] = await Promise.all([
+    followRollouts(context, following, { ...trace, origin: 'push' }),
+    requeue(context, unread),
+  ]);
+  return [...deciding, ...failing];
+}

@@ -1,0 +1,65 @@
+import { keyOf } from '../../core/model/application.ts';
+import { fingerprint, groupBy, remember } from '../../core/model/collections.ts';
+import { formatOwner } from '../../core/model/owner.ts';
+import type { Watch } from '../../core/model/watch.ts';
+import { bestEffort, type Context } from '../context.ts';
+import type { InspectedWatch } from '../read/inspect.ts';
+import { findOwners } from '../read/owners.ts';
+
+/** Asks Argo CD to read git now, once for each Application. */
+export async function refreshApplications(
+  context: Context,
+  watches: readonly Pick<InspectedWatch, 'instance' | 'application'>[],
+): Promise<void> {
+  const byApplication = groupBy(
+    watches,
+    ({ instance, application }) => `${instance.name}/${keyOf(application.metadata)}`,
+  );
+  await Promise.all(
+    [...byApplication.values()].map(([{ instance, application }]) =>
+      bestEffort(
+        context,
+        `ask Argo CD to refresh ${application.metadata.name}`,
+        instance.argocd.refresh(application),
+      ),
+    ),
+  );
+}
+
+/** Whether the file that is written may be read by the Application's owner, and not by the Application itself. */
+const isOwnersFile = ({ writeBack }: Watch): boolean =>
+  writeBack.method === 'git' && ['application', 'yaml'].includes(writeBack.target?.kind ?? '');
+
+type Committed = Pick<InspectedWatch, 'instance' | 'application'> & { watch: Watch };
+
+/** Each owner once. It may be any of an Application's owners that reads the file, so all are asked. */
+async function refreshOwners(context: Context, watches: readonly Committed[]): Promise<void> {
+  const asked = new Map<string, Promise<void>>();
+  async function refreshFor({ instance, application }: Committed): Promise<void> {
+    for (const { owner } of await findOwners(instance, application.metadata)) {
+      await remember(asked, fingerprint(instance.name, owner), () =>
+        bestEffort(
+          context,
+          `ask Argo CD to refresh ${formatOwner(owner)}`,
+          instance.argocd.refreshOwner(owner),
+        ),
+      );
+    }
+  }
+  await Promise.all(
+    watches.map((one) =>
+      bestEffort(context, `find the owner of ${one.application.metadata.name}`, refreshFor(one)),
+    ),
+  );
+}
+
+/** Asks whatever reads the files of a commit to read git now. */
+export async function refreshAfterCommit(context: Context, watches: readonly Committed[]): Promise<void> {
+  await Promise.all([
+    refreshApplications(context, watches),
+    refreshOwners(
+      context,
+      watches.filter(({ watch }) => isOwnersFile(watch)),
+    ),
+  ]);
+}

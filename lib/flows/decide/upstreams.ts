@@ -1,0 +1,156 @@
+import { recordAmong } from '../../core/ledger/entries.ts';
+import { setsVersion } from '../../core/ledger/versions.ts';
+import { keyOf } from '../../core/model/application.ts';
+import { once, remember } from '../../core/model/collections.ts';
+import { DAY } from '../../core/model/duration.ts';
+import { Fault, faultMentioning } from '../../core/model/fault.ts';
+import type { Version } from '../../core/model/image.ts';
+import type { Instance } from '../../core/model/ports/access.ts';
+import type { WatchRecord } from '../../core/model/record.ts';
+import type { Subject } from '../../core/model/subject.ts';
+import type { Upstream, UpstreamFacts } from '../../core/model/upstream.ts';
+import { deployedEntries, observeUpstream, upstreamVersions } from '../../core/promotion/upstream.ts';
+import { applicationOf } from '../../core/watches/upstream-match.ts';
+import type { Context } from '../context.ts';
+import { readLedger } from '../read/records.ts';
+import { upstreamSources, type UpstreamSource } from '../read/upstream-directory.ts';
+import { unreadUpstream, UpstreamResolver } from '../read/upstream-resolver.ts';
+import { changeRecords, type RecordChange } from '../store/ledger.ts';
+import { UPSTREAM_DIGESTS } from '../store/partitions.ts';
+import { recordIdOfSubject, type WatchCheck } from '../watch-check.ts';
+
+const DIGEST_LIFETIME_MS = 90 * DAY;
+
+/** Asks the registry what a tag points to, with the login of this watch. */
+export type DigestLookup = (instance: Instance, subject: Subject, tag: string) => Promise<string | undefined>;
+
+/** What the upstreams of one batch say. Each is read and judged once. */
+export class Upstreams {
+  /** The watched upstreams whose record is behind what their Application shows. */
+  readonly outdated: Upstream[] = [];
+  readonly #context: Context;
+  readonly #digestOf: DigestLookup;
+  /** Those that came with a sweep's shards, and so need no request. */
+  readonly #carried: ReadonlyMap<string, Upstream>;
+  readonly #sources = new Map<Instance, Map<string, UpstreamSource>>();
+  readonly #resolvers = new Map<Instance, UpstreamResolver>();
+  readonly #records = new Map<string, Promise<WatchRecord>>();
+  readonly #digests = new Map<string, Promise<string>>();
+  readonly #carriedRecords = once(() =>
+    readLedger(
+      this.#context,
+      [...this.#carried.values()].map(({ subject }) => recordIdOfSubject(subject)),
+    ),
+  );
+
+  constructor(context: Context, digestOf: DigestLookup, carried: readonly Upstream[] = []) {
+    this.#context = context;
+    this.#digestOf = digestOf;
+    this.#carried = new Map(carried.map((upstream) => [upstream.id, upstream]));
+  }
+
+  /** Undefined for a watch that is not promoted. `current` is what it has now. */
+  async factsFor(
+    check: WatchCheck,
+    current: readonly Version[],
+  ): Promise<{ upstreams: Upstream[]; facts: UpstreamFacts[] } | undefined> {
+    if (!check.watch.rollout.promotion) return undefined;
+    const upstreams = await this.#resolve(check);
+    const facts = upstreams.map((upstream) =>
+      this.#factsOf(check, current, upstream).catch((error: unknown) => {
+        throw faultMentioning(error, unreadUpstream(applicationOf(upstream)));
+      }),
+    );
+    return { upstreams, facts: await Promise.all(facts) };
+  }
+
+  async #factsOf(check: WatchCheck, current: readonly Version[], upstream: Upstream): Promise<UpstreamFacts> {
+    const record = await remember(this.#records, upstream.id, () => this.#observe(upstream));
+    return {
+      application: applicationOf(upstream),
+      isCopySource: upstream.subject.watch.repository !== check.watch.repository,
+      versions: upstreamVersions(record, await this.#missingDigests(check, current, upstream, record)),
+    };
+  }
+
+  #sourcesFor(instance: Instance): Map<string, UpstreamSource> {
+    return remember(this.#sources, instance, () => upstreamSources(this.#context, [instance]));
+  }
+
+  async #resolve(check: WatchCheck): Promise<Upstream[]> {
+    const { instance, resolved } = check;
+    if (resolved && 'reason' in resolved) throw new Fault(resolved.reason, resolved.message, resolved);
+    const carried = resolved?.map((id) => this.#carried.get(id));
+    if (carried?.every((upstream) => upstream !== undefined)) return carried;
+    const resolver = remember(
+      this.#resolvers,
+      instance,
+      () => new UpstreamResolver(this.#context.naming, this.#sourcesFor(instance)),
+    );
+    return resolver.resolve({ instance: instance.name, subject: check });
+  }
+
+  /** A watched upstream's record is its own checks' to change, so here it is only brought up to date in memory. */
+  async #observe(upstream: Upstream): Promise<WatchRecord> {
+    const id = recordIdOfSubject(upstream.subject);
+    const entries = await (this.#carried.has(upstream.id)
+      ? this.#carriedRecords()
+      : readLedger(this.#context, [id]));
+    const [stored, now] = [recordAmong(entries, id), this.#context.clock.now()];
+    if (!stored)
+      throw new Fault(
+        'record-damaged',
+        `The record of its upstream ${keyOf(upstream.subject.app)} is damaged. Run "tagwire retry" on that.`,
+      );
+
+    const observe: RecordChange = (record) => observeUpstream(record, upstream, now);
+    const observed = observe(stored);
+    if (observed === stored) return stored;
+    if (upstream.isWatched) this.outdated.push(upstream);
+    const [changed] = (
+      await changeRecords(this.#context, upstream.isWatched ? [] : [{ id, change: observe }])
+    ).values();
+    return changed?.after ?? observed;
+  }
+
+  /** For a version that somebody else deployed, the digest is what its tag pointed to when it was first needed. */
+  async #missingDigests(
+    check: WatchCheck,
+    current: readonly Version[],
+    upstream: Upstream,
+    record: WatchRecord,
+  ): Promise<Map<string, string>> {
+    const { strategy, pinDigest } = check.watch.selection;
+    // A tag that is followed moves all the time, so what it points to now says nothing of what ran.
+    if (strategy === 'digest') return new Map();
+    const entries = deployedEntries(record);
+    const reached = entries.findIndex(({ version }) => setsVersion(current, version));
+    const ahead = entries.slice(pinDigest ? Math.max(reached, 0) : reached + 1);
+    const lacking = ahead.filter(({ version, digest }) => !version.digest && !digest);
+    const found = lacking.map(async ({ id, version }) => {
+      const key = `${upstream.id} ${id}`;
+      return [
+        id,
+        await remember(this.#digests, key, () => this.#firstDigest(check, upstream, key, version.tag ?? '')),
+      ] as const;
+    });
+    return new Map(await Promise.all(found));
+  }
+
+  /** Empty if the tag was gone by then. */
+  async #firstDigest(check: WatchCheck, upstream: Upstream, key: string, tag: string): Promise<string> {
+    const { store, clock } = this.#context;
+    const known = (await store.get(UPSTREAM_DIGESTS, [key])).get(key);
+    if (known !== undefined) return known;
+    const isCopySource = upstream.subject.watch.repository !== check.watch.repository;
+    const owner = isCopySource
+      ? this.#sourcesFor(check.instance).get(upstream.instance)?.instance
+      : undefined;
+    const digest =
+      (await (owner
+        ? this.#digestOf(owner, upstream.subject, tag)
+        : this.#digestOf(check.instance, check, tag))) ?? '';
+    await store.put(UPSTREAM_DIGESTS, [{ key, value: digest, expiresAt: clock.now() + DIGEST_LIFETIME_MS }]);
+    return digest;
+  }
+}

@@ -1,0 +1,96 @@
+import type { OneApplication } from '../../core/model/application.ts';
+import type { JournalEvent } from '../../core/model/journal.ts';
+import type { RecordedResult } from '../../core/model/result.ts';
+import { EVERYTHING } from '../../core/model/watch-id.ts';
+import type { Viewer, WatchStatus } from '../../core/model/watch-status.ts';
+import { eventsForHistory, historyAmong, isInHistory, mayViewEvent } from '../../core/status/history.ts';
+import type { StoreContext } from '../context.ts';
+import { eventsOfView } from '../store/journal.ts';
+
+/** History, Activity and the audit export: pages of the journal, as one reader may see them. */
+
+// A page ends after passing over this many events, so that a rare filter costs no more than a common one.
+const MAX_PASSED_OVER = 1000;
+// Up to this many Applications are read each by itself. For more, the events of all are read and filtered.
+const MAX_APPLICATIONS_APART = 200;
+
+export interface JournalQuery {
+  viewer: Viewer;
+  /** `namespace/name`. Absent: all. Orders on everything count for each. */
+  applications?: readonly string[];
+  onlyOrders?: boolean;
+  accepts?(event: JournalEvent): boolean;
+  since?: number;
+  /** The `next` of the page before. */
+  cursor?: string;
+  limit: number;
+}
+
+export interface JournalPage {
+  /** Newest first. It may be short or empty, and still have a `next`. */
+  events: JournalEvent[];
+  next?: string;
+}
+
+export async function readJournal(context: StoreContext, query: JournalQuery): Promise<JournalPage> {
+  const { viewer, applications, onlyOrders, limit } = query;
+  if (applications?.length === 0) return { events: [] };
+  const wanted = applications && new Set([...applications, EVERYTHING]);
+  const isApart = wanted && wanted.size <= MAX_APPLICATIONS_APART + 1 && !onlyOrders;
+  const view = isApart ? { applications: [...wanted] } : onlyOrders ? 'orders' : 'all';
+
+  const events: JournalEvent[] = [];
+  let [passedOver, last] = [0, query.cursor];
+  for await (const [position, event] of eventsOfView(context, view, { ...query, expected: limit })) {
+    const counts =
+      mayViewEvent(viewer, event) &&
+      (wanted?.has(event.status.application) ?? true) &&
+      (query.accepts?.(event) ?? true);
+    if (counts ? events.length === limit : ++passedOver > MAX_PASSED_OVER) return { events, next: last };
+    if (counts) events.push(event);
+    last = position;
+  }
+  return { events };
+}
+
+/** The Applications that have a status or were removed, as far as the reader may view them. `isWhole` is false if more were removed than are read. */
+export async function applicationsInJournal(
+  context: StoreContext,
+  viewer: Viewer,
+  watched: readonly OneApplication[],
+): Promise<{ applications: OneApplication[]; isWhole: boolean }> {
+  const removed: OneApplication[] = [];
+  for await (const [, { status }] of eventsOfView(context, 'removed', { expected: 1 }))
+    if (removed.push(status) > MAX_PASSED_OVER) break;
+  return {
+    applications: [...watched, ...removed].filter((one) => viewer.mayView(one)),
+    isWhole: removed.length <= MAX_PASSED_OVER,
+  };
+}
+
+export async function historyOf(
+  context: StoreContext,
+  viewer: Viewer,
+  watches: readonly WatchStatus[],
+): Promise<RecordedResult[]> {
+  const applications = watches.map(({ application }) => application);
+  const { events } = await readJournal(context, {
+    viewer,
+    applications,
+    accepts: isInHistory,
+    limit: eventsForHistory(watches),
+  });
+  return historyAmong(events, watches, viewer);
+}
+
+/** Whether the journal has any event of an Application that the reader may view. */
+export async function hasEvents(
+  context: StoreContext,
+  viewer: Viewer,
+  application: string,
+): Promise<boolean> {
+  const accepts = ({ status }: JournalEvent): boolean => status.application === application;
+  return (
+    (await readJournal(context, { viewer, applications: [application], accepts, limit: 1 })).events.length > 0
+  );
+}

@@ -1,0 +1,105 @@
+import { deployedBy } from '../../core/artifacts/index.ts';
+import { redactStatus, rolloutStatusOf } from '../../core/live/application-status.ts';
+import { applicationSummary, idOf, keyOf, type Application } from '../../core/model/application.ts';
+import { once, remember } from '../../core/model/collections.ts';
+import type { Instance } from '../../core/model/ports/access.ts';
+import { matchesSelector, type Selector } from '../../core/settings/label-selector.ts';
+import type { KnownApplication } from '../../core/watches/upstream-match.ts';
+import type { Context } from '../context.ts';
+import { inspect, type Inspection } from './inspect.ts';
+import { instanceIdOf } from './instance-id.ts';
+
+/** The Applications of one instance. */
+export interface ApplicationDirectory {
+  get(key: string): Promise<KnownApplication | undefined>;
+  select(selector: Selector): Promise<KnownApplication[]>;
+}
+
+export async function knownApplication(
+  context: Context,
+  instance: Instance,
+  application: Application,
+  { watches }: Inspection,
+  readAt: number,
+): Promise<KnownApplication> {
+  const subjects = watches.map(({ subject }) => subject);
+  const [first] = subjects;
+  return {
+    instance: instance.name,
+    instanceId: await instanceIdOf(context, instance),
+    app: first?.app ?? applicationSummary(application),
+    ...deployedBy(application),
+    status:
+      first?.status ??
+      rolloutStatusOf(
+        redactStatus(application, (text) => context.redactor.redact(text)),
+        [],
+      ),
+    readAt,
+    subjects,
+  };
+}
+
+/** Answers from a sweep's listing, with no request. */
+export function listedDirectory(listed: ReadonlyMap<string, KnownApplication>): ApplicationDirectory {
+  const selections = new Map<string, KnownApplication[]>();
+  return {
+    get: async (key) => listed.get(key),
+    select: async (selector) =>
+      remember(selections, JSON.stringify(selector), () =>
+        [...listed.values()].filter(({ app }) => matchesSelector(selector, app.labels)),
+      ),
+  };
+}
+
+/** Reads each Application once, when it is asked for. */
+export function freshDirectory(context: Context, instance: Instance): ApplicationDirectory {
+  const read = new Map<string, Promise<KnownApplication | undefined>>();
+  const metadata = once(() => instance.argocd.listMetadata());
+  const get = (key: string): Promise<KnownApplication | undefined> =>
+    remember(read, key, async () => {
+      const readAt = context.clock.now();
+      const application = await instance.argocd.getApplication(idOf(key));
+      return (
+        application &&
+        knownApplication(
+          context,
+          instance,
+          application,
+          await inspect(context, instance, application, readAt),
+          readAt,
+        )
+      );
+    });
+  return {
+    get,
+    async select(selector) {
+      const matching = (await metadata()).filter(({ labels }) => matchesSelector(selector, labels));
+
+      return (await Promise.all(matching.map((one) => get(keyOf(one))))).filter(
+        (found) => found !== undefined,
+      );
+    },
+  };
+}
+
+/** An instance with its Applications. */
+export interface UpstreamSource {
+  instance: Instance;
+  directory: ApplicationDirectory;
+}
+
+/** By name: every instance, also those that a command left out. `opened` and `listed` save reading again. */
+export function upstreamSources(
+  context: Context,
+  opened: readonly Instance[],
+  listed: (instance: Instance) => ApplicationDirectory | undefined = () => undefined,
+): Map<string, UpstreamSource> {
+  const instances = [...context.openInstances(), ...context.openUnselected(), ...opened];
+  return new Map(
+    instances.map((instance) => [
+      instance.name,
+      { instance, directory: listed(instance) ?? freshDirectory(context, instance) },
+    ]),
+  );
+}

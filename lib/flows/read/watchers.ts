@@ -1,0 +1,106 @@
+import { posix } from 'node:path';
+import { watchedAs } from '../../core/artifacts/index.ts';
+import { keyOf } from '../../core/model/application.ts';
+import { groupBy, remember, unique } from '../../core/model/collections.ts';
+import { DAY } from '../../core/model/duration.ts';
+import type { ImageUpdater } from '../../core/model/image-updater.ts';
+import type { Instance } from '../../core/model/ports/access.ts';
+import type { Subject } from '../../core/model/subject.ts';
+import { watchedRepositories } from '../../core/watches/settings.ts';
+import type { Context } from '../context.ts';
+import { watchersIn } from '../store/partitions.ts';
+
+/** Who watches a repository: first as the last sweep stored it, then by a listing, which finds those made since. */
+
+/** By repository: the keys of Applications. */
+export type Watchers = ReadonlyMap<string, readonly string[]>;
+
+const LIFETIME_MS = 30 * DAY;
+// More would not fit an entry of the store. The push's listing finds the rest.
+const MAX_APPLICATIONS = 900;
+
+export const watchersOf = (watchers: Watchers, pushed: string): string[] =>
+  watchedAs(pushed).flatMap((repository) => watchers.get(repository) ?? []);
+
+/** Writes only what has changed. */
+export async function indexWatchers(
+  { work, clock }: Context,
+  { name }: Instance,
+  subjects: readonly Subject[],
+): Promise<void> {
+  const stored = await work.list(watchersIn(name));
+  const watchers = groupBy(subjects, ({ watch }) => watch.repository);
+  const expiresAt = clock.now() + LIFETIME_MS;
+  const entries = [...watchers].map(([key, some]) => {
+    const applications = unique(some.map(({ app }) => keyOf(app)));
+    return { key, value: applications.sort().slice(0, MAX_APPLICATIONS), expiresAt };
+  });
+  await work.put(
+    watchersIn(name),
+    entries.filter(({ key, value }) => String(stored.get(key)) !== String(value)),
+  );
+  await work.delete(
+    watchersIn(name),
+    [...stored.keys()].filter((repository) => !watchers.has(repository)),
+  );
+}
+
+/** A repository that the last sweep did not see has no entry. */
+export async function indexedWatchers(
+  { work }: Context,
+  { name }: Instance,
+  pushed: readonly string[],
+): Promise<Watchers> {
+  const entries = await work.get(watchersIn(name), pushed.flatMap(watchedAs));
+  return new Map([...entries].filter(([, applications]) => Array.isArray(applications)));
+}
+
+/** Those that watch a pushed repository now, less the indexed ones. */
+export async function listNewWatchers(
+  context: Context,
+  instance: Instance,
+  pushed: readonly string[],
+  indexed: Watchers,
+): Promise<Watchers> {
+  const known = new Map(
+    [...indexed].map(([repository, applications]) => [repository, new Set(applications)]),
+  );
+  const found = new Map<string, string[]>();
+  for (const [application, repositories] of await listWatched(context, instance, pushed)) {
+    for (const repository of repositories) {
+      if (!known.get(repository)?.has(application)) remember(found, repository, () => []).push(application);
+    }
+  }
+  return found;
+}
+
+// Each name is one more search through the text of every Application.
+const MAX_NAMES = 20;
+
+/**
+ * The last part of each repository's name, which the annotations of its watchers must contain. Undefined if every
+ * Application has to be parsed: an ImageUpdater resource names the image on behalf of the Applications that it selects.
+ */
+function namesToSearchFor(
+  repositories: readonly string[],
+  updaters: readonly ImageUpdater[],
+): string[] | undefined {
+  const names = unique(repositories.map((repository) => posix.basename(repository)));
+  const claims = JSON.stringify(updaters.map(({ spec }) => spec));
+  return names.length > MAX_NAMES || names.some((name) => claims.includes(name)) ? undefined : names;
+}
+
+/**
+ * By Application: the repositories that it watches. One metadata-only list, so that one made a second ago is found.
+ * With `pushed`, it may leave out those that watch none of these.
+ */
+export async function listWatched(
+  { naming }: Context,
+  instance: Instance,
+  pushed?: readonly string[],
+): Promise<Map<string, string[]>> {
+  const updaters = await instance.argocd.imageUpdaters();
+  const applications = await instance.argocd.listMetadata(pushed && namesToSearchFor(pushed, updaters));
+  const options = { updaters, legacy: instance.legacy, naming };
+  return new Map(applications.map((metadata) => [keyOf(metadata), watchedRepositories(metadata, options)]));
+}

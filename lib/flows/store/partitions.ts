@@ -1,0 +1,123 @@
+import type { Attribution } from '../../core/model/attribution.ts';
+import type { Verdict } from '../../core/model/fault.ts';
+import type { JournalEvent } from '../../core/model/journal.ts';
+import type { Trace } from '../../core/model/messages.ts';
+import type { IndexValidator, ListedChart } from '../../core/model/ports/charts.ts';
+import type { Notice } from '../../core/model/ports/notifier.ts';
+import type { ImageMetadata } from '../../core/model/ports/registry.ts';
+import type { Partition } from '../../core/model/ports/store.ts';
+import type { LedgerEntry } from '../../core/model/record.ts';
+import type { SenderRecord, SweepRecord } from '../../core/model/result.ts';
+import type { Reading } from '../../core/model/target.ts';
+import type { WatchId } from '../../core/model/watch-id.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
+import type { VersionLookup } from '../../core/status/version-standing.ts';
+
+/**
+ * Everything that the store holds. Changing a shape needs a new STORE_VERSION and a migration. A partition keeps the
+ * version in which its shape last changed, so the functions of two releases share it while a deploy replaces them.
+ */
+
+/** A watch that may need a change. Entries are only added and deleted, so no writer can lose another's. */
+export interface Pending extends WatchId {
+  trace: Trace;
+  /** In a git lane: the resolved branch, and the settings under which the watch belongs to this lane. */
+  git?: { branch: string; fingerprint: string };
+  /** On one entry of a lane: how many invocations in a row ran out of time with none of their work done. */
+  stalls?: number;
+}
+
+/** Notices that a channel has yet to get. */
+export interface OutboxEntry {
+  at: number;
+  notices: Notice[];
+  /** Set before the first try: the id of the message that they go in. */
+  notification?: string;
+  tries?: number;
+  /** When the next try is scheduled for. */
+  retryAt?: number;
+  /** The last try found the receiver down, so later messages wait too. */
+  receiverDown?: boolean;
+}
+
+/** What `write` last found in a git target. */
+export interface CachedTarget extends WatchId, Pick<Reading, 'places' | 'files'> {
+  fingerprint: string;
+  /** The id of the policy that permitted the reading. */
+  policy?: string;
+  /** The files and folders that were read. */
+  reads: string[];
+  /** Their fingerprint. Absent if it rests on more of the repository, and so holds at one commit alone. */
+  objects?: string;
+  /** With neither of these two, `write` has to read it again. */
+  reading?: Reading;
+  unreadable?: Verdict;
+  /** Its side branch is trusted to be as we left it while the base stays at `head`, up to the time `until`. */
+  sideBranch?: { head: string; until: number };
+}
+
+/** The commit at which all of a lane's cached targets are known to hold. */
+export interface CachedHead {
+  commit: string;
+}
+
+const plain = <T>(version: Partition<T>['version'], name: string): Partition<T> => ({ name, version });
+const fleetWide = <T>(version: Partition<T>['version'], name: string): Partition<T> => ({
+  name,
+  version,
+  spread: true,
+});
+
+// Users' data.
+/** By `RecordId`. */
+export const LEDGER = fleetWide<LedgerEntry>(3, 'records');
+/** By id: what an instance was called when it was last seen. */
+export const INSTANCES = plain<{ name: string; directory?: string }>(3, 'instances');
+/** See journal.ts. */
+export const journalPart = (part: string): Partition<JournalEvent> => plain(3, `journal#${part}`);
+/** By `pauseKey`, or by `EVERYTHING`. `goneAt` is when a sweep first missed the Application. */
+export const PAUSES = plain<Attribution & { goneAt?: number }>(2, 'pauses');
+export const outboxOf = (channel: string): Partition<OutboxEntry> => plain(2, `outbox#${channel}`);
+/** The ids of the notices that a channel got lately. */
+export const sentTo = (channel: string): Partition<true> => plain(2, `sent#${channel}`);
+/** By upstream and entry: what the tag of a version that somebody else deployed pointed to. */
+export const UPSTREAM_DIGESTS = fleetWide<string>(2, 'upstream-digests');
+export const pendingIn = (lane: string): Partition<Pending> => plain(1, `pending#${lane}`);
+export const digestsSeenIn = (repository: string): Partition<number> =>
+  plain(1, `seen-digests#${repository}`);
+export const tagsSeenIn = (repository: string): Partition<{ at: number; tags: string[] }> =>
+  plain(1, `seen-tags#${repository}`);
+
+// What the status shows.
+/** By `watchKey`. */
+export const STATUSES = fleetWide<WatchStatus>(3, 'statuses');
+/** By minute: the keys of the statuses that changed. */
+export const STATUS_CHANGES = plain<string[]>(3, 'status-changes');
+export const SWEEPS = plain<SweepRecord>(1, 'sweeps');
+export const SENDERS = plain<SenderRecord>(1, 'senders');
+
+// Caches and marks, which expire.
+export const targetsIn = (lane: string): Partition<CachedTarget> => plain(2, `targets#${lane}`);
+export const BRANCH_HEADS = fleetWide<CachedHead>(2, 'branch-heads');
+/** What charts and kustomizations say of images, by their commit or version. A new shape needs a new name. */
+export const SOURCE_EXTRACTS = fleetWide<unknown>(2, 'source-extracts');
+/** By repository: the Applications that watch it. */
+export const watchersIn = (instance: string): Partition<string[]> => plain(2, `watchers#${instance}`);
+/** By index, login and chart: its versions, and how to ask whether the index has changed since. */
+export const CHART_LISTINGS = fleetWide<{ validator: IndexValidator; versions: ListedChart[] }>(
+  2,
+  'chart-listings',
+);
+/** By shard: the repositories that it is still busy with. */
+export const RUNNING_SHARDS = plain<string[]>(3, 'running-shards');
+/** By instance: short ids of the watches for which a message is on its way, to arrive at that time. */
+export const dueAt = (time: number): Partition<string[]> => plain(3, `due#${time}`);
+/** By the id of a recent event: its time and its key in the journal. */
+export const JOURNAL_POSITIONS = fleetWide<{ at: number; position: string }>(3, 'journal-positions');
+/** By watch: the answer to one `LookupMessage`. */
+export const lookupsFor = (id: string): Partition<VersionLookup> => plain(3, `lookups#${id}`);
+/** By the key of an upstream Application: those that have waited for it. */
+export const DOWNSTREAMS = fleetWide<{ instance: string; application: string }[]>(2, 'downstreams');
+export const tagDigestsIn = (repository: string): Partition<string> => plain(1, `digests#${repository}`);
+export const metadataIn = (repository: string): Partition<ImageMetadata> =>
+  plain(1, `metadata#${repository}`);
