@@ -36,6 +36,8 @@ export interface Pace {
   requeues: boolean;
   /** A sweep may miss what changed a moment ago, since another sweep follows. */
   listsFromCache?: boolean;
+  /** The store bills each read by key, so a sweep lists the entries for its checks. */
+  listsEntries?: boolean;
 }
 
 /**

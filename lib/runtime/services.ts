@@ -22,6 +22,7 @@ const THROUGH_QUEUES: Pace = {
   slowRegistryMs: 3 * SECOND,
   requeues: true,
   listsFromCache: true,
+  listsEntries: true,
 };
 
 export interface Services {

@@ -57,7 +57,10 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
         APPLICATIONS,
       );
 
-      const counts = await countSweep(queuedStack(settings, { store: first.store }));
+      const byKey: string[] = [];
+      const get = (partition, keys) => (byKey.push(...keys), first.store.get(partition, keys));
+      const counts = await countSweep(queuedStack(settings, { store: { ...first.store, get } }));
+      if (outcome === 'unchanged') expect(byKey.length).toBeLessThan(APPLICATIONS / 10);
       // A process that has just started learns the registry's challenge from one refused listing.
       expect(counts).toMatchObject({
         listings: IMAGES + 1,

@@ -40,7 +40,8 @@ describe.skipIf(lacks('docker-registry'))('following rollouts over time', () => 
   );
 
   it('follows many Applications with one message a step, to which sweeps add none', async () => {
-    const scene = await sceneOn(registry);
+    // Just before a step is due, a sweep rightly asks for the next one.
+    const scene = await sceneOn(registry, { start: Date.parse('2027-03-27T10:00Z') });
     await scene.add('shop', 'shop:1.0.0');
     for (const index of range(0, 30)) scene.fleet.add(`shop-${index}`, scene.image('shop:1.0.0'));
     scene.behave('shop:1.1.0', 'Progressing');
@@ -58,6 +59,23 @@ describe.skipIf(lacks('docker-registry'))('following rollouts over time', () => 
     await scene.run(2 * MINUTE);
     expect([shards.length, scene.waiting]).toEqual([1, []]);
     expect(await scene.result('shop')).toMatchObject({ outcome: 'updated', live: { state: 'healthy' } });
+  });
+
+  it('keeps a pin that comes between the listing of a large fleet and its check', async () => {
+    const scene = await sceneOn(registry);
+    await scene.add('shop', 'shop:1.0.0');
+    await scene.publish('other:1.0.0');
+    for (const index of range(0, 300)) scene.fleet.add(`other-${index}`, scene.image('other:1.0.0'));
+    await scene.sweep();
+    await sweep(scene.begin());
+    const shards = scene.waiting.splice(0);
+    expect(shards.flatMap(({ message }) => message.subjects).filter(({ listed }) => !listed)).toEqual([]);
+
+    await scene.act('pin', 'shop', '1.0.0');
+    await scene.publish('shop:1.1.0');
+    scene.waiting.push(...shards);
+    await scene.run();
+    expect([scene.version('shop'), (await scene.result('shop')).reason]).toEqual(['1.0.0', 'pinned']);
   });
 
   it('does not double a chain whose step is delivered twice', async () => {

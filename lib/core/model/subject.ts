@@ -1,8 +1,17 @@
 import type { ApplicationSummary } from './application.ts';
 import type { Verdict } from './fault.ts';
 import type { RolloutStatus } from './live.ts';
+import type { LedgerEntry } from './record.ts';
 import type { SpecTarget } from './target.ts';
+import type { WatchStatus } from './watch-status.ts';
 import type { Watch } from './watch.ts';
+
+/** What the store had of a watch when a sweep listed it. `target` is the cache of its lane at that commit. */
+export interface ListedEntries {
+  entry: LedgerEntry;
+  status: WatchStatus;
+  target?: { lane: string; commit: string; cached: unknown };
+}
 
 /** One watch as one reading of its Application shows it. It travels in messages, so it holds no parameter values but versions. */
 export interface Subject {
@@ -17,6 +26,7 @@ export interface Subject {
   fingerprint: string;
   /** From a sweep, for a watch that is promoted: the ids of its upstreams, or why it has none. */
   resolved?: string[] | Verdict;
+  listed?: ListedEntries;
   /** When the Application was asked for, in milliseconds. */
   readAt: number;
 }

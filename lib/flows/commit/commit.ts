@@ -65,8 +65,9 @@ async function readStatuses(
 ): Promise<Map<string, WatchStatus>> {
   const statuses = await store.get(
     STATUSES,
-    reports.map(({ status }) => watchKey(status)),
+    reports.filter(({ listed }) => !listed).map(({ status }) => watchKey(status)),
   );
+  for (const { listed } of reports) if (listed) statuses.set(watchKey(listed), listed);
   // No decision rests on a status, so a damaged one starts afresh.
   const damaged = [
     ...statuses.damaged,

@@ -39,6 +39,8 @@ export interface Report extends StatusReport {
   entry?: string;
   /** Those whose verdict it waits for. */
   awaitedUpstreams?: OneApplication[];
+  /** The stored status, if a sweep has listed it. */
+  listed?: WatchStatus;
 }
 
 function rolloutOf(check: WatchCheck): RolloutProgress {
@@ -127,6 +129,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
     trace,
     reading,
     fault,
+    listed: check.listed?.status,
     awaitedUpstreams: isAwaiting ? upstreams?.map(applicationOf) : undefined,
   };
 }

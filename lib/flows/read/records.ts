@@ -1,4 +1,4 @@
-import { pauseAmong, recordAmong } from '../../core/ledger/entries.ts';
+import { pauseAmong, recordAmong, recordIn } from '../../core/ledger/entries.ts';
 import { gateSettingsOf, withGateSettings } from '../../core/ledger/gate-settings.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { Fault } from '../../core/model/fault.ts';
@@ -46,12 +46,12 @@ export async function loadRecords<Check extends WatchCheck>(
 ): Promise<Check[]> {
   if (checks.length === 0) return [];
   const [entries, pauses] = await Promise.all([
-    readLedger(context, checks.map(recordIdOfSubject)),
+    readLedger(context, checks.filter(({ listed }) => !listed).map(recordIdOfSubject)),
     context.store.list(PAUSES),
   ]);
   return checks.map((check) => {
     const [id, key] = [recordIdOfSubject(check), pauseKey(check.instanceId, keyOf(check.app))];
-    const stored = recordAmong(entries, id);
+    const stored = check.listed ? recordIn(check.listed.entry, id) : recordAmong(entries, id);
     if (!stored) return withFault(check, damagedRecord(check));
     const unreadablePause = pauses.damaged.find((one) => one === EVERYTHING || one === key);
     if (unreadablePause) return withFault(check, damagedPause(check, unreadablePause));
@@ -63,7 +63,7 @@ export async function loadRecords<Check extends WatchCheck>(
       stored,
       record,
       gates,
-      ledgerEntry: entries.get(id.key),
+      ledgerEntry: check.listed?.entry ?? entries.get(id.key),
       paused: pauseAmong(pauses, key),
     };
   });

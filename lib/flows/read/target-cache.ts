@@ -63,11 +63,14 @@ async function readBranchState(
   const lane = gitLane(url, head.branch);
   // The head is read first, so that no entry is older than it.
   const known = (await store.get(BRANCH_HEADS, [lane])).get(lane);
-  const readTargets = (): Promise<Targets> =>
-    store.get(
-      targetsIn(lane),
-      checks.map(({ id }) => id),
-    );
+  async function readTargets(): Promise<Targets> {
+    const listed: Targets = new Map();
+    for (const { id, listed: { target } = {} } of checks)
+      if (target?.lane === lane && target.commit === known?.commit)
+        listed.set(id, target.cached as CachedTarget);
+    const others = checks.map(({ id }) => id).filter((id) => !listed.has(id));
+    return new Map([...listed, ...(await store.get(targetsIn(lane), others))]);
+  }
   if (known?.commit === head.commit) return { lane, head, targets: await readTargets(), isBehind: false };
 
   // After a push the watches most likely go to the lane, and a fetch here would only delay them.

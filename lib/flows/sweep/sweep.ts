@@ -24,6 +24,7 @@ import { continueMigration, migrate } from '../migrate/migrate.ts';
 import { UpstreamResolver } from '../read/upstream-resolver.ts';
 import { indexWatchers } from '../read/watchers.ts';
 import { RUNNING_SHARDS, STATUSES, SWEEPS } from '../store/partitions.ts';
+import { withListedEntries } from './listed-entries.ts';
 import { prune } from './prune.ts';
 import { survey, type Survey } from './survey.ts';
 import { resolveUpstreams, sweepResolver } from './upstreams.ts';
@@ -123,10 +124,11 @@ async function sweepInstance(
       context,
       found.refused.map((refused) => ({ report: refusalOf(instance, refused, trace) })),
     );
-    await enqueue(context, instance, await resolveUpstreams(resolver, instance, found.subjects), trace);
+    const { subjects, statuses } = await withListedEntries(context, instance, found.subjects);
+    await enqueue(context, instance, await resolveUpstreams(resolver, instance, subjects), trace);
     await indexWatchers(context, instance, found.subjects);
     await context.afterChecks(async () => {
-      const stored = await context.store.list(STATUSES, `${instance.name}/`);
+      const stored = statuses ?? (await context.store.list(STATUSES, `${instance.name}/`));
       const kept = await prune(
         context,
         instance,

@@ -58,8 +58,10 @@ export async function startServer(
   await probe();
 
   const services = createServices(config, platform);
-  const begin = (): Context =>
-    services.begin({ store, queues, deadline: platform.clock.now() + INVOCATION_MS });
+  function begin(): Context {
+    const context = services.begin({ store, queues, deadline: platform.clock.now() + INVOCATION_MS });
+    return { ...context, pace: { ...context.pace, listsEntries: false } };
+  }
   const queues: LocalQueues = new LocalQueues(createLocalStore(stateFolder, platform.clock), platform, {
     check: (messages) => check(begin(), messages),
     write: (lane) => write(begin(), lane),
