@@ -56,13 +56,14 @@ export function oneOrMore<Item extends z.ZodMiniType>(item: Item): z.ZodMiniType
   );
 }
 
-const DURATION_HELP = 'is not a duration. Write it like 90s, 5m or 1h30m.';
+/** Read as milliseconds. `help` is the error for any other text. */
+export const durationOr = (help: string): z.ZodMiniType<number, string> =>
+  z.pipe(
+    z.string(help).check(z.refine((value) => parseDuration(value) !== undefined, help)),
+    z.transform((value) => parseDuration(value) ?? 0),
+  );
 
-/** Read as milliseconds. */
-export const duration = z.pipe(
-  z.string(DURATION_HELP).check(z.refine((value) => parseDuration(value) !== undefined, DURATION_HELP)),
-  z.transform((value) => parseDuration(value) ?? 0),
-);
+export const duration = durationOr('is not a duration. Write it like 90s, 5m or 1h30m.');
 
 const INTERVAL_HELP = 'is not an interval. Write it like 90s, 5m or 1h, or "never".';
 const isNever = (value: string): boolean => value.trim().toLowerCase() === 'never';

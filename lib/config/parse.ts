@@ -51,8 +51,12 @@ export function parseConfig(source: string, file: string): Config {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${file}:${Math.max(lineCounter.linePos(offset).line, 1)}`;
   const documents = parseAllDocuments(source, { lineCounter, merge: true, prettyErrors: false });
+  // Text from a web page or a chat has these, and YAML reads them as part of a key.
+  const pasted = source.search(/^[ -]*(?:[\w.-]+:)?\u00A0/m);
+  const causes = pasted < 0 ? [] : [`${at(pasted)}: has a no-break space. Type that line's spaces again.`];
+  const refusal = (...problems: string[]): UsageError => new UsageError([...causes, ...problems].join('\n'));
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) throw new UsageError(`${at(error.pos[0])}: not valid YAML: ${error.message}. Mend that line.`);
+  if (error) throw refusal(`${at(error.pos[0])}: not valid YAML: ${error.message}. Mend that line.`);
 
   let filled: { document: Document; value: unknown }[];
   try {
@@ -70,5 +74,5 @@ export function parseConfig(source: string, file: string): Config {
       issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
     return `${at(offsetOf(first?.document, place))}: ${formatPath(issue.path as Path) || 'the file'}: ${issue.message}`;
   });
-  throw new UsageError(problems.join('\n'));
+  throw refusal(...problems);
 }

@@ -9,7 +9,7 @@ import { cloud } from './cloud.ts';
 import { clusters } from './clusters.ts';
 import {
   checkedText,
-  duration,
+  durationOr,
   flag,
   httpUrl,
   interval,
@@ -24,11 +24,9 @@ import { registries } from './registries.ts';
 import { webhooks } from './webhooks.ts';
 
 // A typo such as 400m for 400d would delete an audit trail within hours.
-const retention = duration.check(
-  z.refine(
-    (ms) => ms >= DAY && ms <= 36_500 * DAY,
-    'must be between 1d and 36500d. Write it in days, like 400d.',
-  ),
+const RETENTION_HELP = 'must be between 1d and 36500d. Write it in days, like 400d.';
+const retention = durationOr(RETENTION_HELP).check(
+  z.refine((ms) => ms >= DAY && ms <= 36_500 * DAY, RETENTION_HELP),
 );
 
 export const configSchema = section({
