@@ -59,7 +59,9 @@ export async function statusCommand(name: string | undefined, options: CommonOpt
   const status = await (server ? statusOnServer(server, name, options) : statusInStore(name, options));
   const { results, history } = status;
 
-  const nothing = server ? `${server.url} has no result that your token may view.` : NOTHING_RECORDED;
+  const nothing = server
+    ? `${server.url} has checked no Application that your token may view. If it has not swept yet, run "tagwire sweep".`
+    : NOTHING_RECORDED;
   if (options.json) printJson(status);
   else if (results.length === 0) print(nothing, ...activityLines(status));
   else {

@@ -59,6 +59,7 @@ function rowOf(event: AuditEvent, nameOf: (event: OneApplication) => string): st
   const { at, instance, application, alias, action, message } = event;
   const isPlainOrder = action && event.event === EVENT_OF_ORDER[action];
   const details = [
+    !isPlainOrder && action,
     describeActor(event),
     !isPlainOrder && event.event !== 'deployed' && message,
     event.url ?? event.commit,

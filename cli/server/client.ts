@@ -13,6 +13,7 @@ import type { OrderAnswer, StoredExplanation } from '../../lib/web/api/schemas.t
 import { pickApplication } from '../application-name.ts';
 
 const PAGE_LIMIT = '200';
+const ADDED_ROUTES = ['/api/audit', '/api/wait'];
 
 type Query = Partial<
   Record<'application' | 'image' | 'version' | 'lookup' | 'instance' | 'since' | 'limit' | 'cursor', string>
@@ -118,6 +119,18 @@ export class ServerClient {
     return this.#send(`${route}${searchOf(query)}`, { signal });
   }
 
+  /** False only if the server's own description of its API lacks a route that this release has added. */
+  async #describes(path: string): Promise<boolean> {
+    const route = `/api/${path.split('?')[0]}`;
+    if (!ADDED_ROUTES.includes(route)) return true;
+    const { body } = await this.platform.http.request({
+      service: 'cloud',
+      url: `${this.url}/api/openapi.json`,
+    });
+    const description = parseJson(body.toString());
+    return !isRecord(description) || !isRecord(description.paths) || route in description.paths;
+  }
+
   async #send<Answer>(path: string, request: Partial<HttpRequest>): Promise<Answer> {
     const headers = { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' };
     const url = `${this.url}/api/${path}`;
@@ -141,6 +154,10 @@ export class ServerClient {
       isRecord(answer) && typeof answer.error === 'string'
         ? answer.error
         : `${this.url} answered ${status}, and not as tagwire's API does. ${advice}`;
+    if (status === 404 && !(await this.#describes(path)))
+      throw new UsageError(
+        `${this.url} runs an earlier release of tagwire. Upgrade it, or use the command line of that release.`,
+      );
     if (status === 400 || status === 404) throw new UsageError(message);
     throw new Fault('cloud-error', message, { status, retryable });
   }

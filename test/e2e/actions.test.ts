@@ -112,6 +112,13 @@ describe.skipIf(lacks('docker-registry'))('actions', () => {
     expect(await app.sweep()).toBe('1.1.0 up-to-date');
   });
 
+  it('holds the version of a rollback that somebody else has carried out already', async () => {
+    const app = await scene('1.1.0');
+    app.set('1.0.0');
+    await app.act('rollback');
+    for (const _ of [1, 2]) expect(await app.sweep()).toBe('1.0.0 reverted');
+  });
+
   it('keeps the pause of everything apart from that of one Application', async () => {
     const app = await scene();
     await app.push('1.1.0');

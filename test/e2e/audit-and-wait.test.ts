@@ -4,6 +4,7 @@ import { startMoto } from '../support/moto.ts';
 import { eventually } from '../support/processes.ts';
 import { startRegistry } from '../support/registry.ts';
 import { sceneOn } from '../support/scene.ts';
+import { startStandIn } from '../support/stand-in.ts';
 import { lacks } from '../support/tools.ts';
 import { commandLine } from '../support/world.ts';
 
@@ -52,6 +53,7 @@ describe.skipIf(lacks('docker-registry', 'moto_server')).concurrent('the command
   it.each([
     ['=HYPERLINK("http://evil.test")', `"'=HYPERLINK(""http://evil.test"")"`],
     ['+1', "'+1"],
+    ['a\u202Eb', 'a b'],
     ['@SUM(A1)', "'@SUM(A1)"],
     ['\t-2+3', "'-2+3"],
     ['see;=1+1', "see;'=1+1"],
@@ -74,6 +76,20 @@ describe.skipIf(lacks('docker-registry', 'moto_server')).concurrent('the command
       expect([code, outcome]).toEqual([1, 'failed']);
       expect(JSON.stringify(said)).toMatch(words);
     }
+  });
+
+  it('say so when the server is of an earlier release', async () => {
+    const old = await startStandIn(({ url }) =>
+      url.pathname === '/api/openapi.json'
+        ? { json: { paths: { '/api/status': {} } } }
+        : { status: 404, json: { error: 'No.' } },
+    );
+    const cli = commandLine({}, { TAGWIRE_SERVER: old.url, TAGWIRE_TOKEN: TOKEN });
+    for (const command of [['audit'], ['wait', 'registry.test/shop:1.0.0']])
+      expect(await cli.run(...command)).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('an earlier release'),
+      });
   });
 
   it('wait goes on while Secrets Manager is throttled', async () => {

@@ -15,7 +15,11 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('the journal', () => {
 
   describe.concurrent.each(bothStores(() => moto))('on %s', (_, storeOf) => {
     async function shop(annotations = {}, settings = {}) {
-      const scene = await sceneOn(registry, { storeOf, settings: () => settings });
+      const scene = await sceneOn(registry, {
+        storeOf,
+        settings: () => settings,
+        start: Date.parse('2027-03-27T10:00Z'),
+      });
       await scene.add('shop', 'shop:1.0.0', annotations);
       await scene.sweep();
       return scene;
@@ -60,6 +64,40 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('the journal', () => {
       await scene.run(5 * MINUTE);
       await scene.sweep();
       expect([before, await told(scene)]).toEqual([['approval-needed 1.1.0', 'rejected 1.1.0 ada'], before]);
+    });
+
+    it('tells of one approval when a person gives it twice, and of gates as they are written', async () => {
+      const scene = await shop();
+      scene.fleet.annotate('shop', { approval: 'always', 'approval-count': '2' });
+      await scene.release('shop:1.0.1');
+      for (const _ of [1, 2]) await scene.act('approve', 'shop', '1.0.1');
+      scene.fleet.annotate('shop', { 'approval-count': '1' });
+      await scene.sweep();
+      const messages = (await journalIn(scene)).filter(({ event }) =>
+        ['gates-changed', 'approved'].includes(event),
+      );
+      expect(messages.map(({ message }) => message)).toEqual([
+        'approval was set to "always". approval-count was set to "2".',
+        expect.stringContaining('1.0.1 is approved'),
+        'approval-count was changed from "2" to "1".',
+      ]);
+    });
+
+    it('takes a gate that keeps a failed write from being tried for no recovery', async () => {
+      const scene = await shop();
+      scene.fleet.annotate('shop', {
+        'image-list': `app=${scene.image('shop')},old=${scene.image('shop')}:1.1.x`,
+      });
+      await scene.publish('shop:1.1.0');
+      await scene.release('shop:1.2.0');
+      for (const window of ['Mon', undefined]) {
+        scene.fleet.annotate('shop', { window });
+        await scene.sweep();
+      }
+      expect((await told(scene)).filter((event) => !event.startsWith('gates')).sort()).toEqual([
+        'failed 1.1.0',
+        'failed 1.2.0',
+      ]);
     });
 
     it('takes a pause for no recovery', async () => {

@@ -157,6 +157,17 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('format version 2', () 
       );
     });
 
+    it('gives every old status its waits at the first push of any image, with no scheduled sweep', async () => {
+      const tagwire = await upgrade(open);
+      await tagwire.push('registry.test/other:1.0.0');
+      expect((await tagwire.result('held')).waits).toMatchObject([{ gate: 'hold' }]);
+      await tagwire.run(31 * MINUTE);
+      expect(tagwire.fleet.versions('region')).toEqual(['1.1.0']);
+      const sent = tagwire.sent.length;
+      await tagwire.push('registry.test/other:1.0.0');
+      expect(tagwire.sent).toHaveLength(sent + 1);
+    });
+
     it('shows what it has to a reader who cannot write, with no word of an upstream that they may not view', async () => {
       const { store, clock, settings } = await upgrade(open);
       const refuse = () => Promise.reject(new Error('This role may not write.'));

@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { MINUTE } from '../../lib/core/model/duration.ts';
 import { startRegistry } from '../support/registry.ts';
 import { sceneOn } from '../support/scene.ts';
-import { resultsIn } from '../support/stored.ts';
+import { journalIn, resultsIn } from '../support/stored.ts';
 import { scriptedFleet, timeline } from '../support/timeline.ts';
 import { lacks } from '../support/tools.ts';
 
@@ -38,7 +38,7 @@ describe.skipIf(lacks('docker-registry')).concurrent('what people ordered', () =
     for (const name of scene.names)
       scene.fleet.annotate(name, { 'image-list': `web=${scene.image('shop')}` });
     if (first === 'push') await scene.push(scene.image('shop:1.1.0'));
-    for (const _ of [1, 2]) await scene.sweep();
+    else await scene.sweep();
     expect(await reasonsIn(scene.store)).toEqual([
       'main/argocd/held/web reverted',
       'main/argocd/paused/web paused',
@@ -50,12 +50,34 @@ describe.skipIf(lacks('docker-registry')).concurrent('what people ordered', () =
   it.each(['push', 'sweep'])('holds when the instance is renamed, and a %s comes first', async (first) => {
     const scene = await ordered();
     const after = restarted(scene, [{ name: 'europe', directory: scene.fleet.directory }]);
-    if (first === 'push') await after.push(scene.image('shop:1.1.0'));
-    await after.sweep();
+    await (first === 'push' ? after.push(scene.image('shop:1.1.0')) : after.sweep());
     expect(await reasonsIn(scene.store)).toEqual([
       'europe/argocd/held/app reverted',
       'europe/argocd/paused/app paused',
       'europe/argocd/pinned/app pinned',
+    ]);
+  });
+
+  it('goes on with timed work, the journal and known failures when the instance is renamed, with no sweep', async () => {
+    const scene = await sceneOn(registry);
+    await scene.add('young', 'shop:1.0.0', { 'min-age': '10m' });
+    await scene.add('broken', 'shop:1.0.0', { 'update-strategy': 'nonsense' });
+    await scene.add('deleted', 'shop:1.0.0');
+    await scene.release('shop:1.1.0');
+    scene.fleet.remove('deleted');
+    const after = restarted(scene, [{ name: 'europe', directory: scene.fleet.directory }]);
+    after.waiting.push(...scene.waiting);
+    await after.run(11 * MINUTE);
+    expect(scene.version('young')).toBe('1.1.0');
+    const events = (await journalIn(after)).map(
+      ({ event, instance, application }) => `${event} ${instance}:${application}`,
+    );
+    expect(events.sort()).toEqual([
+      'deployed europe:argocd/young',
+      'failed europe:argocd/broken',
+      'removed europe:argocd/deleted',
+      'updated europe:argocd/deleted',
+      'updated europe:argocd/young',
     ]);
   });
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { describeAttribution, type Attribution } from '../model/attribution.ts';
 import { DAY } from '../model/duration.ts';
 import { sameVersion, type Version } from '../model/image.ts';
@@ -41,7 +42,14 @@ export function withRequests(
   const open = asked.map((request, rank): ApprovalRequest => {
     const known = kept.find((other) => isRequestFor(other, request.version, request.replaces));
     const isAnnounced = rank === 0 || !!known?.isAnnounced;
-    if (known?.isAnnounced === isAnnounced && known.needed === request.needed) return known;
+    const upstreamsOf = (one: Pick<ApprovalRequest, 'evidence'>): unknown =>
+      one.evidence?.healthyIn?.map(({ upstream }) => upstream);
+    if (
+      known?.isAnnounced === isAnnounced &&
+      known.needed === request.needed &&
+      isDeepStrictEqual(upstreamsOf(known), upstreamsOf(request))
+    )
+      return known;
     return { at, votes: [], ...known, ...request, isAnnounced };
   });
   const others = kept.filter(
@@ -52,9 +60,11 @@ export function withRequests(
   return isSame ? record : { ...record, approvals: next };
 }
 
-/** A second approval by one person takes the place of the first. */
+/** A second approval by one person changes nothing, unless the first has expired. */
 export function withVote(record: WatchRecord, request: ApprovalRequest, by: Attribution): WatchRecord {
-  const votes = [...request.votes.filter(({ actor }) => actor.toLowerCase() !== by.actor.toLowerCase()), by];
+  const isOther = (actor: string): boolean => actor.toLowerCase() !== by.actor.toLowerCase();
+  if (!approversOf(request, by.at).every(isOther)) return record;
+  const votes = [...request.votes.filter(({ actor }) => isOther(actor)), by];
   return {
     ...record,
     approvals: record.approvals?.map((other) => (other === request ? { ...request, votes } : other)),

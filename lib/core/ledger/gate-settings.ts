@@ -27,7 +27,7 @@ export function gateSettingsOf(
     soak: durationOf(promotion?.soakMs),
     'min-age': durationOf(rollout.minAgeMs),
     'cosign-key': rollout.cosignKey,
-    approval: approval?.size,
+    approval: approval?.size === 'patch' ? 'always' : approval?.size,
     'approval-count': approval && approval.count > 1 && String(approval.count),
     window: rollout.window,
     'pull-request': pullRequest?.forge,

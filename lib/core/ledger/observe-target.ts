@@ -137,10 +137,13 @@ function enterOthersVersion(record: WatchRecord, seen: Observation): WatchRecord
   });
 }
 
-/** A request to roll a version back ends with that version's stay, and does not meet it again later. */
+/** A request to roll a version back ends with that version's stay. Whoever replaced it, the version is on hold. */
 function dropOutdatedRollback(record: WatchRecord): WatchRecord {
-  const isOutdated = record.rollback && !sameVersion(currentEntry(record)?.version, record.rollback.from);
-  return isOutdated ? { ...record, rollback: undefined } : record;
+  const { rollback, versions } = record;
+  if (!rollback || sameVersion(currentEntry(record)?.version, rollback.from)) return record;
+  const left = versions.findLast(({ version }) => sameVersion(version, rollback.from));
+  const held = left ? addHold(record, failureHold(left, `was rolled back by ${rollback.actor}`)) : record;
+  return { ...held, rollback: undefined };
 }
 
 /** Whether the Application was read before the ledger's latest version came. A clock that ran ahead does not count. */

@@ -1,24 +1,29 @@
+import { describeAttribution } from '../model/attribution.ts';
 import { decided, type Decision } from '../model/decision.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
 import type { LiveState } from '../model/live.ts';
-import type { Rollout } from '../model/watch.ts';
-import { describeAttribution } from '../model/attribution.ts';
-import { RETRY_ADVICE } from './holds.ts';
 import type { VersionRecord, WatchRecord } from '../model/record.ts';
-import { currentEntry, hasReachedTarget, setsVersion } from './versions.ts';
+import type { Rollout } from '../model/watch.ts';
+import { RETRY_ADVICE } from './holds.ts';
+import { deployedEntries, wasTakenBack } from './taken-back.ts';
+import { currentEntry, setsVersion } from './versions.ts';
 
 /**
  * The last version before the current one that was healthy. Where none is known to have been, it is the one
- * that ran before our updates began.
+ * that ran before our updates began. It is never one that somebody has gone back from.
  */
 export function rollbackTarget(record: WatchRecord): Version | undefined {
   const current = currentEntry(record);
   if (!current) return undefined;
+  const earlier = deployedEntries(record);
+  const lastStayOf = (version: Version): number =>
+    earlier.findLastIndex((entry) => sameVersion(entry.version, version));
   const isUsable = (version: Version | undefined): version is Version =>
     !!version &&
     !sameVersion(version, current.version) &&
+    (lastStayOf(version) < 0 || !wasTakenBack(earlier, lastStayOf(version))) &&
     !record.holds.some((hold) => !hold.isRevert && sameVersion(hold.version, version));
-  const earlier = record.versions.filter((entry) => hasReachedTarget(entry) && !entry.proposal);
+
   const healthy = earlier.findLast(
     ({ version, firstHealthyAt, failure }) =>
       firstHealthyAt !== undefined && !failure?.blamed && isUsable(version),

@@ -26,6 +26,8 @@ export interface DecidedUpdate extends Pick<Decision, 'reason' | 'from' | 'to' |
   mentions?: Mentions;
   /** See `ApprovalRequest`. */
   changesUrl?: string;
+  /** Of a request for approval: the command that agrees to it. */
+  command?: string;
 }
 
 /** How far the write of an update got. Its `reason` and `message` take the place of the decision's. */
@@ -84,8 +86,8 @@ export interface WatchStatus extends WatchId {
 
   /** When its outcome was first seen. */
   since: number;
-  /** The failure that people were told of, until it ends. */
-  announced?: { id: string; reason: Reason };
+  /** The failure that people were told of, until it ends. `isOfWrite` if it came after the decision. */
+  announced?: { id: string; reason: Reason; isOfWrite?: true };
 }
 
 /** Who reads a status. */

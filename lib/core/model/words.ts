@@ -38,7 +38,9 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-export const oneLine = (text: string): string => text.replaceAll(/[\s\p{Cc}]+/gu, ' ').trim();
+/** Also without the marks that would turn the text after it around. */
+export const oneLine = (text: string): string =>
+  text.replaceAll(/[\s\p{Cc}\u202A-\u202E\u2066-\u2069]+/gu, ' ').trim();
 
 /** Outside text, made fit for one line of a message. Every cut is marked, so that the redactor finds a cut secret. */
 export function excerpt(text: string, length = 300): string {

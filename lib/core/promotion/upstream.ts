@@ -1,17 +1,11 @@
 import { observeRollout } from '../ledger/observe-rollout.ts';
 import { observeTarget } from '../ledger/observe-target.ts';
-import { currentEntry, hasReachedTarget } from '../ledger/versions.ts';
+import { compareTags, deployedEntries, wasTakenBack } from '../ledger/taken-back.ts';
+import { currentEntry } from '../ledger/versions.ts';
 import { runsVersion } from '../live/judge.ts';
-import { sameVersion, type Version } from '../model/image.ts';
-import type { VersionRecord, WatchRecord } from '../model/record.ts';
+import type { Version } from '../model/image.ts';
+import type { WatchRecord } from '../model/record.ts';
 import type { Upstream, UpstreamVersion } from '../model/upstream.ts';
-import { compareVersions, parseTagVersion } from '../selection/version.ts';
-
-/** Undefined unless both are semver. */
-function compareTags(a: Version, b: Version): number | undefined {
-  const [first, second] = [a.tag, b.tag].map((tag) => parseTagVersion(tag ?? ''));
-  return first && second && compareVersions(first, second);
-}
 
 /** The version that the pods are on, or are moving to. A finished Job's pod may keep an old one in the list. */
 function versionOfPods(record: WatchRecord, running: readonly Version[]): Version | undefined {
@@ -43,32 +37,18 @@ export function observeUpstream(
   return observeRollout(observeTarget(record, seen), seen);
 }
 
-function withdrawalOf(entries: readonly VersionRecord[], index: number): UpstreamVersion['withdrawn'] {
-  const [entry, next] = entries.slice(index);
-  if (entry?.failure) return 'failed';
-  if (!entry || !next || sameVersion(next.version, entry.version)) return undefined;
-  const wasThereBefore = entries.slice(0, index).some(({ version }) => sameVersion(version, next.version));
-  const order = compareTags(next.version, entry.version);
-  const wentBack = entry.state === 'rolled-back' || (order ? order < 0 : wasThereBefore);
-  return wentBack ? 'rolled-back' : undefined;
-}
-
-/** The entries that have been in an upstream's target, oldest first. */
-export const deployedEntries = ({ versions }: WatchRecord): VersionRecord[] =>
-  versions.filter((entry) => hasReachedTarget(entry) && !entry.proposal);
-
 /** `digests` are by entry, for those whose digest the record does not have. */
 export function upstreamVersions(
   record: WatchRecord,
   digests: ReadonlyMap<string, string>,
 ): UpstreamVersion[] {
   const entries = deployedEntries(record);
-  return entries.map(({ id, version, digest, write, state, at, healthySince, endedAt }, index) => ({
+  return entries.map(({ id, version, digest, write, state, at, healthySince, endedAt, failure }, index) => ({
     tag: version.tag,
     digest: version.digest ?? digest ?? (digests.get(id) || undefined),
     rollingOutSince: !write && state === 'written' && endedAt === undefined ? at : undefined,
     healthySince,
     leftAt: endedAt,
-    withdrawn: withdrawalOf(entries, index),
+    withdrawn: failure ? 'failed' : wasTakenBack(entries, index) ? 'rolled-back' : undefined,
   }));
 }

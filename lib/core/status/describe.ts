@@ -19,7 +19,7 @@ function sentenceOn(wait: Wait, { instance, artifact, waits }: Decided): string 
 /** What was decided, why it may go, and which better version waits meanwhile. */
 export function describeDecision(decision: Decided): string {
   const { instance, update, waits } = decision;
-  const { reason, to, detail, evidence, changesUrl } = update;
+  const { reason, to, detail, evidence, changesUrl, command } = update;
   const [own] = waitsFor(waits, to?.tag);
   const plain =
     to && reason !== 'up-to-date'
@@ -28,10 +28,13 @@ export function describeDecision(decision: Decided): string {
   const isBest = !!versionToWrite(update) || reason === 'outside-window';
   const better = isBest ? leadingWait(waits.filter(({ version }) => version?.tag !== to?.tag)) : undefined;
   const grounds = [evidence && describeEvidence(evidence, instance), changesUrl && `Changes: ${changesUrl}`];
-  const rest = [...grounds, better && sentenceOn(better, decision)].filter(Boolean).join(' ');
-  // A request for approval ends in a command, which nothing may follow on its line.
-  const separator = reason === 'awaiting-approval' ? '\n' : ' ';
-  return [detail ?? (own ? sentenceOn(own, decision) : plain), rest].filter(Boolean).join(separator);
+  const said = [
+    detail ?? (own ? sentenceOn(own, decision) : plain),
+    ...grounds,
+    better && sentenceOn(better, decision),
+  ];
+  // The command comes last, so that nothing runs into it where a message is shown on one line.
+  return said.filter(Boolean).join(' ') + (command ? `\nTo agree, run: ${command}` : '');
 }
 
 function describeUpdate(status: WatchStatus): string {

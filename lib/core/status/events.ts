@@ -52,8 +52,8 @@ export function snapshotOf(status: WatchStatus): WatchStatus {
 
 /** The watch of a status, with one thing to tell of it. */
 export function telling(status: WatchStatus, update: DecidedUpdate, delivery?: UpdateDelivery): WatchStatus {
-  const { reason, from, to, detail, evidence, mentions, changesUrl } = update;
-  const told = { update: { reason, from, to, detail, evidence, mentions, changesUrl }, delivery };
+  const { reason, from, to, detail, evidence, mentions, changesUrl, command } = update;
+  const told = { update: { reason, from, to, detail, evidence, mentions, changesUrl, command }, delivery };
   return snapshotOf({
     ...status,
     ...told,
@@ -88,8 +88,9 @@ export function failureEvents(
   willRetry: boolean,
 ): Pick<WatchStatus, 'announced'> & { events: NewEvent[] } {
   const [{ outcome, reason }, told] = [outcomeOf(next), stored?.announced];
-  // A paused watch asks no registry or upstream, and so cannot tell whether their fault has ended.
-  if (reason === 'paused' && told && !isRolloutFailure(told.reason)) return { events: [], announced: told };
+  // A paused watch asks no registry, and one that waits at a gate tries no write. Neither shows that such a fault has ended.
+  const isUntried = reason === 'paused' || (outcome === 'skipped' && told?.isOfWrite);
+  if (told && isUntried && !isRolloutFailure(told.reason)) return { events: [], announced: told };
   // A rollback ends the failure of a rollout by giving up on it, which is no recovery.
   if (outcome !== 'failed')
     return { events: told && reason !== 'rolled-back' ? [recoveryOf(next, told.id)] : [] };
@@ -97,7 +98,10 @@ export function failureEvents(
   const isKnown = told && (told.reason === reason || isSameRollout || next.fault?.retryable);
   if (isKnown || willRetry) return { events: [], announced: told };
   const event = eventOf('failed', next, reason, stored?.since, told?.id);
-  return { events: [event], announced: { id: event.id, reason } };
+  return {
+    events: [event],
+    announced: { id: event.id, reason, isOfWrite: (!!next.fault && !!next.update) || undefined },
+  };
 }
 
 function versionEvents(status: WatchStatus, transition: Transition): NewEvent[] {
@@ -127,7 +131,9 @@ function gateEvents(
     (key) => before.settings[key] !== after.settings[key],
   );
   const sentenceOn = (key: string): string => {
-    const [was, is] = [before, after].map(({ settings }) => settings[key] && excerpt(settings[key], 500));
+    const [was, is] = [before, after].map(({ settings }) =>
+      settings[key] ? excerpt(settings[key], 500) : key === 'approval-count' && settings.approval && '1',
+    );
     if (!is) return `${key} was removed, and had been "${was}".`;
     return was ? `${key} was changed from "${was}" to "${is}".` : `${key} was set to "${is}".`;
   };
@@ -177,7 +183,10 @@ function dropEvents(status: WatchStatus, before: WatchRecord, after: WatchRecord
       )
     )
       continue;
-    const detail = `The approval of ${version.tag} no longer counts. It was for another image, or for a step from another version.`;
+    const cause = sameVersion(current, replaces)
+      ? 'the tag was pushed again'
+      : 'the Application has since moved to another version';
+    const detail = `The approval of ${version.tag} no longer counts, because ${cause}.`;
     events.push(
       ...votes.map((vote) =>
         droppedOrder(status, 'approve', vote, { from: replaces, to: { tag: version.tag }, detail }),

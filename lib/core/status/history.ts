@@ -1,4 +1,5 @@
 import { groupBy } from '../model/collections.ts';
+import { withInstanceRenamed, type KnownInstance } from '../model/instance-rename.ts';
 import type { EventName, JournalEvent } from '../model/journal.ts';
 import type { RecordedResult } from '../model/result.ts';
 import { EVERYTHING } from '../model/watch-id.ts';
@@ -12,10 +13,23 @@ const HISTORY_OF_WATCH = 20;
 
 const HISTORY_OF_ALL = 1000;
 
-/** An order on everything concerns whoever may view anything, but a sweep only those whose Applications it covered. */
-export const mayViewEvent = (viewer: Viewer, { status, event }: JournalEvent): boolean =>
+/** Of the orders on everything, only a pause and its end concern each Application. */
+export const concernsApplications = ({ status, event }: JournalEvent): boolean =>
+  status.application !== EVERYTHING || event === 'paused' || event === 'resumed';
+
+export const mayViewEvent = (viewer: Viewer, event: JournalEvent): boolean =>
   viewer.seesAll ||
-  (status.application === EVERYTHING ? event === 'paused' || event === 'resumed' : viewer.mayView(status));
+  (event.status.application === EVERYTHING ? concernsApplications(event) : viewer.mayView(event.status));
+
+/** So that filters and grants apply to the events from before a rename. `instances` are by id. */
+export function underPresentName(
+  event: JournalEvent,
+  instances: ReadonlyMap<string, KnownInstance>,
+): JournalEvent {
+  const { instance, instanceId } = event.status;
+  const { name = instance } = instances.get(instanceId) ?? {};
+  return name === instance ? event : withInstanceRenamed(event, instance, name);
+}
 
 /** Orders on everything count for each instance. */
 export const inInstance =

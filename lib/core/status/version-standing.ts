@@ -15,6 +15,8 @@ export const VERSION_STANDINGS = [
   // It is about to be written, or waits in a pull request.
   'next',
   'gated',
+  // It failed upstream, or was rolled back there.
+  'withdrawn',
   // It is on hold, or a person has said no.
   'refused',
   // A better version waits, so this one may yet have its turn.
@@ -58,6 +60,8 @@ export function standingOfVersion(status: WatchStatus, wanted: Version): Version
   );
   if (own.some(({ gate }) => gate === 'hold') || (isWanted(update?.to) && DECLINED.has(delivery?.reason)))
     return 'refused';
+  if (own.some((wait) => wait.gate === 'promotion' && ['failed', 'rolled-back'].includes(wait.proof.state)))
+    return 'withdrawn';
   if (own.length > 0) return 'gated';
   if (isWanted(update?.to)) return 'next';
   return mayHaveTurn(status, wanted) ? 'behind' : 'passed-over';

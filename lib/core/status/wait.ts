@@ -35,7 +35,9 @@ function judgeWritten({ live }: Result, before: WaitedWatch | undefined): Judged
   return { ...written, state: before?.failure ? 'hopeless' : 'waiting', failure: live.detail };
 }
 
-function judgeGone(result: Result, { failure }: WaitedWatch): Judged {
+function judgeGone({ result, standing }: WatchLook, { failure }: WaitedWatch): Judged {
+  if (standing === 'refused' || result.reason === 'rolled-back')
+    return { state: 'hopeless', why: result.message };
   const replaced = `The version was written, and then replaced by ${(result.outcome === 'updated' ? result.to : result.from) ?? 'the default'}`;
   return { state: 'hopeless', why: failure ? `${failure}. ${replaced}` : replaced };
 }
@@ -43,6 +45,7 @@ function judgeGone(result: Result, { failure }: WaitedWatch): Judged {
 function judgeUnwritten({ result, standing }: WatchLook, throughGates: boolean, isAwaited: boolean): Judged {
   const { outcome, message, from, to } = result;
   if (standing === 'refused') return { state: 'hopeless', why: message };
+  if (standing === 'withdrawn') return { state: isAwaited ? 'hopeless' : 'gated', why: message };
   if (standing === 'gated') return { state: isAwaited ? 'waiting' : 'gated', why: message };
   if (standing === 'next')
     return { state: 'waiting', why: outcome === 'would-update' ? 'Not written yet' : message };
@@ -55,9 +58,12 @@ function judgeWatch(look: WatchLook, throughGates: boolean, before: WaitedWatch 
   if (before && before.state !== 'waiting') return before;
   const { result, standing } = look;
   if (standing === 'written') return judgeWritten(result, before);
-  if (standing === 'broken') return { ...before, state: 'hopeless', why: result.message };
+  // Nobody can tell whether a watch with invalid settings would take the version, and it must not fail the wait for others.
+  const isLeftOut = result.reason === 'invalid-settings' && !throughGates && !before?.isChosen;
+  if (standing === 'broken')
+    return { ...before, state: isLeftOut ? 'unconcerned' : 'hopeless', why: result.message };
   if (standing === 'outage') return { ...before, state: 'waiting', why: result.message };
-  if (before?.wasWritten) return judgeGone(result, before);
+  if (before?.wasWritten) return judgeGone(look, before);
   if (standing === 'unseen') return { state: 'waiting', why: 'The deployment has not looked at it yet' };
   return judgeUnwritten(look, throughGates, throughGates || !!before?.isChosen);
 }

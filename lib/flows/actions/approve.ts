@@ -5,8 +5,10 @@ import { formatVersion, type Version } from '../../core/model/image.ts';
 import type { ApprovalRequest, WatchRecord } from '../../core/model/record.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { plural } from '../../core/model/words.ts';
+import type { ChangedRecord } from '../store/ledger.ts';
 import {
   ActionRefused,
+  alreadySo,
   changedAll,
   changeWatch,
   describeWatch,
@@ -43,19 +45,19 @@ export async function answerRequests(
   context: ActionContext,
   { watches, version, application }: ActionOrder,
   answer: (record: WatchRecord, request: ApprovalRequest) => WatchRecord,
-): Promise<{ watch: WatchStatus; record: WatchRecord; version: Version }[]> {
+): Promise<(ChangedRecord & { watch: WatchStatus; version: Version })[]> {
   if (!version) throw new ActionRefused('bad-input', 'Name the version, such as 1.2.3.');
   const recordOf = await recordsOf(context, watches);
   const waiting = watches.filter((watch) => requestFor(recordOf(watch), version));
   if (waiting.length === 0) throw nothingWaits(watches.map(recordOf), application?.application, version);
   return Promise.all(
     waiting.map(async (watch) => {
-      const { after: record } = await changeWatch(context, watch, (stored) => {
+      const changed = await changeWatch(context, watch, (stored) => {
         const request = requestFor(stored, version);
         if (!request) throw nothingWaits([stored], watch.application, version);
         return answer(stored, request);
       });
-      return { watch, record, version };
+      return { ...changed, watch, version };
     }),
   );
 }
@@ -65,9 +67,9 @@ export const approveAction: Action = {
   async run(context, order) {
     const { by } = order;
     const answered = await answerRequests(context, order, (record, request) => withVote(record, request, by));
-    return changedAll(
-      answered.map(({ watch, record, version }) => {
-        const request = requestFor(record, version);
+    const outcome = changedAll(
+      answered.map(({ watch, after, version }) => {
+        const request = requestFor(after, version);
         const missing = request ? request.needed - approversOf(request, by.at).length : 0;
         const next =
           missing > 0
@@ -77,5 +79,8 @@ export const approveAction: Action = {
         return { watch, message, version };
       }),
     );
+    return answered.some(({ before, after }) => before !== after)
+      ? outcome
+      : alreadySo(`You have approved it already. ${outcome.message}`);
   },
 };

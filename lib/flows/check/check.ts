@@ -1,5 +1,6 @@
 import { groupBy, unique } from '../../core/model/collections.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
+import { mayBeRenamed } from '../../core/model/instance-rename.ts';
 import type { CheckMessage, PushMessage } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import { commit } from '../commit/commit.ts';
@@ -7,9 +8,9 @@ import { wakeDownstreams } from '../commit/downstreams.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { bestEffort, inTime, timeToMigrate, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
-import { continueMigration, migrate } from '../migrate/migrate.ts';
+import { continueMigration, isSweepOwed, migrate } from '../migrate/migrate.ts';
 import { indexedWatchers, listNewWatchers, type Watchers } from '../read/watchers.ts';
-import { RUNNING_SHARDS } from '../store/partitions.ts';
+import { INSTANCES, RUNNING_SHARDS } from '../store/partitions.ts';
 import { sweep } from '../sweep/sweep.ts';
 import { takeDue } from './due.ts';
 import { distinctChecks, gather } from './gather.ts';
@@ -96,14 +97,29 @@ async function checkInstance(
   );
 }
 
+/** A sweep also takes up what was under way before an upgrade, or under an instance's earlier name. */
+async function needsSweep(
+  { store, config, pace }: Context,
+  messages: readonly CheckMessage[],
+): Promise<boolean> {
+  if (messages.some(({ kind }) => kind === 'sweep')) return true;
+  if (!pace.requeues) return false;
+  const isStray = (message: CheckMessage): boolean =>
+    'instance' in message && !config.argocd.some(({ name }) => name === message.instance);
+  const isRenamed =
+    messages.length > 0
+      ? messages.some(isStray)
+      : mayBeRenamed([...(await store.list(INSTANCES)).values()], config.argocd);
+  return isRenamed || isSweepOwed(store);
+}
+
 /** Finds what the messages may change. It retries its own faults, and fails only if the store or a queue does. */
 export async function check(context: Context, messages: readonly CheckMessage[]): Promise<void> {
   await migrate(context, timeToMigrate(context));
   const lanes = messages.flatMap((message) => (message.kind === 'wake' ? [message.lane] : []));
   if (lanes.length > 0) await context.queues.wake(unique(lanes));
   // An instance that fails is in the status, and the next sweep is its retry.
-  if (messages.some(({ kind }) => kind === 'sweep'))
-    await bestEffort(context, 'sweep every instance', sweep(context));
+  if (await needsSweep(context, messages)) await bestEffort(context, 'sweep every instance', sweep(context));
   const pushes = messages.filter((message) => message.kind === 'push');
   const repositories = pushes.map(({ repository }) => repository);
   const forgotten = forgetPushedTags(context, pushes);

@@ -6,6 +6,7 @@ import { batchAsCompleted } from '../../core/model/batches.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { Fault, type Verdict } from '../../core/model/fault.ts';
 import { sameVersion } from '../../core/model/image.ts';
+import type { Pending } from '../../core/model/stored-work.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { findingsOf, reportOf } from '../commit/reports.ts';
@@ -16,7 +17,7 @@ import { applicationLane } from '../lanes.ts';
 import { assumedReading, Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { createCacheReader, type GitState } from '../read/target-cache.ts';
-import { pendingIn, type Pending } from '../store/partitions.ts';
+import { pendingIn } from '../store/partitions.ts';
 import { mergeAwaitedSince, wantedVersion, watchIdOf, withFault, type WatchCheck } from '../watch-check.ts';
 
 /** A watch either goes to a lane, or is reported on now. */

@@ -9,7 +9,7 @@ import type { Context } from '../context.ts';
 import { appendEvents } from '../store/journal.ts';
 import { changeRecords, type ChangedRecord } from '../store/ledger.ts';
 import { STATUSES } from '../store/partitions.ts';
-import { noteChangedStatuses } from '../store/statuses.ts';
+import { deleteStatuses, noteChangedStatuses } from '../store/statuses.ts';
 import { hasNewVerdict, registerDownstreams, wakeDownstreams } from './downstreams.ts';
 import { countRecordChange, countStatus } from './metrics.ts';
 import { addToOutboxes } from './outbox.ts';
@@ -113,6 +113,14 @@ export async function commit(context: Context, changes: readonly WatchChange[]):
   const ledger = changes.flatMap((change) => change.ledger ?? []);
   const records = await changeRecords(context, ledger);
   await storeStatuses(context, statuses);
+  // A record that has passed to a new alias leaves the status of the old one behind.
+  await deleteStatuses(
+    context,
+    ledger.flatMap((change) => {
+      const { alias = change.id.alias } = records.get(change)?.before ?? {};
+      return alias === change.id.alias ? [] : [watchKey({ ...change.watch, alias })];
+    }),
+  );
 
   for (const changed of records.values()) countRecordChange(context.metrics, changed);
   for (const { report, stored: before, next } of statuses.filter(

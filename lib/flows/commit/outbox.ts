@@ -4,10 +4,11 @@ import { backoffMs, DAY, MINUTE, SECOND } from '../../core/model/duration.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
 import { newEnvelope } from '../../core/model/messages.ts';
 import type { Channel, Notice } from '../../core/model/ports/notifier.ts';
+import type { OutboxEntry } from '../../core/model/stored-work.ts';
 import { formatTime } from '../../core/model/words.ts';
 import type { Context } from '../context.ts';
 import { channelLane } from '../lanes.ts';
-import { outboxOf, sentTo, type OutboxEntry } from '../store/partitions.ts';
+import { outboxOf, sentTo } from '../store/partitions.ts';
 
 /** Notices wait in the store until their channel has taken them. Each channel has a lane of its own. */
 

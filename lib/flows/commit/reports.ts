@@ -152,14 +152,12 @@ function requestEvents({ config }: Context, check: WatchCheck, status: WatchStat
     return [];
   const { version, replaces, needed, evidence, changesUrl } = best;
   const instance = config.argocd.length > 1 ? ` --instance ${status.instance}` : '';
-  const detail = [
-    `${version.tag} would replace ${replaces ? formatVersion(replaces) : 'what runs'}, and needs ${plural(needed, 'approval')}.`,
-    `To agree, run: tagwire approve ${status.application} ${watch.alias}=${version.tag}${instance}`,
-  ].join('\n');
+  const detail = `${version.tag} would replace ${replaces ? formatVersion(replaces) : 'what runs'}, and needs ${plural(needed, 'approval')}.`;
   const update = {
     ...decided('awaiting-approval', detail, replaces, { tag: version.tag }),
     evidence,
     changesUrl,
+    command: `tagwire approve ${status.application} ${watch.alias}=${version.tag}${instance}`,
   };
   // A request that was rejected and is asked again is a new event.
   const id = fingerprint(check.id, status.uid, version, replaces, record.retriedAt, currentEntry(record)?.id);

@@ -1,4 +1,5 @@
 import { recordAmong } from '../../core/ledger/entries.ts';
+import { deployedEntries } from '../../core/ledger/taken-back.ts';
 import { setsVersion } from '../../core/ledger/versions.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { once, remember } from '../../core/model/collections.ts';
@@ -9,7 +10,7 @@ import type { Instance } from '../../core/model/ports/access.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
 import type { Subject } from '../../core/model/subject.ts';
 import type { Upstream, UpstreamFacts } from '../../core/model/upstream.ts';
-import { deployedEntries, observeUpstream, upstreamVersions } from '../../core/promotion/upstream.ts';
+import { observeUpstream, upstreamVersions } from '../../core/promotion/upstream.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
 import type { Context } from '../context.ts';
 import { readLedger } from '../read/records.ts';

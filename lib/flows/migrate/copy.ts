@@ -12,6 +12,7 @@ import { DAY } from '../../core/model/duration.ts';
 import { EVENT_OF_ORDER } from '../../core/model/journal.ts';
 import type { Partition, Store } from '../../core/model/ports/store.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
+import type { CachedTarget } from '../../core/model/stored-work.ts';
 import {
   applicationKey,
   EVERYTHING,
@@ -24,7 +25,7 @@ import { removalOf } from '../../core/status/events.ts';
 import type { StoreContext } from '../context.ts';
 import { positionOf, putEvents } from '../store/journal.ts';
 import { changeRecords } from '../store/ledger.ts';
-import { INSTANCES, LEDGER, STATUSES, targetsIn, type CachedTarget } from '../store/partitions.ts';
+import { INSTANCES, LEDGER, STATUSES, targetsIn } from '../store/partitions.ts';
 import {
   OLD,
   readOldHistory,

@@ -17,6 +17,8 @@ interface Progress {
   phase: 'copying-history' | 'copied' | 'deleting' | 'done';
   /** When a copy last found something new. */
   changedAt: number;
+  /** An old status lacks its waits, and nothing requeues it. */
+  isSweepOwed?: boolean;
 }
 
 const FORMAT: Partition<Progress> = { name: 'format', version: 3 };
@@ -40,6 +42,9 @@ async function storeProgress(store: Store, value: Progress): Promise<void> {
 }
 
 export const isMigrated = async (store: Store): Promise<boolean> => !!(await readProgress(store));
+
+export const isSweepOwed = async (store: Store): Promise<boolean> =>
+  !!(await readProgress(store))?.isSweepOwed;
 
 /** Whether an earlier release has stored results or records here. */
 export async function hasOldData(store: Store): Promise<boolean> {
@@ -65,7 +70,12 @@ export async function migrate(context: StoreContext, historyMs = Infinity): Prom
   const { watches } = await copyWatches(context, true);
   const { isNew, isDone } = await copyHistory(context, clock.now() + historyMs);
   if (watches === 0 && !isNew) await deleteOldData(context);
-  else await storeProgress(store, { phase: isDone ? 'copied' : 'copying-history', changedAt: clock.now() });
+  else
+    await storeProgress(store, {
+      phase: isDone ? 'copied' : 'copying-history',
+      changedAt: clock.now(),
+      isSweepOwed: true,
+    });
 }
 
 /** Copies what old functions have stored of these watches since the first copy, so that no decision misses it. */
@@ -97,6 +107,6 @@ export async function continueMigration(
   const { isNew, isDone } = await copyHistory(context, clock.now() + historyMs);
   const { isWhole } = isDone ? await copyWatches(context, false) : { isWhole: false };
   if (isQuiet && isWhole && !isNew) return deleteOldData(context);
-  if (isNew || isQuiet || progress.phase !== 'copied')
+  if (isNew || isQuiet || progress.phase !== 'copied' || progress.isSweepOwed)
     await storeProgress(store, { phase: isDone ? 'copied' : 'copying-history', changedAt: clock.now() });
 }

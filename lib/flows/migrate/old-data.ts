@@ -6,8 +6,8 @@ import { isWholeRecord } from '../../core/ledger/entries.ts';
 import { isRecord, unique } from '../../core/model/collections.ts';
 import type { Partition, Store } from '../../core/model/ports/store.ts';
 import { REASONS } from '../../core/model/reasons/index.ts';
+import type { CachedTarget } from '../../core/model/stored-work.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
-import type { CachedTarget } from '../store/partitions.ts';
 
 /** Where format versions 1 and 2 kept what version 3 keeps in another shape. All of it goes by `watchKey`. */
 

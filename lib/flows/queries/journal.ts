@@ -3,9 +3,17 @@ import type { JournalEvent } from '../../core/model/journal.ts';
 import type { RecordedResult } from '../../core/model/result.ts';
 import { EVERYTHING } from '../../core/model/watch-id.ts';
 import type { Viewer, WatchStatus } from '../../core/model/watch-status.ts';
-import { eventsForHistory, historyAmong, isInHistory, mayViewEvent } from '../../core/status/history.ts';
+import {
+  concernsApplications,
+  eventsForHistory,
+  historyAmong,
+  isInHistory,
+  mayViewEvent,
+  underPresentName,
+} from '../../core/status/history.ts';
 import type { StoreContext } from '../context.ts';
 import { eventsOfView } from '../store/journal.ts';
+import { INSTANCES } from '../store/partitions.ts';
 
 /** History, Activity and the audit export: pages of the journal, as one reader may see them. */
 
@@ -16,7 +24,7 @@ const MAX_APPLICATIONS_APART = 200;
 
 export interface JournalQuery {
   viewer: Viewer;
-  /** `namespace/name`. Absent: all. Orders on everything count for each. */
+  /** `namespace/name`. Absent: all. A pause of everything counts for each. */
   applications?: readonly string[];
   onlyOrders?: boolean;
   accepts?(event: JournalEvent): boolean;
@@ -41,10 +49,12 @@ export async function readJournal(context: StoreContext, query: JournalQuery): P
 
   const events: JournalEvent[] = [];
   let [passedOver, last] = [0, query.cursor];
-  for await (const [position, event] of eventsOfView(context, view, { ...query, expected: limit })) {
+  const instances = await context.store.list(INSTANCES);
+  for await (const [position, stored] of eventsOfView(context, view, { ...query, expected: limit })) {
+    const event = underPresentName(stored, instances);
     const counts =
       mayViewEvent(viewer, event) &&
-      (wanted?.has(event.status.application) ?? true) &&
+      (!wanted || (wanted.has(event.status.application) && concernsApplications(event))) &&
       (query.accepts?.(event) ?? true);
     if (counts ? events.length === limit : ++passedOver > MAX_PASSED_OVER) return { events, next: last };
     if (counts) events.push(event);
@@ -60,8 +70,9 @@ export async function applicationsInJournal(
   watched: readonly OneApplication[],
 ): Promise<{ applications: OneApplication[]; isWhole: boolean }> {
   const removed: OneApplication[] = [];
-  for await (const [, { status }] of eventsOfView(context, 'removed', { expected: 1 }))
-    if (removed.push(status) > MAX_PASSED_OVER) break;
+  const instances = await context.store.list(INSTANCES);
+  for await (const [, event] of eventsOfView(context, 'removed', { expected: 1 }))
+    if (removed.push(underPresentName(event, instances).status) > MAX_PASSED_OVER) break;
   return {
     applications: [...watched, ...removed].filter((one) => viewer.mayView(one)),
     isWhole: removed.length <= MAX_PASSED_OVER,

@@ -1,12 +1,14 @@
 import { isWholeEntry } from '../../core/ledger/entries.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { remember } from '../../core/model/collections.ts';
+import { withInstanceRenamed } from '../../core/model/instance-rename.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Store } from '../../core/model/ports/store.ts';
-import { parseWatchKey } from '../../core/model/watch-id.ts';
+import { parseWatchKey, watchKey } from '../../core/model/watch-id.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
 import type { Context } from '../context.ts';
 import { INSTANCES, LEDGER, STATUSES, SWEEPS } from '../store/partitions.ts';
-import { deleteStatuses } from '../store/statuses.ts';
+import { deleteStatuses, noteChangedStatuses } from '../store/statuses.ts';
 
 /** Records and pauses go by an instance's id, which is its first name, so that they stay when it is renamed. */
 
@@ -31,6 +33,18 @@ async function hasRecordsOf(
   });
 }
 
+async function moveStatuses(context: Context, from: string, to: string): Promise<void> {
+  const old = await context.store.list(STATUSES, `${from}/`);
+  const moved = new Map(
+    [...old.values()].map((one) => withInstanceRenamed(one, from, to)).map((one) => [watchKey(one), one]),
+  );
+  await context.store.update(STATUSES, [...moved.keys()], (own, key) =>
+    own ? undefined : { value: moved.get(key) as WatchStatus },
+  );
+  await noteChangedStatuses(context, [...moved.keys()]);
+  await Promise.all([deleteStatuses(context, [...old.keys()]), context.store.delete(SWEEPS, [from])]);
+}
+
 async function findId(context: Context, instance: Instance): Promise<string> {
   const { store, config } = context;
   const configured = [...config.argocd, ...(config.unselected ?? [])];
@@ -46,8 +60,7 @@ async function findId(context: Context, instance: Instance): Promise<string> {
   for (const [id, { name, directory = value.directory }] of known) {
     if (configured.some((other) => other.name === name)) continue;
     if (!(await hasRecordsOf(context, instance, id, directory === value.directory))) continue;
-    await deleteStatuses(context, [...(await store.list(STATUSES, `${name}/`)).keys()]);
-    await store.delete(SWEEPS, [name]);
+    await moveStatuses(context, name, instance.name);
     return claim(id);
   }
   return claim(known.has(instance.name) ? `${instance.name}~${known.size}` : instance.name);

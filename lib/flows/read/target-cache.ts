@@ -1,9 +1,10 @@
 import { fingerprint, groupBy, remember } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
 import type { BranchHead, CommitFiles, GitLogin } from '../../core/model/ports/git.ts';
+import type { CachedTarget } from '../../core/model/stored-work.ts';
 import type { Context } from '../context.ts';
 import { branchKeyOf, gitLane, gitLoginOf } from '../lanes.ts';
-import { BRANCH_HEADS, targetsIn, type CachedTarget } from '../store/partitions.ts';
+import { BRANCH_HEADS, targetsIn } from '../store/partitions.ts';
 import type { WatchCheck } from '../watch-check.ts';
 
 /**

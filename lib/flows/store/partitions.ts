@@ -1,15 +1,12 @@
 import type { Attribution } from '../../core/model/attribution.ts';
-import type { Verdict } from '../../core/model/fault.ts';
+import type { KnownInstance } from '../../core/model/instance-rename.ts';
 import type { JournalEvent } from '../../core/model/journal.ts';
-import type { Trace } from '../../core/model/messages.ts';
 import type { IndexValidator, ListedChart } from '../../core/model/ports/charts.ts';
-import type { Notice } from '../../core/model/ports/notifier.ts';
 import type { ImageMetadata } from '../../core/model/ports/registry.ts';
 import type { Partition } from '../../core/model/ports/store.ts';
 import type { LedgerEntry } from '../../core/model/record.ts';
 import type { SenderRecord, SweepRecord } from '../../core/model/result.ts';
-import type { Reading } from '../../core/model/target.ts';
-import type { WatchId } from '../../core/model/watch-id.ts';
+import type { CachedHead, CachedTarget, OutboxEntry, Pending } from '../../core/model/stored-work.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import type { VersionLookup } from '../../core/status/version-standing.ts';
 
@@ -17,49 +14,6 @@ import type { VersionLookup } from '../../core/status/version-standing.ts';
  * Everything that the store holds. Changing a shape needs a new STORE_VERSION and a migration. A partition keeps the
  * version in which its shape last changed, so the functions of two releases share it while a deploy replaces them.
  */
-
-/** A watch that may need a change. Entries are only added and deleted, so no writer can lose another's. */
-export interface Pending extends WatchId {
-  trace: Trace;
-  /** In a git lane: the resolved branch, and the settings under which the watch belongs to this lane. */
-  git?: { branch: string; fingerprint: string };
-  /** On one entry of a lane: how many invocations in a row ran out of time with none of their work done. */
-  stalls?: number;
-}
-
-/** Notices that a channel has yet to get. */
-export interface OutboxEntry {
-  at: number;
-  notices: Notice[];
-  /** Set before the first try: the id of the message that they go in. */
-  notification?: string;
-  tries?: number;
-  /** When the next try is scheduled for. */
-  retryAt?: number;
-  /** The last try found the receiver down, so later messages wait too. */
-  receiverDown?: boolean;
-}
-
-/** What `write` last found in a git target. */
-export interface CachedTarget extends WatchId, Pick<Reading, 'places' | 'files'> {
-  fingerprint: string;
-  /** The id of the policy that permitted the reading. */
-  policy?: string;
-  /** The files and folders that were read. */
-  reads: string[];
-  /** Their fingerprint. Absent if it rests on more of the repository, and so holds at one commit alone. */
-  objects?: string;
-  /** With neither of these two, `write` has to read it again. */
-  reading?: Reading;
-  unreadable?: Verdict;
-  /** Its side branch is trusted to be as we left it while the base stays at `head`, up to the time `until`. */
-  sideBranch?: { head: string; until: number };
-}
-
-/** The commit at which all of a lane's cached targets are known to hold. */
-export interface CachedHead {
-  commit: string;
-}
 
 const plain = <T>(version: Partition<T>['version'], name: string): Partition<T> => ({ name, version });
 const fleetWide = <T>(version: Partition<T>['version'], name: string): Partition<T> => ({
@@ -71,8 +25,8 @@ const fleetWide = <T>(version: Partition<T>['version'], name: string): Partition
 // Users' data.
 /** By `RecordId`. */
 export const LEDGER = fleetWide<LedgerEntry>(3, 'records');
-/** By id: what an instance was called when it was last seen. */
-export const INSTANCES = plain<{ name: string; directory?: string }>(3, 'instances');
+/** By id. */
+export const INSTANCES = plain<KnownInstance>(3, 'instances');
 /** See journal.ts. */
 export const journalPart = (part: string): Partition<JournalEvent> => plain(3, `journal#${part}`);
 /** By `pauseKey`, or by `EVERYTHING`. `goneAt` is when a sweep first missed the Application. */

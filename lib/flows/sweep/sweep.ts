@@ -14,6 +14,7 @@ import {
   type WatchStatus,
 } from '../../core/model/watch-status.ts';
 import { describe } from '../../core/status/describe.ts';
+import { outcomeOf } from '../../core/status/outcome.ts';
 import { shardsOf } from '../../core/watches/shards.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
@@ -80,7 +81,7 @@ async function reportClaims(
   found: Survey,
   statuses: WatchStatus[],
 ): Promise<void> {
-  const failures = statuses.filter(({ announced }) => announced);
+  const failures = statuses.filter((status) => status.announced && outcomeOf(status).outcome === 'failed');
   const facts = (await instance.argocd.imageUpdaters()).map(({ metadata }) => {
     const claimed = new Set(found.claims.get(keyOf(metadata)));
     const imagesManaged = [...claimed].reduce(

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { HOUR, SECOND } from '../../core/model/duration.ts';
+import type { CachedTarget } from '../../core/model/stored-work.ts';
 import { nextMergeCheckAt } from '../../core/status/next-check.ts';
 import type { Context } from '../context.ts';
 import { storeTargets, type BranchAfter } from '../read/target-cache.ts';
-import type { CachedTarget } from '../store/partitions.ts';
 import { mergeAwaitedSince, watchIdOf } from '../watch-check.ts';
 import { readGitTarget, type GitTargetRead } from './check-out.ts';
 import { Round } from './round.ts';

@@ -1,5 +1,6 @@
+import type { Pending } from '../../core/model/stored-work.ts';
 import type { Context } from '../context.ts';
-import { pendingIn, type Pending } from '../store/partitions.ts';
+import { pendingIn } from '../store/partitions.ts';
 
 /** The end of an invocation that leaves work in its lane. Lambda's own limit on such a chain is turned off. */
 

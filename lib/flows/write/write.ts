@@ -1,6 +1,7 @@
 import { groupBy } from '../../core/model/collections.ts';
 import { backoffMs, SECOND } from '../../core/model/duration.ts';
 import type { Entries } from '../../core/model/ports/store.ts';
+import type { Pending } from '../../core/model/stored-work.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
 import { drainOutbox, wakeChannels } from '../commit/outbox.ts';
 import { refreshAfterCommit } from '../commit/refresh.ts';
@@ -8,7 +9,7 @@ import { reportToImageUpdaters } from '../commit/updater-status.ts';
 import { bestEffort, timeLeft, timeToMigrate, type Context } from '../context.ts';
 import { channelLane } from '../lanes.ts';
 import { migrate } from '../migrate/migrate.ts';
-import { pendingIn, type Pending } from '../store/partitions.ts';
+import { pendingIn } from '../store/partitions.ts';
 import { cacheTargets } from './branch-after.ts';
 import { decideUpdates } from './decide.ts';
 import { holdIncompleteGroups } from './groups.ts';

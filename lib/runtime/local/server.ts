@@ -94,6 +94,9 @@ export async function startServer(
   const schedules = [
     repeat(async () => stateFolder.tidy(platform.clock.now()), HOUR, stopping.signal, platform.log),
     repeat(() => sweep(begin()), config.sweep.interval, stopping.signal, platform.log),
+    // With no message, it sweeps only after an upgrade or a rename.
+    config.sweep.interval === 'never' &&
+      check(begin(), []).catch((error: unknown) => platform.log.error(messageOf(error))),
     repeat(
       () => syncClusters(config, platform),
       register ? interval : 'never',

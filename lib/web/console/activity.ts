@@ -7,6 +7,7 @@ import { auditEventOf } from '../../core/status/result.ts';
 import { isPosition } from '../../flows/store/journal.ts';
 import type { Exchange } from '../context.ts';
 import { searchWords } from '../filter.ts';
+import { VisibleFleet } from '../visible-fleet.ts';
 import { timelineEntryOf, timelineList } from './events.ts';
 import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
@@ -15,9 +16,13 @@ import { button, emptyState, searchForm, tabs } from './parts.ts';
 
 const ENTRIES_PER_PAGE = 50;
 
-function whereOf({ status, event }: JournalEvent): Html | string {
-  if (status.application !== EVERYTHING)
-    return markup`<a href="${applicationLink(status)}">${status.application}</a>`;
+function whereOf({ status, event }: JournalEvent, { statuses }: VisibleFleet): Html | string {
+  const { application } = status;
+  if (application !== EVERYTHING) {
+    // One that is gone has no page, but still has its events.
+    const isWatched = statuses.some((one) => one.application === application);
+    return markup`<a href="${isWatched ? applicationLink(status) : linkTo('activity', { application })}">${application}</a>`;
+  }
   return event === 'sweep-requested' ? 'the Applications that they operate' : 'every Application';
 }
 
@@ -64,7 +69,7 @@ export async function activityPage(exchange: Exchange): Promise<ConsolePage> {
     cursor: cursor && isPosition(cursor) ? cursor : undefined,
     limit: ENTRIES_PER_PAGE,
   });
-  const entries = events.map((event) => timelineEntryOf(event, fleet.viewer, whereOf(event)));
+  const entries = events.map((event) => timelineEntryOf(event, fleet.viewer, whereOf(event, fleet)));
   const turns = [
     cursor && button(linkWith(exchange, {}), 'Newest'),
     next && button(linkWith(exchange, { cursor: next }), 'Older'),

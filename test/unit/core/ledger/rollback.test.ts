@@ -38,6 +38,18 @@ it.each([
     [],
     '1',
   ],
+  [
+    'an earlier one, after somebody else went back',
+    ['1.1.0 healthy', '1.2.0 healthy', '1.3.0 healthy', '1.2.0 healthy theirs'],
+    [],
+    '1.1.0',
+  ],
+  [
+    'nothing, rather than the one that somebody went back from',
+    ['a healthy theirs', 'b healthy', 'a healthy theirs'],
+    [],
+    undefined,
+  ],
   ['nothing, if there is no earlier version', ['1 healthy theirs'], [], undefined],
 ])('a rollback goes to %s', (_, steps, held, tag) => {
   expect(rollbackTarget(recordOf(steps, held))?.tag).toBe(tag);

@@ -15,7 +15,6 @@ const GATES = {
   pinned: 'pin',
 };
 const WAIT_FACTS = {
-  proof: { state: 'not-run' },
   why: 'failed',
   by: 'annotation',
   pin: { version: { tag: '1.1' }, actor: 'ada', at: 0 },
@@ -29,8 +28,9 @@ function statusFrom(text: string, application = 'argocd/shop'): any {
     state,
     alias: reason === 'cluster-unreachable' ? null : 'app',
   });
+  const proof = { state: state === 'withdrawn' ? 'failed' : 'not-run' };
   if (reason in GATES)
-    return { ...status, waits: [{ ...WAIT_FACTS, gate: GATES[reason], version: status.update.to }] };
+    return { ...status, waits: [{ ...WAIT_FACTS, proof, gate: GATES[reason], version: status.update.to }] };
   if (reason === 'newer-version') return { ...status, delivery: { isPreview: true } };
   if (reason.startsWith('pull-request'))
     return { ...statusOf(application, `newer-version ${from} ${to}`), delivery: { reason } };
@@ -92,7 +92,14 @@ it.each([
   ],
   ['goes on while a secret store is throttled', ['secret-unavailable 1.0 - throttled'], 'waiting', 'waiting'],
   ['gives up on a secret that is missing', ['secret-unavailable 1.0 - unknown'], 'hopeless', 'hopeless'],
-  ['gives up on bad settings', ['invalid-settings - - unknown'], 'hopeless', 'hopeless'],
+  [
+    'leaves out bad settings, unless they are named',
+    ['invalid-settings - - unknown'],
+    'unconcerned',
+    'hopeless',
+  ],
+  ['gives up on settings that go bad', [DUE, 'invalid-settings - - unknown'], 'hopeless', 'hopeless'],
+  ['gives up on a version that failed upstream', ['not-promoted 1.0 1.1 withdrawn'], 'gated', 'hopeless'],
   [
     'waits for a pull request',
     ['pull-request-opened 1.0 1.1 healthy', 'pull-request-open 1.0 1.1 healthy'],
