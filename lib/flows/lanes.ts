@@ -3,7 +3,7 @@ import { normaliseGitUrl, withoutLogin } from '../core/model/git-url.ts';
 import type { GitLogin } from '../core/model/ports/git.ts';
 import type { Channel } from '../core/model/ports/notifier.ts';
 import type { Subject } from '../core/model/subject.ts';
-import type { WatchCheck } from './watch-check.ts';
+import type { WatchCheck } from '../core/watches/watch-check.ts';
 
 /** A lane is work that `write` does one round at a time: a git branch, a share of an instance, or a channel. */
 

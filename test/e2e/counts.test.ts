@@ -145,7 +145,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     await registry.pushEach(name, '1.0.0', '1.1.0');
     return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
   }
-  it('a push to an Application that was swept: 23 calls of the table, with its Event', async () => {
+  it('a push to an Application that was swept: 24 calls of the table, with its Event', async () => {
     const table = tableInMemory();
     const aws = await startAwsStandIn((operation, input) => table[operation](input));
     const store = createDynamoStore('store', SYSTEM_CLOCK, new DynamoDBClient(aws.client));
@@ -162,6 +162,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       digests: 1,
       senders: 1,
       watchers: 1,
+      sweeps: 1,
       pending: 4,
       pauses: 2,
       records: 4,

@@ -9,13 +9,13 @@ import { wakeChannels } from '../commit/outbox.ts';
 import { bestEffort, inTime, timeToMigrate, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { continueMigration, isSweepOwed, migrate } from '../migrate/migrate.ts';
-import { indexedWatchers, listNewWatchers, type Watchers } from '../read/watchers.ts';
+import { indexedWatchers, listNewWatchers, watchersOf, type Watchers } from '../read/watchers.ts';
 import { INSTANCES, RUNNING_SHARDS } from '../store/partitions.ts';
 import { sweep } from '../sweep/sweep.ts';
 import { takeDue } from './due.ts';
 import { distinctChecks, gather } from './gather.ts';
 import { answerLookup } from './lookup.ts';
-import { forgetPushedTags, noteSenders, recheckUnlistedTag, retryPushes } from './pushes.ts';
+import { forgetPushedTags, giveHeadStart, noteSenders, recheckUnlistedTag, retryPushes } from './pushes.ts';
 import { triage } from './triage.ts';
 
 function isFor({ name }: Instance, message: CheckMessage): boolean {
@@ -63,8 +63,11 @@ async function checkNewWatchers(
   instance: Instance,
   pushes: readonly PushMessage[],
   indexed: Watchers,
+  checkingIndexed: Promise<unknown>,
 ): Promise<Evaluator | Fault> {
   const pushed = pushes.map(({ repository }) => repository);
+  if (pushed.every((repository) => watchersOf(indexed, repository).length > 0))
+    await giveHeadStart(context, instance, checkingIndexed);
 
   const found = await inTime(context, () => listNewWatchers(context, instance, pushed, indexed)).catch(
     asFault,
@@ -79,9 +82,10 @@ async function checkInstance(
   indexed: Watchers,
 ): Promise<void> {
   const received = messages.filter((message) => message.kind === 'push');
+  const checking = checkWatches(context, instance, messages, indexed);
   const outcomes = await Promise.all([
-    checkWatches(context, instance, messages, indexed),
-    received.length > 0 && checkNewWatchers(context, instance, received, indexed),
+    checking,
+    received.length > 0 && checkNewWatchers(context, instance, received, indexed, checking),
   ]);
 
   const alike = groupBy(received, ({ repository, tag, attempt }) => `${repository}:${tag} ${attempt}`);

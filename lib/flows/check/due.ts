@@ -22,7 +22,7 @@ import { assumedReading, Observer, withRecord } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import type { RecordChange } from '../store/ledger.ts';
 import { STATUSES } from '../store/partitions.ts';
-import { beginCheck, type WatchCheck } from '../watch-check.ts';
+import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 /**
  * Takes the looks that `requeue` has asked for. Most read only the Application or its upstreams. A watch gets a whole

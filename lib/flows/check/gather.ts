@@ -9,7 +9,7 @@ import { refusalOf, type Report } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { inspectByName, type Refused } from '../read/inspect.ts';
 import { watchersOf, type Watchers } from '../read/watchers.ts';
-import { beginCheck, type WatchCheck } from '../watch-check.ts';
+import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 /** Asks for some watches of one Application. */
 interface Request {

@@ -13,7 +13,7 @@ import { inspectTargets } from '../read/inspect.ts';
 import { assumedReading, Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { lookupsFor, STATUSES } from '../store/partitions.ts';
-import type { WatchCheck } from '../watch-check.ts';
+import type { WatchCheck } from '../../core/watches/watch-check.ts';
 
 /** Answers `tagwire wait`, which asks through the API what some watches would make of a version. */
 

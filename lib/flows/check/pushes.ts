@@ -1,3 +1,4 @@
+import { within } from '../../core/model/batches.ts';
 import { groupBy, unique } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { Fault } from '../../core/model/fault.ts';
@@ -6,12 +7,27 @@ import type { Instance } from '../../core/model/ports/access.ts';
 import { retry } from '../commit/retries.ts';
 import type { Context } from '../context.ts';
 import { forgetTags } from '../decide/catalog/catalog.ts';
-import { SENDERS } from '../store/partitions.ts';
+import { SENDERS, SWEEPS } from '../store/partitions.ts';
 
 /** What `check` does for a push, beside checking its watchers. */
 
 // Some registries announce a tag before they list it.
 const RECHECK_AFTER_MS = [2 * SECOND, 10 * SECOND, 45 * SECOND];
+
+const LONGEST_WAIT_MS = 100;
+// A metadata list takes the API server about a millisecond for this many.
+const APPLICATIONS_PER_MS = 16;
+
+/** The listing that finds new watchers keeps the API server busy, so the known ones get as long to be patched first. */
+export async function giveHeadStart(
+  { store, clock }: Context,
+  { name }: Instance,
+  checking: Promise<unknown>,
+): Promise<void> {
+  await within(LONGEST_WAIT_MS, Promise.allSettled([checking]));
+  const { applications = 0 } = (await store.get(SWEEPS, [name])).get(name) ?? {};
+  await clock.sleep(Math.min(Math.floor(applications / APPLICATIONS_PER_MS), LONGEST_WAIT_MS));
+}
 
 export async function noteSenders({ store }: Context, pushes: readonly PushMessage[]): Promise<void> {
   const firstHeard = pushes.filter(({ attempt }) => attempt === 0).sort((a, b) => a.at - b.at);

@@ -18,7 +18,13 @@ import { assumedReading, Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { createCacheReader, type GitState } from '../read/target-cache.ts';
 import { pendingIn } from '../store/partitions.ts';
-import { mergeAwaitedSince, wantedVersion, watchIdOf, withFault, type WatchCheck } from '../watch-check.ts';
+import {
+  mergeAwaitedSince,
+  wantedVersion,
+  watchIdOf,
+  withFault,
+  type WatchCheck,
+} from '../../core/watches/watch-check.ts';
 
 /** A watch either goes to a lane, or is reported on now. */
 interface Sorted {

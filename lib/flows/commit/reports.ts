@@ -29,7 +29,7 @@ import type { Context } from '../context.ts';
 import type { Refused } from '../read/inspect.ts';
 import { observedChange } from '../read/observe.ts';
 import type { LedgerChange, RecordChange } from '../store/ledger.ts';
-import { artifactOf, recordIdOfSubject, watchIdOf, type WatchCheck } from '../watch-check.ts';
+import { artifactOf, recordIdOfSubject, watchIdOf, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 /** Turns what a flow has found of a watch into its status, and into all that `commit` stores. */
 

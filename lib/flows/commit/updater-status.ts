@@ -6,7 +6,7 @@ import { formatVersion } from '../../core/model/image.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import { nextUpdaterStatus } from '../../core/settings/updater-status.ts';
 import { bestEffort, type Context } from '../context.ts';
-import type { WatchCheck } from '../watch-check.ts';
+import type { WatchCheck } from '../../core/watches/watch-check.ts';
 
 type Facts = Omit<Parameters<typeof nextUpdaterStatus>[1], 'now'>;
 

@@ -4,7 +4,7 @@ import type { Version } from '../../core/model/image.ts';
 import type { Catalog } from '../../core/model/ports/catalog.ts';
 import { sourceComparison } from '../../core/templates/source-change.ts';
 import type { Context } from '../context.ts';
-import { wantedVersion, type WatchCheck } from '../watch-check.ts';
+import { wantedVersion, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 /** Turns a decision that waits for approval into requests in the ledger. */
 

@@ -17,7 +17,7 @@ import type { Upstream } from '../../core/model/upstream.ts';
 import { reasonOfWait } from '../../core/model/waits.ts';
 import { goesByTime } from '../../core/model/watch.ts';
 import { inTime, type Context } from '../context.ts';
-import { artifactOf, wantedVersion, withFault, type WatchCheck } from '../watch-check.ts';
+import { artifactOf, wantedVersion, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { requestApprovals } from './approvals.ts';
 import { Catalogs, type CatalogRequest } from './catalog/catalogs.ts';
 import { Upstreams } from './upstreams.ts';

@@ -18,7 +18,7 @@ import { upstreamSources, type UpstreamSource } from '../read/upstream-directory
 import { unreadUpstream, UpstreamResolver } from '../read/upstream-resolver.ts';
 import { changeRecords, type RecordChange } from '../store/ledger.ts';
 import { UPSTREAM_DIGESTS } from '../store/partitions.ts';
-import { recordIdOfSubject, type WatchCheck } from '../watch-check.ts';
+import { recordIdOfSubject, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 const DIGEST_LIFETIME_MS = 90 * DAY;
 

@@ -19,7 +19,7 @@ import { track } from '../../core/watches/locate.ts';
 import { findSettings, type FoundSettings, type Settings } from '../../core/watches/settings.ts';
 import { subjectOf } from '../../core/watches/subject.ts';
 import { inTime, type Context } from '../context.ts';
-import { beginCheck, type WatchCheck } from '../watch-check.ts';
+import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { instanceIdOf } from './instance-id.ts';
 
 /** An image whose settings are valid and whose target is known. */

@@ -8,7 +8,7 @@ import { EVERYTHING, parseWatchKey, pauseKey, watchKey, type RecordId } from '..
 import type { Context, StoreContext } from '../context.ts';
 import { copyLateChanges } from '../migrate/migrate.ts';
 import { LEDGER, PAUSES } from '../store/partitions.ts';
-import { recordIdOfSubject, withFault, type WatchCheck } from '../watch-check.ts';
+import { recordIdOfSubject, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 function damagedRecord({ app }: WatchCheck): Fault {
   const advice = `Restore the store, or run "tagwire retry ${keyOf(app)}" to start afresh.`;

@@ -5,7 +5,7 @@ import type { CachedTarget } from '../../core/model/stored-work.ts';
 import type { Context } from '../context.ts';
 import { branchKeyOf, gitLane, gitLoginOf } from '../lanes.ts';
 import { BRANCH_HEADS, targetsIn } from '../store/partitions.ts';
-import type { WatchCheck } from '../watch-check.ts';
+import type { WatchCheck } from '../../core/watches/watch-check.ts';
 
 /**
  * What each git target said, and the commit of its branch at which all of that holds. With these, `check` decides after

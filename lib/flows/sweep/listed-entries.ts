@@ -9,7 +9,7 @@ import { isWholeStatus, type WatchStatus } from '../../core/model/watch-status.t
 import type { Context } from '../context.ts';
 import { branchKeyOf, gitLane } from '../lanes.ts';
 import { BRANCH_HEADS, LEDGER, STATUSES, targetsIn } from '../store/partitions.ts';
-import { recordIdOfSubject, watchIdOf } from '../watch-check.ts';
+import { recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
 
 /**
  * DynamoDB bills a read by key as 4 KB, and a listing by its bytes. So a sweep lists what `check` needs of the store,

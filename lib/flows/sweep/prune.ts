@@ -14,7 +14,7 @@ import { instanceIdOf } from '../read/instance-id.ts';
 import { changeRecords } from '../store/ledger.ts';
 import { LEDGER, PAUSES } from '../store/partitions.ts';
 import { deleteStatuses } from '../store/statuses.ts';
-import { recordIdOfSubject, watchIdOf } from '../watch-check.ts';
+import { recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
 import type { Survey } from './survey.ts';
 
 /** Lets the records of watches that are gone expire. One that comes back in time keeps its record. */

@@ -4,7 +4,7 @@ import type { CachedTarget } from '../../core/model/stored-work.ts';
 import { nextMergeCheckAt } from '../../core/status/next-check.ts';
 import type { Context } from '../context.ts';
 import { storeTargets, type BranchAfter } from '../read/target-cache.ts';
-import { mergeAwaitedSince, watchIdOf } from '../watch-check.ts';
+import { mergeAwaitedSince, watchIdOf } from '../../core/watches/watch-check.ts';
 import { readGitTarget, type GitTargetRead } from './check-out.ts';
 import { Round } from './round.ts';
 import type { Checkout, WriteResult } from './update.ts';

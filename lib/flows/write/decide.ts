@@ -6,7 +6,7 @@ import { decided } from '../../core/model/decision.ts';
 import { inTime, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { watchesInTurn } from '../decide/turns.ts';
-import { applicationKeyOf, wantedVersion, withFault } from '../watch-check.ts';
+import { applicationKeyOf, wantedVersion, withFault } from '../../core/watches/watch-check.ts';
 import { decideGroups } from './groups.ts';
 import { decideRelease } from './releases.ts';
 import type { Update } from './update.ts';

@@ -3,7 +3,7 @@ import type { GroupFacts } from '../../core/model/decision-input.ts';
 import { decided } from '../../core/model/decision.ts';
 import type { Wait } from '../../core/model/waits.ts';
 import { describeCandidates } from '../../core/status/describe.ts';
-import { wantedVersion, withFault } from '../watch-check.ts';
+import { wantedVersion, withFault } from '../../core/watches/watch-check.ts';
 import { groupKeyOf } from './related.ts';
 import type { Update } from './update.ts';
 

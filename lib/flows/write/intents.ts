@@ -11,7 +11,7 @@ import { findingsOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { withRecord } from '../read/observe.ts';
 import type { RecordChange } from '../store/ledger.ts';
-import { wantedVersion } from '../watch-check.ts';
+import { wantedVersion } from '../../core/watches/watch-check.ts';
 import type { Update } from './update.ts';
 
 /** Before the writer: what is about to be written goes in the ledger, so that no crash or lost answer hides it. */

@@ -12,7 +12,7 @@ import { reportOf, type Report } from '../commit/reports.ts';
 import { inTime } from '../context.ts';
 import { Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
-import { withFault } from '../watch-check.ts';
+import { withFault } from '../../core/watches/watch-check.ts';
 import { checkOut } from './check-out.ts';
 import { awaitUnreadCoOwners, loadRelated } from './related.ts';
 import { Round } from './round.ts';

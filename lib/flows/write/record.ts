@@ -7,7 +7,7 @@ import { commit } from '../commit/commit.ts';
 import { ledgerChangeOf, reportOf, type WatchChange } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import type { RecordChange } from '../store/ledger.ts';
-import { mergeAwaitedSince, withFault } from '../watch-check.ts';
+import { mergeAwaitedSince, withFault } from '../../core/watches/watch-check.ts';
 import { isUndecided, type Update, type WriteResult } from './update.ts';
 
 /** Step 5: records each write as it ends, through `commit`. */

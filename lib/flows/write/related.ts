@@ -5,7 +5,7 @@ import { fingerprint, groupBy } from '../../core/model/collections.ts';
 import { faultMentioning, mentionsOf, type Fault } from '../../core/model/fault.ts';
 import type { Reading } from '../../core/model/target.ts';
 import { branchKeyOf } from '../lanes.ts';
-import { applicationKeyOf, watchIdOf, withFault } from '../watch-check.ts';
+import { applicationKeyOf, watchIdOf, withFault } from '../../core/watches/watch-check.ts';
 import { Round } from './round.ts';
 import type { Update } from './update.ts';
 

@@ -2,7 +2,7 @@ import { rollbackBecause } from '../../core/ledger/rollback.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { decided } from '../../core/model/decision.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';
-import { wantedVersion } from '../watch-check.ts';
+import { wantedVersion } from '../../core/watches/watch-check.ts';
 import type { Update } from './update.ts';
 
 /** The watches of one Application that went out together go back together, and a fix for one is a fix for all. */

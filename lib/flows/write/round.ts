@@ -12,7 +12,7 @@ import type { Context } from '../context.ts';
 import { inspectByName, type Inspection } from '../read/inspect.ts';
 import { Sources } from '../read/sources.ts';
 import { targetsIn } from '../store/partitions.ts';
-import { beginCheck } from '../watch-check.ts';
+import { beginCheck } from '../../core/watches/watch-check.ts';
 import type { Update } from './update.ts';
 
 interface ApplicationRead {

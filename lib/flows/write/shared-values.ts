@@ -3,7 +3,7 @@ import { groupBy, remember, unique } from '../../core/model/collections.ts';
 import { asFault, Fault, mentionsOf } from '../../core/model/fault.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import { inTime, type Context } from '../context.ts';
-import { wantedVersion, watchIdOf } from '../watch-check.ts';
+import { wantedVersion, watchIdOf } from '../../core/watches/watch-check.ts';
 import { faultOfCoOwner, valueKeyOf } from './related.ts';
 import type { Update } from './update.ts';
 

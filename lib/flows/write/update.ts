@@ -9,7 +9,7 @@ import type { Edit, GitTarget, Target } from '../../core/model/target.ts';
 import type { UpdateDelivery } from '../../core/model/watch-status.ts';
 import type { Context } from '../context.ts';
 import type { ImageDetails } from '../decide/evaluator.ts';
-import type { WatchCheck } from '../watch-check.ts';
+import type { WatchCheck } from '../../core/watches/watch-check.ts';
 
 /** One watch on the write path, with its Application read afresh. Each step fills in more of it. */
 export interface Update extends WatchCheck, ImageDetails {

@@ -4,7 +4,7 @@ import { keyOf, type OneApplication } from '../../../core/model/application.ts';
 import { groupBy } from '../../../core/model/collections.ts';
 import type { UpdateSize, Watch } from '../../../core/model/watch.ts';
 import { isAtLeast, sizeOfUpdate } from '../../../core/selection/size.ts';
-import { wantedVersion, watchIdOf } from '../../watch-check.ts';
+import { wantedVersion, watchIdOf } from '../../../core/watches/watch-check.ts';
 import { isUndecided, type Update } from '../update.ts';
 
 /** Which pull requests `auto-merge` covers, as far as the watches decide it. The forge has its say later. */

@@ -3,7 +3,7 @@ import { formatVersion } from '../../../core/model/image.ts';
 import type { Delivery } from '../../../core/model/ports/git.ts';
 import { REASONS } from '../../../core/model/reasons/index.ts';
 import type { UpdateDelivery } from '../../../core/model/watch-status.ts';
-import { wantedVersion } from '../../watch-check.ts';
+import { wantedVersion } from '../../../core/watches/watch-check.ts';
 import { failedWrite, unchangedWrite, type GitUpdate, type Update, type WriteResult } from '../update.ts';
 import type { MergePlan } from './auto-merge.ts';
 import { mergedDelivery, mergeStandingOf } from './merge-reports.ts';

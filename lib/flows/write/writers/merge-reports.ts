@@ -5,7 +5,7 @@ import { formatVersion } from '../../../core/model/image.ts';
 import type { MergeWait } from '../../../core/model/ports/git.ts';
 import type { UpdateDelivery } from '../../../core/model/watch-status.ts';
 import { excerpt } from '../../../core/model/words.ts';
-import { wantedVersion } from '../../watch-check.ts';
+import { wantedVersion } from '../../../core/watches/watch-check.ts';
 import type { Update } from '../update.ts';
 import type { Hindrance, MergePlan } from './auto-merge.ts';
 

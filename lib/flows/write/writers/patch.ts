@@ -9,7 +9,7 @@ import { groupBy, type NonEmpty } from '../../../core/model/collections.ts';
 import { asFault } from '../../../core/model/fault.ts';
 import { isLate, type Context } from '../../context.ts';
 import { inspectByName } from '../../read/inspect.ts';
-import { applicationKeyOf, wantedVersion } from '../../watch-check.ts';
+import { applicationKeyOf, wantedVersion } from '../../../core/watches/watch-check.ts';
 import { failedWrite, unchangedWrite, type Update, type Writer, type WriteResult } from '../update.ts';
 
 // Few enough that none waits for a connection, so that what has not begun at the deadline is never sent.

@@ -1,7 +1,7 @@
 import { madeEdits } from '../../../core/edits/draft.ts';
 import { groupBy } from '../../../core/model/collections.ts';
 import type { Context } from '../../context.ts';
-import { applicationKeyOf, wantedVersion } from '../../watch-check.ts';
+import { applicationKeyOf, wantedVersion } from '../../../core/watches/watch-check.ts';
 import { failedWrite, unchangedWrite, type Update, type Writer, type WriteResult } from '../update.ts';
 import type { MergePlan } from './auto-merge.ts';
 import { diffOfFiles, diffOfPatch } from '../../../core/edits/diff.ts';

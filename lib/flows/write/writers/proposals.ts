@@ -7,7 +7,7 @@ import type { ImageChange, Proposal } from '../../../core/model/ports/git.ts';
 import type { Edit, Files } from '../../../core/model/target.ts';
 import type { GitWriteBack } from '../../../core/model/watch.ts';
 import { describeDecision } from '../../../core/status/describe.ts';
-import { applicationKeyOf, wantedVersion } from '../../watch-check.ts';
+import { applicationKeyOf, wantedVersion } from '../../../core/watches/watch-check.ts';
 import { groupKeyOf, targetKeyOf } from '../related.ts';
 import { isCheckedOut, isUndecided, type Checkout, type GitUpdate, type Update } from '../update.ts';
 import { planMerges, type MergePlan } from './auto-merge.ts';

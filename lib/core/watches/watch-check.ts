@@ -1,21 +1,21 @@
-import type { OpenRequests } from '../core/ledger/approvals.ts';
-import type { Observation } from '../core/ledger/observe-target.ts';
-import { proposedEntry } from '../core/ledger/versions.ts';
-import { keyOf } from '../core/model/application.ts';
-import type { Pause } from '../core/model/attribution.ts';
-import type { DecisionInput, GroupFacts } from '../core/model/decision-input.ts';
-import { versionToWrite, type Decision } from '../core/model/decision.ts';
-import { asFault, Fault } from '../core/model/fault.ts';
-import type { Version } from '../core/model/image.ts';
-import type { Live } from '../core/model/live.ts';
-import type { Trace } from '../core/model/messages.ts';
-import type { Instance } from '../core/model/ports/access.ts';
-import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../core/model/record.ts';
-import type { Subject } from '../core/model/subject.ts';
-import type { Reading } from '../core/model/target.ts';
-import type { Upstream } from '../core/model/upstream.ts';
-import { applicationKey, recordIdOf, watchKey, type RecordId, type WatchId } from '../core/model/watch-id.ts';
-import type { Artifact } from '../core/model/watch.ts';
+import type { OpenRequests } from '../ledger/approvals.ts';
+import type { Observation } from '../ledger/observe-target.ts';
+import { proposedEntry } from '../ledger/versions.ts';
+import { keyOf } from '../model/application.ts';
+import type { Pause } from '../model/attribution.ts';
+import type { DecisionInput, GroupFacts } from '../model/decision-input.ts';
+import { versionToWrite, type Decision } from '../model/decision.ts';
+import { asFault, Fault } from '../model/fault.ts';
+import type { Version } from '../model/image.ts';
+import type { Live } from '../model/live.ts';
+import type { Trace } from '../model/messages.ts';
+import type { Instance } from '../model/ports/access.ts';
+import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../model/record.ts';
+import type { Subject } from '../model/subject.ts';
+import type { Reading } from '../model/target.ts';
+import type { Upstream } from '../model/upstream.ts';
+import { applicationKey, recordIdOf, watchKey, type RecordId, type WatchId } from '../model/watch-id.ts';
+import type { Artifact } from '../model/watch.ts';
 
 /** One watch on its way through a flow. Each step fills in more of it. */
 export interface WatchCheck extends Subject {
