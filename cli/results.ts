@@ -1,5 +1,6 @@
 import type { OneApplication } from '../lib/core/model/application.ts';
 import { groupBy, unique } from '../lib/core/model/collections.ts';
+import type { Live } from '../lib/core/model/live.ts';
 import { remedyOf, type Result } from '../lib/core/model/result.ts';
 import { plural, shortVersion } from '../lib/core/model/words.ts';
 import { indent, paint, paintOutcome, printable, table } from './terminal.ts';
@@ -24,6 +25,13 @@ const LIVE_STYLES = {
 function running({ live: { versions, state } }: Result): string {
   return `${printable(versions.map(shortVersion).join(', ')) || '-'} ${paint(LIVE_STYLES[state], `(${state})`)}`;
 }
+
+export const workloadLines = ({ workloads = [] }: Live): string[] =>
+  workloads.map(({ kind, namespace, name, ready, desired, restarts, problem }) =>
+    printable(
+      `${kind} ${namespace}/${name}: ${ready} of ${desired} ready, ${plural(restarts, 'restart')}${problem ? `. It ${problem}` : ''}`,
+    ),
+  );
 
 /** The instance is named only where there are several. */
 export function namer(results: readonly OneApplication[]): (result: OneApplication) => string {
@@ -59,8 +67,12 @@ export function resultLines<R extends Result>(
     indent(printable(message)),
     ...(first.outcome === 'failed' ? [indent(paint('dim', remedyOf(first)))] : []),
   ]);
+  const problems = results
+    .filter(({ outcome, live }) => outcome !== 'failed' && live.workloads?.some(({ problem }) => problem))
+    .map((result) => `${paint('bold', nameOf(result))}: ${printable(result.live.detail)}.`);
   return [
     ...table(rows, ['APPLICATION', 'IMAGE', 'VERSION', 'OUTCOME', 'REASON', 'RUNS', ...Object.keys(extra)]),
+    ...(problems.length > 0 ? ['', ...unique(problems)] : []),
     ...notes,
   ];
 }

@@ -17,6 +17,7 @@ import { checkDefaultLogins, checkLogins } from './logins.ts';
 import { checkOwners } from './owners.ts';
 import { checkRbac } from './rbac.ts';
 import { checkSecrets, type SecretUse } from './secrets.ts';
+import { checkWorkloads } from './workloads.ts';
 
 function checkOfSurvey(name: string, { applications, subjects }: Survey): Check {
   const topic = { area: 'instance', subject: name } as const;
@@ -66,6 +67,7 @@ async function checkInstance(context: Context, instance: OpenInstance): Promise<
       ? checkRbac(kubernetes.home, { ...usage, namespaces: unique(apps.map(({ namespace }) => namespace)) })
       : [],
     kubernetes ? checkClusters(kubernetes, apps) : [],
+    kubernetes ? checkWorkloads(kubernetes, apps) : [],
     checkDefaultLogins(context, access, found.subjects),
     checkLogins(context, access, found.subjects),
     checkBranches(context, instance, found.subjects),

@@ -47,6 +47,12 @@ async function rightsFor(
     { verbs: ['list'], kind: APP_PROJECTS, addresses: own },
     { verbs: ['create'], kind: EVENTS, addresses: all, optional: 'updates leave no Event' },
     {
+      verbs: ['list'],
+      kind: EVENTS,
+      addresses: all,
+      optional: 'a failed sync goes unseen if another follows at once',
+    },
+    {
       verbs: ['get', 'list'],
       kind: SECRETS,
       addresses: own,

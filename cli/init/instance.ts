@@ -34,7 +34,7 @@ export async function wayInOf(
   if (login?.kind === 'eks') {
     const region = login.cluster.region ?? eksRegionOf(config.getCurrentCluster()?.server ?? '');
     const notes = [
-      'After the deploy, give the role that it prints an EKS access entry with the group "tagwire", and apply rbac/argocd-cluster.yaml.',
+      'After the deploy, give the role that it prints an EKS access entry with the group "tagwire", and apply rbac/argocd-cluster.yaml and rbac/workloads.yaml.',
     ];
     if (variables.AWS_PROFILE)
       notes.push(

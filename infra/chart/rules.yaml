@@ -3,7 +3,7 @@ applications:
   - { apiGroups: [argoproj.io], resources: [applications], verbs: [get, list, patch] }
   - { apiGroups: [argocd-image-updater.argoproj.io], resources: [imageupdaters], verbs: [list] }
   - { apiGroups: [argocd-image-updater.argoproj.io], resources: [imageupdaters/status], verbs: [patch] }
-  - { apiGroups: [''], resources: [events], verbs: [create] }
+  - { apiGroups: [''], resources: [events], verbs: [create, list] }
 argocd:
   - { apiGroups: [argoproj.io], resources: [appprojects], verbs: [list] }
   - { apiGroups: [''], resources: [secrets], verbs: [get, list] }
@@ -20,6 +20,11 @@ namespaces:
   - { apiGroups: [''], resources: [namespaces], verbs: [list] }
 register:
   - { apiGroups: [''], resources: [secrets], verbs: [create, patch, delete] }
+workloads:
+  - { apiGroups: [''], resources: [pods], verbs: [list] }
+  - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list] }
+  - { apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list] }
+  - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [list] }
 pull-secrets:
   - { apiGroups: [''], resources: [secrets], verbs: [get] }
   - { apiGroups: [''], resources: [serviceaccounts, pods], verbs: [list] }

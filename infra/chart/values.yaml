@@ -25,6 +25,8 @@ rbac:
   create: true
   # Applications in every namespace that Argo CD serves.
   anyNamespace: false
+  # Listing workloads and pods in this cluster, to judge a version by them.
+  workloads: true
   # Pull secrets of the workloads in this cluster. This lets tagwire get any Secret by its name.
   pullSecrets: false
   # Reading and refreshing ApplicationSets.

@@ -24,7 +24,7 @@ rules:
     verbs: [patch]
   - apiGroups: ['']
     resources: [events]
-    verbs: [create]
+    verbs: [create, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -2,20 +2,22 @@ import { resolve } from 'node:path';
 import type { Backend } from '../adapters/argocd/backend.ts';
 import { directoryBackend, ManifestFolder } from '../adapters/argocd/directory.ts';
 import { kubernetesProjects } from '../adapters/argocd/kubernetes-projects.ts';
+import { kubernetesWorkloads } from '../adapters/argocd/kubernetes-workloads.ts';
 import { kubernetesArgoCd } from '../adapters/argocd/kubernetes.ts';
 import { restBackend } from '../adapters/argocd/rest.ts';
+import { withWorkloadReader, type Outages } from '../adapters/argocd/workloads.ts';
 import { createClouds } from '../adapters/cloud/clouds.ts';
 import { KubeClient } from '../adapters/clusters/client.ts';
-import { openEndpoint, type Connection, type ClusterEndpoint } from '../adapters/clusters/connection.ts';
+import { openEndpoint, type ClusterEndpoint, type Connection } from '../adapters/clusters/connection.ts';
 import { Destinations } from '../adapters/clusters/destinations.ts';
 import { openHome } from '../adapters/clusters/home.ts';
 import { parseKubeconfig } from '../adapters/clusters/kubeconfig.ts';
 import { createClusterTransport } from '../adapters/clusters/transport.ts';
-import type { InstanceConfig } from '../config/instances.ts';
-import type { Config } from '../config/schema.ts';
 import { openAccess, type ProcessDependencies } from '../adapters/credentials/access.ts';
 import { AllowList } from '../adapters/credentials/allow.ts';
 import type { KubernetesAccess } from '../adapters/credentials/tenancy.ts';
+import type { InstanceConfig } from '../config/instances.ts';
+import type { Config } from '../config/schema.ts';
 import { fingerprint } from '../core/model/collections.ts';
 import { HOUR } from '../core/model/duration.ts';
 import type { Instance } from '../core/model/ports/access.ts';
@@ -113,19 +115,23 @@ export function createInstances(config: Config, platform: Platform): Instances {
   const backends = config.argocd.map((settings) => ({
     settings,
     openBackend: backendFactoryOf(settings, dependencies),
+    outages: new Map() as Outages,
   }));
   return {
     open: (signal) =>
-      backends.map(({ settings, openBackend }) => {
+      backends.map(({ settings, openBackend, outages }) => {
         const { name, namespace, legacy, writable } = settings;
-        const { argocd, projects, kubernetes } = openBackend(signal);
+        const { argocd, projects, kubernetes, workloads } = openBackend(signal);
+        const access = openAccess({ name, namespace, writable, projects, kubernetes }, dependencies, signal);
+        const backend = kubernetes ? kubernetesWorkloads(kubernetes, access) : workloads;
         return {
           name,
           namespace,
           legacy,
           argocd,
           kubernetes,
-          access: openAccess({ name, namespace, writable, projects, kubernetes }, dependencies, signal),
+          access,
+          ...(backend && withWorkloadReader(argocd, backend, outages, platform)),
         };
       }),
   };

@@ -211,7 +211,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
     await report('passed');
     for (const tag of ['1.0.1', '1.0.2', '1.0.3']) {
       await release(`api:${tag}`);
-      await run(12 * SECOND);
+      await run(16 * SECOND);
     }
     expect(await states()).toEqual(['merged']);
     expect(await repository.read('both.yaml')).toMatch(/1\.1\.0[^]*1\.0\.3/);

@@ -40,8 +40,7 @@ describe.skipIf(lacks('docker-registry'))('following rollouts over time', () => 
   );
 
   it('follows many Applications with one message a step, to which sweeps add none', async () => {
-    // Just before a step is due, a sweep rightly asks for the next one.
-    const scene = await sceneOn(registry, { start: Date.parse('2027-03-27T10:00Z') });
+    const scene = await sceneOn(registry);
     await scene.add('shop', 'shop:1.0.0');
     for (const index of range(0, 30)) scene.fleet.add(`shop-${index}`, scene.image('shop:1.0.0'));
     scene.behave('shop:1.1.0', 'Progressing');

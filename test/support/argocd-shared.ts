@@ -2,7 +2,8 @@ import { once } from '../../lib/core/model/collections.ts';
 import { startArgoCd } from './argocd-servers.ts';
 import { startGitea } from './gitea.ts';
 import { startClusterWithPods } from './kubelet.ts';
-import { applyRbac, tagwireKubeconfig } from './kubernetes-rbac.ts';
+import { looseCrd } from './kubernetes-crds.ts';
+import { applyRbac, kubeconfigForApplicationsAlone, tagwireKubeconfig } from './kubernetes-rbac.ts';
 import { cleanUp } from './processes.ts';
 import { startRegistry } from './registry.ts';
 import { startStandIn, type Seen } from './stand-in.ts';
@@ -21,11 +22,21 @@ async function startServers(notificationsUrl: string) {
 
   const login = { url: gitea.url, username: gitea.user, password: gitea.password };
   await cluster.secret('argocd/gitea', login, { argo: 'repo-creds' });
-  for (const name of ['argocd-cluster', 'any-namespace', 'pull-secrets']) await applyRbac(cluster, name);
+  // No controller runs for these. A test plays theirs, and Argo CD judges their health by its own rules.
+  for (const [apiVersion, kind] of [
+    ['argoproj.io/v1alpha1', 'Rollout'],
+    ['keda.sh/v1alpha1', 'ScaledObject'],
+    ['operators.test/v1', 'Database'],
+  ])
+    await cluster.create(looseCrd(apiVersion, kind, { status: true }));
+  await cluster.create({ kind: 'Node', metadata: { name: 'only' } });
+  for (const name of ['argocd-cluster', 'any-namespace', 'pull-secrets', 'workloads'])
+    await applyRbac(cluster, name);
   return {
     api: await startArgoCd(cluster),
     cluster: { url: cluster.url, ca: cluster.ca, token: cluster.token },
     kubeconfig: await tagwireKubeconfig(cluster),
+    kubeconfigWithoutWorkloads: await kubeconfigForApplicationsAlone(cluster),
     registry: { host: registry.host, url: registry.url, entry: registry.entry },
     gitea: gitea.address,
     webhookSecret: WEBHOOK_SECRET,

@@ -9,7 +9,7 @@ import { SOURCES, type Workload } from './argocd-sources.ts';
 import { startChartIndex, startChartRegistry } from './chart-repository.ts';
 import type { FileSet } from './git-repository.ts';
 import { giteaAt } from './gitea.ts';
-import { setBehaviour } from './kubelet.ts';
+import { setBehaviour, type Behaviour } from './kubelet.ts';
 import { kubernetesClient, type KubernetesClient } from './kubernetes-client.ts';
 import { pusherTo, type Build } from './registry.ts';
 import { lacks } from './tools.ts';
@@ -56,7 +56,8 @@ const connect = once(async () => {
 
 /** One test's part of the shared servers. Its names are short, such as `shop:1.1.0`, and get its `id` in front. */
 async function openScope() {
-  const { cluster, registry, gitea, api, kubeconfig, webhookSecret } = await connect();
+  const { cluster, registry, gitea, api, kubeconfig, kubeconfigWithoutWorkloads, webhookSecret } =
+    await connect();
   const id = `t${randomBytes(4).toString('hex')}`;
   const selector = `test=${id}`;
   const repository = await gitea.createRepository(id);
@@ -198,6 +199,9 @@ async function openScope() {
       kubernetes: { kubeconfig, selector },
       api: { api: { url: api.url, token: 'env:ARGOCD_TOKEN' }, selector },
     },
+    /** By Kubernetes, with a login that has the rights on Applications and none on workloads. */
+    withoutWorkloads: { argocd: [{ kubeconfig: kubeconfigWithoutWorkloads, selector }] },
+    setStatus: (kind: string, key: string, status: object) => cluster.patch(kind, key, { status }, '/status'),
     image,
     push,
     prepare,
@@ -211,6 +215,8 @@ async function openScope() {
     },
     /** Its pods crash: a Job fails, and a Deployment that rolls it out is Degraded at once. */
     crash: (short: string) => setBehaviour(cluster, image(short), 'crash'),
+    /** Its pods crash or cannot be pulled, and nothing hastens a progress deadline. */
+    behave: (short: string, behaviour: Behaviour) => setBehaviour(cluster, image(short), behaviour),
     /** Its pods never start, so a rollout stays Progressing and a Job does not end. */
     stall: (short: string) => setBehaviour(cluster, image(short), 'stall'),
     /** Undoes `crash` and `stall`. */

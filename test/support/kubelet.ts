@@ -4,12 +4,15 @@ import { startKubernetes, type Kubernetes } from './kubernetes.ts';
 import { onCleanUp, start } from './processes.ts';
 import { tool } from './tools.ts';
 
-/** What the pods of an image do. One that stalls never starts, and never fails. */
-export type Behaviour = 'run' | 'crash' | 'stall';
+/**
+ * What the pods of an image do. One that stalls never starts, and never fails. `crash` also ends a Deployment's rollout
+ * at once, as its progress deadline would. `loop` crashes without that, and `unpullable` cannot be pulled.
+ */
+export type Behaviour = 'run' | 'crash' | 'loop' | 'unpullable' | 'stall';
 
 // The rules lie in the cluster, so that a test in any process can set them.
 const RULES = 'default/image-behaviours';
-const CONTROLLERS = 'deployment,replicaset,statefulset,job,cronjob,garbagecollector';
+const CONTROLLERS = 'deployment,replicaset,statefulset,daemonset,job,cronjob,garbagecollector';
 // A busy controller may miss the moment at which the new pods appear, and then keeps one of the first two.
 const ROLLING_OUT = ['NewReplicaSetCreated', 'FoundNewReplicaSet', 'ReplicaSetUpdated'];
 const LONG_AGO = '2000-01-01T00:00:00Z';
@@ -21,47 +24,90 @@ export function setBehaviour(cluster: KubernetesClient, image: string, behaviour
   return cluster.patch('ConfigMap', RULES, { data: { [ruleKey(image)]: behaviour } });
 }
 
-function behaviourOf({ containers, initContainers = [] }, rules): Behaviour {
-  const found = [...initContainers, ...containers].map(({ image }) => {
-    const [tagged, digest] = image.split('@');
-    const pinned = `${tagged.replace(/:[^:/]+$/, '')}@${digest}`;
-    return rules[ruleKey(pinned)] ?? rules[ruleKey(tagged)];
-  });
-  return (['stall', 'crash'] as const).find((behaviour) => found.includes(behaviour)) ?? 'run';
+function behaviourOf(image: string, rules): Behaviour {
+  const [tagged, digest] = image.split('@');
+  return rules[ruleKey(`${tagged.replace(/:[^:/]+$/, '')}@${digest}`)] ?? rules[ruleKey(tagged)] ?? 'run';
 }
 
-const STATES = {
-  service: {
-    run: { phase: 'Running', state: { running: {} }, ready: true },
-    crash: { phase: 'Running', state: { waiting: { reason: 'CrashLoopBackOff' } } },
-    stall: { phase: 'Pending', state: { waiting: { reason: 'ContainerCreating' } } },
-  },
-  task: {
-    run: { phase: 'Succeeded', state: { terminated: { exitCode: 0, reason: 'Completed' } } },
-    crash: { phase: 'Failed', state: { terminated: { exitCode: 1, reason: 'Error' } } },
-    stall: { phase: 'Pending', state: { waiting: { reason: 'ContainerCreating' } } },
-  },
-};
+const allContainers = ({ containers, initContainers = [] }) => [...initContainers, ...containers];
 
-/** The status that a pod should get, if it does not have it. The behaviour is kept in `message`. */
-function nextPodStatus({ spec, status }, rules) {
-  const behaviour = behaviourOf(spec, rules);
-  if (status.message === behaviour || ['Succeeded', 'Failed'].includes(status.phase)) return undefined;
-  const states = spec.restartPolicy === 'Always' ? STATES.service : STATES.task;
-  const { phase, state, ready = false }: any = states[behaviour];
-  const lastTransitionTime = new Date().toISOString();
+/** What a runtime reports after a pull. Only a registry on loopback is asked. */
+async function imageIdOf(image: string) {
+  const [, host, path, tag, pinned] =
+    /^(127\.0\.0\.1:\d+)\/([^:@]+)(?::([^@]+))?(?:@(.+))?$/.exec(image) ?? [];
+  if (!host) return '';
+  const accept = ['image.index', 'image.manifest']
+    .map((kind) => `application/vnd.oci.${kind}.v1+json`)
+    .join();
+  const ask = () =>
+    fetch(`http://${host}/v2/${path}/manifests/${tag}`, { method: 'HEAD', headers: { accept } });
+  const digest = pinned ?? (await ask().catch(() => undefined))?.headers.get('docker-content-digest');
+  return digest ? `${host}/${path}@${digest}` : '';
+}
+
+function containerState(behaviour: Behaviour, { endsByItself, isRestarted }, time: string) {
+  const exit = (exitCode) => ({
+    terminated: { exitCode, reason: exitCode ? 'Error' : 'Completed', finishedAt: time },
+  });
+  if (behaviour === 'run')
+    return { state: endsByItself ? exit(0) : { running: { startedAt: time } }, ready: !endsByItself };
+  if (behaviour === 'stall' || behaviour === 'unpullable')
+    return {
+      state: { waiting: { reason: behaviour === 'stall' ? 'ContainerCreating' : 'ImagePullBackOff' } },
+    };
+  return isRestarted
+    ? { state: { waiting: { reason: 'CrashLoopBackOff' } }, lastState: exit(1), restartCount: 3 }
+    : { state: exit(1) };
+}
+
+/** The status that a pod should get, if it does not have it. The behaviours are kept in `message`. */
+async function nextPodStatus({ spec, status }, rules) {
+  const behaviours = allContainers(spec).map(({ image }) => behaviourOf(image, rules));
+  const message = behaviours.join();
+  if (status.message === message || ['Succeeded', 'Failed'].includes(status.phase)) return undefined;
+  const [time, isService] = [new Date().toISOString(), spec.restartPolicy === 'Always'];
+  const inits = spec.initContainers?.length ?? 0;
+  const isInitialized = behaviours.slice(0, inits).every((behaviour) => behaviour === 'run');
+  const earlier = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const statuses = await Promise.all(
+    allContainers(spec).map(async ({ name, image }, index) => {
+      const { restartCount = 0, lastState, imageID } = earlier.find((one) => one.name === name) ?? {};
+      const kind = { endsByItself: index < inits || !isService, isRestarted: isService };
+      const now =
+        index < inits || isInitialized
+          ? containerState(behaviours[index], kind, time)
+          : { state: { waiting: { reason: 'PodInitializing' } } };
+      return {
+        name,
+        image,
+        imageID: imageID || (await imageIdOf(image)),
+        ready: false,
+        restartCount,
+        lastState,
+        ...now,
+      };
+    }),
+  );
+  const isWell = behaviours.every((behaviour) => behaviour === 'run');
+  const hasStarted = behaviours.every((behaviour) => !['stall', 'unpullable'].includes(behaviour));
+  const taskPhase = isWell ? 'Succeeded' : 'Failed';
   return {
-    phase,
-    message: behaviour,
-    conditions: [{ type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime }],
-    containerStatuses: spec.containers.map(({ name, image }) => ({ name, image, ready, state })),
+    phase: !hasStarted || (isService && !isInitialized) ? 'Pending' : isService ? 'Running' : taskPhase,
+    message,
+    conditions: [{ type: 'Ready', status: isWell && isService ? 'True' : 'False', lastTransitionTime: time }],
+    initContainerStatuses: statuses.slice(0, inits),
+    containerStatuses: statuses.slice(inits),
   };
 }
 
 /** Backdates a rollout that crashes, so that its controller finds the progress deadline passed at once. */
 function nextDeploymentStatus({ metadata, spec, status }, rules) {
   const hasNewPods = status.observedGeneration === metadata.generation && status.updatedReplicas > 0;
-  if (!hasNewPods || behaviourOf(spec.template.spec, rules) !== 'crash') return undefined;
+  if (
+    !hasNewPods ||
+    !allContainers(spec.template.spec).some(({ image }) => behaviourOf(image, rules) === 'crash')
+  )
+    return undefined;
   const isWaiting = ({ reason, lastUpdateTime }) =>
     ROLLING_OUT.includes(reason) && lastUpdateTime !== LONG_AGO;
   if (!status.conditions?.some(isWaiting)) return undefined;
@@ -102,7 +148,7 @@ async function startKubelet(cluster: Kubernetes) {
     const rules = configMaps().find(({ metadata }) => `default/${metadata.name}` === RULES).data ?? {};
     for (const [index, { api, plural, next }] of kinds.entries()) {
       for (const object of lists[index]()) {
-        const status = next(object, rules);
+        const status = await next(object, rules);
         if (!status) continue;
         // A patch of an outdated object is refused, and made anew in the next round.
         const { namespace, name, resourceVersion } = object.metadata;
@@ -131,7 +177,7 @@ export async function startClusterWithPods({ argocd = false } = {}) {
   const cluster = await startKubernetes({
     argocd,
     applicationSets: true,
-    flags: ['--disable-admission-plugins=ServiceAccount'],
+    flags: ['--disable-admission-plugins=ServiceAccount,TaintNodesByCondition'],
   });
   start(tool('kube-controller-manager'), [
     `--kubeconfig=${cluster.kubeconfig}`,

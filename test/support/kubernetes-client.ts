@@ -15,6 +15,12 @@ const API_VERSIONS = {
   Job: 'batch/v1',
   Deployment: 'apps/v1',
   StatefulSet: 'apps/v1',
+  ReplicaSet: 'apps/v1',
+  DaemonSet: 'apps/v1',
+  Rollout: 'argoproj.io/v1alpha1',
+  ScaledObject: 'keda.sh/v1alpha1',
+  Database: 'operators.test/v1',
+  MutatingWebhookConfiguration: 'admissionregistration.k8s.io/v1',
   Role: RBAC,
   RoleBinding: RBAC,
   ClusterRole: RBAC,
@@ -112,8 +118,8 @@ export function kubernetesClient(url: string, ca: string, adminToken: string) {
       return (await must('GET', `${pathOf(kind, inNamespace && `${inNamespace}/`)}?${query}`)).items;
     },
     /** A list is a JSON patch, a mapping a merge patch. */
-    patch: (kind: string, key: string, patch: object) =>
-      write('PATCH', pathOf(kind, key), patch, {
+    patch: (kind: string, key: string, patch: object, subresource = '') =>
+      write('PATCH', pathOf(kind, key) + subresource, patch, {
         type: `application/${Array.isArray(patch) ? 'json' : 'merge'}-patch+json`,
       }),
     delete: (kind: string, key: string) => must('DELETE', pathOf(kind, key)),

@@ -30,12 +30,35 @@ export async function applyRbac(cluster: KubernetesClient, name: string, namespa
 }
 
 /** A `file:` reference to a kubeconfig whose client certificate is in the group that the manifests bind. */
-export async function tagwireKubeconfig(cluster: Kubernetes) {
-  const { cert, key } = await cluster.clientCertificate('/O=tagwire/CN=functions');
+export async function tagwireKubeconfig(cluster: Kubernetes, group = 'tagwire') {
+  const { cert, key } = await cluster.clientCertificate(`/O=${group}/CN=functions`);
   const file = join(tempFolder('kubeconfig'), 'kubeconfig');
   writeFileSync(
     file,
     cluster.kubeconfigFor({ 'client-certificate-data': base64(cert), 'client-key-data': base64(key) }),
   );
   return `file:${file}`;
+}
+
+/** The same for a login that has only the roles of argocd-cluster.yaml and any-namespace.yaml, once those are applied. */
+export async function kubeconfigForApplicationsAlone(cluster: Kubernetes) {
+  const [apiGroup, name] = ['rbac.authorization.k8s.io', 'applications-alone'];
+  const subjects = [{ apiGroup, kind: 'Group', name }];
+  const [role, clusterRole] = [
+    { kind: 'Role', name: 'tagwire' },
+    { kind: 'ClusterRole', name: 'tagwire-applications' },
+  ];
+  await cluster.create({
+    kind: 'RoleBinding',
+    metadata: { namespace: 'argocd', name },
+    roleRef: { apiGroup, ...role },
+    subjects,
+  });
+  await cluster.create({
+    kind: 'ClusterRoleBinding',
+    metadata: { name },
+    roleRef: { apiGroup, ...clusterRole },
+    subjects,
+  });
+  return tagwireKubeconfig(cluster, name);
 }

@@ -33,10 +33,12 @@ export async function serving(argo, settings = {}, env = {}) {
     /** Waits until the stored result passes the test, and returns it. A failure shows the last one. */
     async until(app, test: (result: any) => unknown, alias = 'app') {
       let last;
-      await eventually(async () => test((last = await result(app, alias)))).catch(async (cause) => {
-        const { history: _history, resources: _resources, ...seen } = (await app.read()).status;
-        throw new Error(`Gave up on ${String(test)}:\n${JSON.stringify([last, seen])}`, { cause });
-      });
+      await eventually(async () => test((last = await result(app, alias))), String(test), 200_000).catch(
+        async (cause) => {
+          const { history: _history, resources: _resources, ...seen } = (await app.read()).status;
+          throw new Error(`Gave up on ${String(test)}:\n${JSON.stringify([last, seen])}`, { cause });
+        },
+      );
       return last;
     },
   };

@@ -1,6 +1,7 @@
 import { createLocalStore } from '../../lib/adapters/store/local.ts';
 import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { StateFolder } from '../../lib/adapters/store/state-folder.ts';
+import { MINUTE } from '../../lib/core/model/duration.ts';
 import { checkMessagesFor } from '../../lib/core/model/check-messages.ts';
 import { startGateway } from './gateway.ts';
 import { tempFolder } from './processes.ts';
@@ -29,7 +30,8 @@ export async function sceneOn(
   }: any = {},
 ) {
   const id = `scene-${++count}`;
-  const clock = scriptedClock(start);
+  // On the grid of every timer, so that no test depends on the second in which it starts.
+  const clock = scriptedClock(start ?? Date.now() - (Date.now() % (21 * MINUTE)));
   /** While it is on, the registry answers tagwire with 503. */
   const outage = { isOn: false };
   const gateway = await startGateway(registry.url);

@@ -20,6 +20,7 @@
       {{- end }}
     {{- end }}
     {{- if $clusters.register }}{{ $grants = append $grants (print "register " $home) }}{{ end }}
+    {{- if $.Values.rbac.workloads }}{{ $grants = append $grants "workloads *" }}{{ end }}
     {{- if $.Values.rbac.applicationSets }}{{ $grants = append $grants (print "application-sets " $home) }}{{ end }}
   {{- end }}
 {{- end }}

@@ -10,6 +10,7 @@ import { anyOf, namespaceMatcher } from '../../core/model/glob.ts';
 import type { ArgoCd } from '../../core/model/ports/argocd.ts';
 import { matchesSelector, parseSelector } from '../../core/settings/label-selector.ts';
 import type { AppProject } from './resources.ts';
+import type { WorkloadBackend } from './workloads.ts';
 
 export interface ScopedCluster {
   name: string;
@@ -35,6 +36,8 @@ export interface ProjectSource {
 export interface Backend {
   argocd: ArgoCd;
   projects: ProjectSource;
+  /** Where the instance itself gives them. */
+  workloads?: WorkloadBackend;
 }
 
 /** Whether an Application is in the instance's namespaces and fits its selector. */

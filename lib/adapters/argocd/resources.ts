@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
-import type { Application, Source } from '../../core/model/application.ts';
-import { isRecord, unique } from '../../core/model/collections.ts';
+import { workloadKindOf } from '../../core/live/workloads/index.ts';
+import type { Application, ManagedResource, Source } from '../../core/model/application.ts';
+import { isRecord } from '../../core/model/collections.ts';
 import type { ImageUpdater, ImageUpdaterStatus } from '../../core/model/image-updater.ts';
 import { lenient } from '../../core/model/parsing.ts';
 import { objectMeta, type Resource } from '../clusters/resources.ts';
@@ -27,10 +28,20 @@ const operationState = z.object({
   syncResult: lenient(z.object({ ...revisions, ...sources })),
 });
 
-/** One entry for each kind. An Application may have hundreds of resources, and only their kinds are read. */
-const resourceKinds = z.pipe(
-  z.custom<({ kind?: string } | null)[]>(Array.isArray),
-  z.transform((resources) => unique(resources.map((one) => one?.kind)).map((kind) => ({ kind }))),
+/** An Application may have hundreds of resources, and only its workloads are read. */
+const workloads = z.pipe(
+  z.custom<(ManagedResource | null)[]>(Array.isArray),
+  z.transform((resources) =>
+    resources.filter((one): one is ManagedResource => !!one && !!workloadKindOf(one)),
+  ),
+);
+
+const lastDeployment = z.pipe(
+  z.pipe(
+    z.custom<unknown[]>(Array.isArray),
+    z.transform((history): unknown => history.slice(-1)),
+  ),
+  z.array(z.object({ ...revisions, ...sources })),
 );
 
 /** The server has validated the spec. It is kept whole, since a patch's guards quote parts of it. */
@@ -47,9 +58,13 @@ export const application: z.ZodMiniType<Application> = z.object({
       sync: lenient(z.object({ status: text, ...revisions, comparedTo: lenient(z.object(sources)) })),
       operationState: lenient(operationState),
       conditions: lenient(z.array(z.object({ type: text, message: text, lastTransitionTime: text }))),
-      resources: lenient(resourceKinds),
+      history: lenient(lastDeployment),
+      resources: lenient(workloads),
       sourceHydrator: lenient(
-        z.object({ lastSuccessfulOperation: lenient(z.object({ drySHA: text, hydratedSHA: text })) }),
+        z.object({
+          lastSuccessfulOperation: lenient(z.object({ drySHA: text, hydratedSHA: text })),
+          currentOperation: lenient(z.object({ phase: text, message: text, startedAt: text })),
+        }),
       ),
       sourceType: text,
       sourceTypes: texts,
@@ -57,6 +72,18 @@ export const application: z.ZodMiniType<Application> = z.object({
       health: lenient(z.object({ status: text, lastTransitionTime: text })),
     }),
   ),
+});
+
+const syncWindow = z.object({
+  kind: text,
+  schedule: text,
+  duration: text,
+  timeZone: text,
+  manualSync: lenient(z.boolean()),
+  applications: texts,
+  clusters: texts,
+  namespaces: texts,
+  andOperator: lenient(z.boolean()),
 });
 
 export const appProject = z.object({
@@ -67,6 +94,7 @@ export const appProject = z.object({
       sourceNamespaces: texts,
       destinations: lenient(z.array(z.object({ server: text, name: text, namespace: text }))),
       permitOnlyProjectScopedClusters: lenient(z.boolean()),
+      syncWindows: lenient(z.array(syncWindow)),
     }),
     {},
   ),

@@ -27,6 +27,7 @@ import {
 } from './backend.ts';
 import { OWNER_KINDS, ownerResource, readingEachOnce } from './owners.ts';
 import { application, appProject } from './resources.ts';
+import { restWorkloads } from './rest-workloads.ts';
 
 const APPLICATIONS = '/api/v1/applications';
 const PROJECTS = '/api/v1/projects';
@@ -143,6 +144,7 @@ export function restBackend(config: InstanceConfig, send: ClusterTransport): Bac
 
   return {
     projects: restProjects(send),
+    workloads: restWorkloads(send),
     argocd: {
       ...WITHOUT_KUBERNETES,
       async *listApplications() {

@@ -56,7 +56,7 @@ export function openAccess(
   { name, namespace, writable, kubernetes, ...sources }: AccessSources,
   { config, platform, ...dependencies }: ProcessDependencies,
   signal?: AbortSignal,
-): Access {
+): Access & Pick<Tenancy, 'permitWorkloads'> {
   const { log, redactor } = platform;
   const projects = new Projects(sources.projects, namespace);
   const tenancy = new Tenancy(projects, dependencies.allow);
@@ -93,6 +93,8 @@ export function openAccess(
     pushTimes: (repository, login) => clouds.pushTimes(repo(repository), login),
     writePolicy: (app, login) => tenancy.writePolicy(app, login, { name, writable }),
     upstreamRefusal: (app, upstream) => tenancy.upstreamRefusal(app, upstream, upstream.instance === name),
+    syncWindows: (app) => projects.syncWindows(app.project),
+    permitWorkloads: (...place) => tenancy.permitWorkloads(...place),
     describeDestination: (app) => describeDestination(app, kubernetes),
     async secretValue(app, written) {
       const reference = parseReference(written);

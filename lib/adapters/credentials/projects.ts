@@ -1,9 +1,10 @@
-import type { ProjectSource, ScopedCluster } from '../argocd/backend.ts';
-import type { AppProject } from '../argocd/resources.ts';
 import type { ApplicationSummary } from '../../core/model/application.ts';
 import { once, remember } from '../../core/model/collections.ts';
 import { Fault } from '../../core/model/fault.ts';
 import { anyOf, namespaceMatcher } from '../../core/model/glob.ts';
+import type { ProjectWindow } from '../../core/model/live.ts';
+import type { ProjectSource, ScopedCluster } from '../argocd/backend.ts';
+import type { AppProject } from '../argocd/resources.ts';
 import {
   deniesAnything,
   joinRules,
@@ -70,6 +71,18 @@ export class Projects {
       async () => ({ destinations: destinationsOf(await scoped()) }),
     );
   }
+
+  /** A failure to read the global projects leaves their windows out, since they only explain a wait. */
+  async syncWindows(name: string): Promise<ProjectWindow[]> {
+    const project = (await this.all()).get(name);
+    const globals =
+      project && (await this.#hasWindows()) ? await this.#source.globalProjects(project).catch(() => []) : [];
+    return [project, ...globals].flatMap((one) => one?.spec.syncWindows ?? []);
+  }
+
+  readonly #hasWindows = once(async () =>
+    [...(await this.all()).values()].some(({ spec }) => spec.syncWindows),
+  );
 
   readonly all = once(
     async () => new Map((await this.#source.list()).map((project) => [project.metadata.name, project])),

@@ -2,7 +2,7 @@ import type { RegistryConfig } from '../../config/registries.ts';
 import { once } from '../../core/model/collections.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
 import type { Registries, Repository } from '../../core/model/ports/registry.ts';
-import { fetchDigest } from './content.ts';
+import { fetchDigest, fetchManifest } from './content.ts';
 import { createEndpoints } from './endpoint.ts';
 import { firstPage, listTags } from './listing.ts';
 import { fetchMetadata } from './metadata.ts';
@@ -20,6 +20,8 @@ export function repositoryAt(session: RegistrySession): Repository {
       return digest;
     },
     describe: (digest) => fetchMetadata(session, digest),
+    partsOf: async (index) =>
+      ((await fetchManifest(session, index))?.manifests ?? []).map(({ digest }) => digest),
     signatures: (digest) => fetchSignatures(session, digest),
   };
 }

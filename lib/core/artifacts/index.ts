@@ -1,6 +1,6 @@
 import type { Application } from '../model/application.ts';
 import { unique } from '../model/collections.ts';
-import type { Naming } from '../model/image.ts';
+import type { Naming, Version } from '../model/image.ts';
 import { ARTIFACT_KIND_NAMES, type Artifact, type ArtifactKindName } from '../model/watch.ts';
 import { chartKind } from './chart/index.ts';
 import { runningCharts } from './chart/running.ts';
@@ -11,6 +11,15 @@ import type { ArtifactKind, Deployed } from './kind.ts';
 export const ARTIFACT_KINDS: Record<ArtifactKindName, ArtifactKind> = { image: imageKind, chart: chartKind };
 
 export const kindOf = ({ kind }: { kind: ArtifactKindName }): ArtifactKind => ARTIFACT_KINDS[kind];
+
+/** Finds the artifact's versions among the images of a template. Undefined for a kind that no image shows. */
+export function versionsInFor(
+  artifact: Artifact,
+  naming: Naming,
+): ((images: readonly string[]) => Version[]) | undefined {
+  const { versionsIn } = kindOf(artifact).running;
+  return versionsIn && ((images) => versionsIn(images, artifact.repository, naming));
+}
 
 export const deployedBy = (application: Application): Deployed => ({
   images: application.status?.summary?.images ?? [],

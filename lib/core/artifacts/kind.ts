@@ -1,7 +1,7 @@
 import type { ArtifactEditor, Tracked } from '../edits/tracked.ts';
 import type { ObjectMeta } from '../model/application.ts';
 import type { ChartLocation, RunningChart } from '../model/chart.ts';
-import type { Naming } from '../model/image.ts';
+import type { Naming, Version } from '../model/image.ts';
 import type { RolloutStatus } from '../model/live.ts';
 import type { Artifact, Watch } from '../model/watch.ts';
 import type { ListedArtifact } from '../settings/image-list.ts';
@@ -66,6 +66,8 @@ export interface ArtifactKind {
   running: {
     /** Fails with `invalid-settings` or `source-ambiguous`. */
     shown(tracked: Tracked): Shown;
+    /** Its versions among the images of a template. Absent if no image shows it, and all workloads are its own. */
+    versionsIn?: (images: readonly string[], repository: string, naming: Naming) => Version[];
     /** For an Application that does not watch it. */
     unwatched(deployed: Deployed, repository: string, naming: Naming): Pick<Shown, 'running' | 'shownBy'>;
   };

@@ -5,7 +5,16 @@ import { amendEntry } from './versions.ts';
 // Clocks of functions and clusters differ by far less.
 export const CLOCK_TOLERANCE_MS = HOUR;
 
-const TIMES = ['at', 'appliedAt', 'firstHealthyAt', 'healthySince', 'judgedAt', 'endedAt'] as const;
+const TIMES = [
+  'at',
+  'appliedAt',
+  'firstHealthyAt',
+  'healthySince',
+  'unwellSince',
+  'crashingSince',
+  'judgedAt',
+  'endedAt',
+] as const;
 
 /** Sets back what a clock that ran ahead has dated. It would hold up deadlines and `newest-push` until that day came. */
 export function withoutFutureTimes(record: WatchRecord, now: number): WatchRecord {

@@ -1,61 +1,43 @@
-import { followsWrite, judgeRollout, nothingRuns, runsVersion, type Judgement } from '../live/judge.ts';
-import { formatVersion } from '../model/image.ts';
+import type { Judgement } from '../live/judgement.ts';
+import { formatVersion, type Version } from '../model/image.ts';
 import type { Live, RolloutStatus } from '../model/live.ts';
 import type { RolloutFailure, VersionRecord, WatchRecord } from '../model/record.ts';
-import type { Observation } from './observe-target.ts';
-import { amendEntry, currentEntry, isRollback, moveEntry, proposedEntry, setsVersion } from './versions.ts';
+import { lastVerdict, withWorkloadsSeen } from './last-reading.ts';
+import { versionsDeployed, type Observation } from './observe-target.ts';
+import { isCompared, judgeCurrent, statusSeen } from './rollout-facts.ts';
+import {
+  amendEntry,
+  currentEntry,
+  isFailureOfVersion,
+  isRollback,
+  moveEntry,
+  proposedEntry,
+} from './versions.ts';
 
-/** Whether Argo CD's last comparison had the version. On a busy branch its revision moves past our commit. */
-export function isCompared(entry: VersionRecord, seen: Observation): boolean {
-  const { where, status } = seen.subject;
-  const { coversSpec, revision, specVersions, mayBypassSpec, operation } = status.comparison ?? {};
-  if (entry.compared) return true;
-  if (where.kind === 'spec') return !!coversSpec;
-  if (specVersions && coversSpec && setsVersion(specVersions, entry.version)) return true;
-  if (specVersions && !mayBypassSpec) return false;
-  if (revision && (revision === entry.commit || revision === seen.head || seen.revisionHasCommit))
-    return true;
-  // After a rollback the pods of that version may never have left, so they prove it only with a later sync.
-  const syncedSince = !entry.write || followsWrite(entry, operation?.startedAt ?? 0);
-  return syncedSince && runsVersion(status.running, entry.version);
-}
+/** Enters in a record what has become of the version in its target. */
 
-/** No status names a chart that is set in git. Its version runs once Argo CD has applied a commit that has it. */
-export function statusSeen(record: WatchRecord, seen: Observation): RolloutStatus {
-  const { status } = seen.subject;
-  const { comparison } = status;
-  if (status.shownBy !== 'commit' || !comparison) return status;
-  const entry = currentEntry(record);
-  const wasApplied = ({ firstHealthyAt, failure }: VersionRecord): boolean =>
-    firstHealthyAt !== undefined || failure?.cause === 'degraded';
-  const isSynced = entry && comparison.isSynced && isCompared(entry, seen);
-  const running = isSynced ? entry : record.versions.findLast(wasApplied);
-  return { ...status, running: running ? [running.version] : [] };
-}
-
-export function judgeCurrent(record: WatchRecord, seen: Observation): Judgement {
-  const entry = currentEntry(record);
-  // A reading says nothing of the time after it, however late it is judged.
-  const [{ watch, readAt }, status] = [seen.subject, statusSeen(record, seen)];
-  if (!entry) {
-    if (status.running.length === 0) return nothingRuns(status);
-    return { state: 'progressing', detail: 'The target sets no version, and the pods are changing' };
-  }
-  const { deadlineMs } = watch.rollout;
-  return judgeRollout({ entry, status, isCompared: isCompared(entry, seen), deadlineMs, now: readAt });
-}
-
-export function liveOf({ state, since, detail }: Judgement, { running }: RolloutStatus): Live {
+export function liveOf({ state, since, detail, workloads }: Judgement, running: readonly Version[]): Live {
   const sentence = detail.charAt(0).toUpperCase() + detail.slice(1);
-  return { state, versions: running.map(formatVersion), since, detail: sentence };
+  return { state, versions: running.map(formatVersion), since, detail: sentence, workloads };
 }
 
-/** Once a version has been healthy, whatever Argo CD synced after that is the likelier cause. */
-function isBlamed(entry: VersionRecord, { comparison }: RolloutStatus): boolean {
-  if (!entry.write || entry.write.failingBefore || isRollback(entry)) return false;
+export function liveSeen(record: WatchRecord, seen: Observation): Live {
+  const [judged, { running }] = [judgeCurrent(record, seen), statusSeen(record, seen)];
+  // Pods that pull from a mirror have the image under another name.
+  const isMirrored = running.length === 0 && judged.workloads?.some(({ ready }) => ready > 0);
+  return liveOf(judged, isMirrored ? versionsDeployed(seen) : running);
+}
+
+/** Once a version has been healthy, whatever Argo CD synced between then and the failure is the likelier cause. */
+function isBlamed(
+  entry: VersionRecord,
+  { cause, at }: NonNullable<Judgement['failure']>,
+  { comparison }: RolloutStatus,
+): boolean {
+  if (!entry.write || entry.write.failingBefore || isRollback(entry) || cause === 'missing') return false;
   const { operation } = comparison ?? {};
   if (!operation || operation.isPartial || entry.firstHealthyAt === undefined) return true;
-  return operation.startedAt <= entry.firstHealthyAt;
+  return operation.startedAt <= entry.firstHealthyAt || operation.startedAt > at;
 }
 
 function failureAfter(
@@ -63,19 +45,29 @@ function failureAfter(
   judged: Judgement,
   status: RolloutStatus,
 ): RolloutFailure | undefined {
-  if (judged.state === 'healthy') return undefined;
-  const { failure, detail } = judged;
-  if (!failure || failure.cause === entry.failure?.cause) return entry.failure;
-  return { ...failure, detail, blamed: isBlamed(entry, status) };
+  const { state, failure, detail } = judged;
+  const known =
+    isFailureOfVersion(entry.failure) || entry.failure?.detail === detail ? entry.failure : undefined;
+  if (state === 'healthy' || !failure)
+    return state !== 'healthy' && isFailureOfVersion(known) ? known : undefined;
+  return failure.cause === known?.cause
+    ? known
+    : { ...failure, detail, blamed: isBlamed(entry, failure, status) };
 }
 
 /** Whether the Application is failing for a reason other than an update of ours. */
 export function isFailingByItself(record: WatchRecord, { health, comparison }: RolloutStatus): boolean {
   const entry = currentEntry(record);
-  if (entry?.failure) return !entry.failure.blamed && entry.failure.cause !== 'no-effect';
+  const { failure, write, crashingSince, firstHealthyAt } = entry ?? {};
+  if (failure && isFailureOfVersion(failure))
+    return !failure.blamed && !['no-effect', 'missing'].includes(failure.cause);
   // The health of a version that we have only just written is still that of the one before it.
-  if (entry?.write && entry.state === 'written' && comparison) return entry.write.failingBefore;
-  return health === 'Degraded' || (!!comparison?.error && !comparison.error.isOutage);
+  if (write && entry?.state === 'written' && firstHealthyAt === undefined && comparison)
+    return write.failingBefore;
+  const { operation, error } = comparison ?? {};
+  const isUnwell = lastVerdict(record) ? !!crashingSince && !write : health === 'Degraded';
+  const hasSyncFailed = operation?.phase === 'failed' && operation.isLatest && !operation.isInterrupted;
+  return isUnwell || hasSyncFailed || !!error?.isOfRendering;
 }
 
 /** A merge is only seen afterwards, so the state of the Application is noted while its version waits. */
@@ -87,28 +79,29 @@ function noteStateBeforeMerge(record: WatchRecord, status: RolloutStatus): Watch
   });
 }
 
-function stateAfter(
-  judged: Judgement,
-  failure: RolloutFailure | undefined,
+function applyJudgement(
+  record: WatchRecord,
   entry: VersionRecord,
-): VersionRecord['state'] {
-  if (judged.state === 'healthy') return 'healthy';
-  return failure ? 'failed' : entry.state;
-}
-
-function applyJudgement(record: WatchRecord, entry: VersionRecord, seen: Observation): WatchRecord {
+  seen: Observation,
+  judged: Judgement,
+): WatchRecord {
   const { status, readAt } = seen.subject;
-  const judged = judgeCurrent(record, seen);
   const failure = failureAfter(entry, judged, status);
-  const isBroken = !!failure || status.health === 'Unknown';
-  const amended = moveEntry(record, entry, stateAfter(judged, failure, entry), {
+  const [isHealthy, isFailed] = [judged.state === 'healthy', isFailureOfVersion(failure)];
+  const isBroken = !isHealthy && (isFailed || !!judged.isBreak || status.health === 'Unknown');
+  const afterBreak = isBroken && entry.state === 'healthy' ? 'written' : entry.state;
+  return moveEntry(record, entry, isHealthy ? 'healthy' : isFailed ? 'failed' : afterBreak, {
     compared: (!!status.comparison && isCompared(entry, seen)) || undefined,
     appliedAt: entry.appliedAt ?? judged.appliedAt,
     firstHealthyAt: entry.firstHealthyAt ?? judged.since,
     healthySince: isBroken ? undefined : (judged.since ?? entry.healthySince),
+    unwellSince: isHealthy
+      ? undefined
+      : (entry.unwellSince ?? (isBroken && entry.healthySince ? readAt : undefined)),
+    crashingSince: judged.crashingSince,
+    ranDigests: judged.ranDigests ?? entry.ranDigests,
     failure,
   });
-  return amended === record ? record : amendEntry(amended, entry, { judgedAt: readAt });
 }
 
 /** Enters what has become of the current version. A reading older than the last one that counted changes nothing. */
@@ -117,7 +110,16 @@ export function observeRollout(record: WatchRecord, seen: Observation): WatchRec
   const { readAt, status } = seen.subject;
   const knownAt = Math.max(entry?.judgedAt ?? 0, entry?.at ?? 0);
   if (readAt < knownAt && knownAt <= seen.now) return record;
-  return noteStateBeforeMerge(entry ? applyJudgement(record, entry, seen) : record, status);
+  const judged = judgeCurrent(record, seen);
+  const observed = withWorkloadsSeen(
+    entry ? applyJudgement(record, entry, seen, judged) : record,
+    seen,
+    judged,
+  );
+  return noteStateBeforeMerge(
+    entry && observed !== record ? amendEntry(observed, entry, { judgedAt: readAt }) : observed,
+    status,
+  );
 }
 
 /** A version that is replaced seconds after it turned Healthy is still one to go back to. */

@@ -1,15 +1,19 @@
+import type { RolloutFacts } from '../live/judgement.ts';
 import { fingerprint } from '../model/collections.ts';
 import { normaliseGitUrl } from '../model/git-url.ts';
 import { sameVersion, type Version } from '../model/image.ts';
+import type { SyncOperation } from '../model/live.ts';
 import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Reading } from '../model/target.ts';
+import type { WorkloadsRead } from '../model/workload.ts';
 import { withoutFutureTimes } from './future-times.ts';
 import { addHold, failureHold, RETRY_ADVICE, revertHold, whyPatchIsHeld } from './holds.ts';
 import {
   amendEntry,
   appendEntry,
   currentEntry,
+  isFailureOfVersion,
   moveEntry,
   proposedEntry,
   samePlace,
@@ -23,8 +27,14 @@ export interface Observation {
   reading: Pick<Reading, 'versions' | 'places'>;
   /** The commit at which a git target was read. */
   head?: string;
-  /** Whether the revision that Argo CD compared is known to descend from the current version's commit. */
-  revisionHasCommit?: boolean;
+  /** Those of Argo CD's revisions that git has found to descend from the current version's commit. */
+  revisionsWithCommit?: string[];
+  /** The Application's workloads and its earlier syncs, where the version needed them. */
+  workloads?: WorkloadsRead;
+  failedSyncs?: SyncOperation[];
+  /** The versions in the workloads' templates, by this reading or the last. */
+  inTemplates?: Version[];
+  versionsIn?: RolloutFacts['versionsIn'];
   /** What the side branch sets, if it was read. */
   onSideBranch?: Version[];
   now: number;
@@ -44,7 +54,7 @@ function claim(record: WatchRecord, { app: { uid }, watch: { alias } }: Subject)
   if (!record.uid || !uid || record.uid === uid) return claimed;
   const failed = record.versions.filter(({ failure, endedAt }) => failure?.blamed && endedAt === undefined);
   const holds = [...record.holds, ...failed.map((entry) => failureHold(entry, 'failed'))];
-  return { ...claimed, versions: [], holds: holds.filter(({ isRevert }) => !isRevert) };
+  return { ...claimed, versions: [], seen: undefined, holds: holds.filter(({ isRevert }) => !isRevert) };
 }
 
 /** A write whose answer never came, or a proposal that was merged. */
@@ -72,8 +82,11 @@ function noticeSideBranchRevert(record: WatchRecord, { onSideBranch, now }: Obse
 }
 
 /** Whoever undoes a rollout may be faster than our next read, which then finds only its pods and their health. */
-function wasFailing({ failure, version, firstHealthyAt }: VersionRecord, { status }: Subject): boolean {
-  if (failure) return true;
+function wasFailing(
+  { failure, version, firstHealthyAt, crashingSince }: VersionRecord,
+  { status }: Subject,
+): boolean {
+  if (isFailureOfVersion(failure) || crashingSince) return true;
   const stillRuns = setsVersion(status.running, version);
   return firstHealthyAt === undefined && stillRuns && status.health === 'Degraded';
 }
@@ -95,9 +108,16 @@ function markUndone(record: WatchRecord, entry: VersionRecord, seen: Observation
   return why ? addHold(undone, revertHold(entry, why)) : undone;
 }
 
-/** Where the target sets no version, the pods tell which one its default is. */
-const versionsInForce = ({ reading, subject }: Observation): Version[] =>
-  reading.versions.length > 0 ? reading.versions : subject.status.running;
+/** Where no pod has the image, as behind a mirror or with no replicas, the templates tell. */
+export const versionsDeployed = ({
+  subject: { status },
+  inTemplates = [],
+}: Pick<Observation, 'subject' | 'inTemplates'>): Version[] =>
+  status.running.length > 0 ? status.running : inTemplates;
+
+/** Where the target sets no version, what is deployed tells which one its default is. */
+const versionsInForce = (seen: Observation): Version[] =>
+  seen.reading.versions.length > 0 ? seen.reading.versions : versionsDeployed(seen);
 
 /** Version 1 did not store which values it wrote. Without them, a corrected path would pass for a revert. */
 function learnPlace(record: WatchRecord, entry: VersionRecord, place: Place): WatchRecord {

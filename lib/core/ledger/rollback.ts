@@ -10,18 +10,20 @@ import { currentEntry, setsVersion } from './versions.ts';
 
 /**
  * The last version before the current one that was healthy. Where none is known to have been, it is the one
- * that ran before our updates began. It is never one that somebody has gone back from.
+ * that ran before our updates began. It is never one that somebody has undone by hand.
  */
 export function rollbackTarget(record: WatchRecord): Version | undefined {
   const current = currentEntry(record);
   if (!current) return undefined;
   const earlier = deployedEntries(record);
-  const lastStayOf = (version: Version): number =>
-    earlier.findLastIndex((entry) => sameVersion(entry.version, version));
+  function wasUndone(version: Version): boolean {
+    const last = earlier.findLastIndex((entry) => sameVersion(entry.version, version));
+    return last >= 0 && !earlier[last + 1]?.write && wasTakenBack(earlier, last);
+  }
   const isUsable = (version: Version | undefined): version is Version =>
     !!version &&
     !sameVersion(version, current.version) &&
-    (lastStayOf(version) < 0 || !wasTakenBack(earlier, lastStayOf(version))) &&
+    !wasUndone(version) &&
     !record.holds.some((hold) => !hold.isRevert && sameVersion(hold.version, version));
 
   const healthy = earlier.findLast(

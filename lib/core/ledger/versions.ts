@@ -1,5 +1,5 @@
 import type { Version } from '../model/image.ts';
-import type { Place, VersionRecord, VersionState, WatchRecord } from '../model/record.ts';
+import type { Place, RolloutFailure, VersionRecord, VersionState, WatchRecord } from '../model/record.ts';
 import { mayBecome, VERSION_STATES } from './states.ts';
 
 /** Reading and changing a record's versions. A change that alters nothing gives the same record back. */
@@ -29,6 +29,10 @@ export const currentEntry = ({ versions }: WatchRecord): VersionRecord | undefin
 /** The version that waits on a side branch or in a pull request. */
 export const proposedEntry = ({ versions }: WatchRecord): VersionRecord | undefined =>
   versions.findLast(({ state }) => state === 'proposed');
+
+/** A rollback that cannot land says nothing of the version that it goes to. */
+export const isFailureOfVersion = (failure: RolloutFailure | undefined): boolean =>
+  !!failure && failure.cause !== 'blocked';
 
 export const isRollback = ({ write }: VersionRecord): boolean => write?.reason === 'rolled-back';
 

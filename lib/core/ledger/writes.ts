@@ -81,11 +81,13 @@ export function markWritten(
 export function restartRollout(record: WatchRecord, release: string, now: number): WatchRecord {
   const entry = currentEntry(record);
   if (!entry?.write) return record;
-  return moveEntry(record, entry, 'written', {
+  return moveEntry({ ...record, seen: undefined }, entry, 'written', {
     at: now,
     write: { ...entry.write, release },
     failure: undefined,
     appliedAt: undefined,
     firstHealthyAt: undefined,
+    unwellSince: undefined,
+    crashingSince: undefined,
   });
 }

@@ -1,16 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Application, OperationState, Revisions, Source } from '../model/application.ts';
+import { applicationSummary, type Application, type Revisions, type Source } from '../model/application.ts';
+import { unique } from '../model/collections.ts';
 import { normaliseGitUrl, withoutLogin } from '../model/git-url.ts';
-import { parseImage, repositoryOf, type Naming, type Version } from '../model/image.ts';
-import type { Comparison, RolloutStatus, SyncOperation } from '../model/live.ts';
+import type { Version } from '../model/image.ts';
+import type {
+  Comparison,
+  ProjectWindow,
+  RolloutStatus,
+  SyncOperation,
+  SyncRules,
+  SyncWindow,
+} from '../model/live.ts';
 import { excerpt } from '../model/words.ts';
+import { isHeldByWindow, isHydrationError, isRenderError, isSyncInterrupted } from './argocd-errors.ts';
+import { windowsFor } from './sync-windows.ts';
+import { timeOf } from './versions.ts';
+import { workloadKindOf } from './workloads/index.ts';
 
 /** Reads what an Application's status says of one watch. */
 
 /** Argo CD's words go in messages and in the ledger, and may quote a login. */
 export function redactStatus(app: Application, redact: (text: string) => string): Application {
-  const { conditions, operationState } = app.status ?? {};
-  const isFailing = !!conditions?.length || (!!operationState && operationState.phase !== 'Succeeded');
+  const { conditions, operationState, sourceHydrator } = app.status ?? {};
+  const hydration = sourceHydrator?.currentOperation;
+  const isFailing =
+    !!conditions?.length ||
+    !!hydration?.message ||
+    (!!operationState && operationState.phase !== 'Succeeded');
   if (!isFailing) return app;
   const redacted = <Said extends { message?: string }>(said: Said): Said => ({
     ...said,
@@ -22,33 +38,20 @@ export function redactStatus(app: Application, redact: (text: string) => string)
       ...app.status,
       conditions: conditions?.map(redacted),
       operationState: operationState && redacted(operationState),
+      sourceHydrator: sourceHydrator && {
+        ...sourceHydrator,
+        currentOperation: hydration && redacted(hydration),
+      },
     },
   };
 }
 
 const ERRORS = new Set(['ComparisonError', 'InvalidSpecError']);
-// Argo CD words a repo server or a git host that is down as it does a broken chart. Only the text tells them apart.
-const OUTAGE = /code = (Unavailable|DeadlineExceeded)|failed to list refs|dial tcp|i\/o timeout/;
 const PHASES: Record<string, SyncOperation['phase']> = {
   Succeeded: 'succeeded',
   Failed: 'failed',
   Error: 'failed',
 };
-
-const timeOf = (text: string | undefined): number | undefined => Date.parse(text ?? '') || undefined;
-
-/** `images` are those of an Application's pods. */
-export function runningVersions(
-  images: readonly string[] | undefined,
-  repository: string,
-  naming: Naming,
-): Version[] {
-  return (images ?? []).flatMap((text) => {
-    const image = parseImage(text);
-    if (!image || repositoryOf(image.name, naming) !== repository) return [];
-    return [image.tag || image.digest ? { tag: image.tag, digest: image.digest } : { tag: 'latest' }];
-  });
-}
 
 export const sourcesOf = ({ source, sources }: { source?: Source; sources?: Source[] } = {}): Source[] =>
   sources?.length ? sources : [source ?? []].flat();
@@ -67,8 +70,12 @@ function withoutEmpty(value: unknown): unknown {
 const sameSources = (a: Source[], b: Source[]): boolean =>
   isDeepStrictEqual(withoutEmpty(a), withoutEmpty(b));
 
-function revisionIn({ spec, status }: Application, url: string): string | undefined {
-  const revisions = revisionsOf(status?.sync);
+function revisionIn(
+  { spec, status }: Application,
+  url: string,
+  applied: Revisions | undefined,
+): string | undefined {
+  const revisions = revisionsOf(applied);
   const isWritten = ({ repoURL }: Source): boolean =>
     normaliseGitUrl(withoutLogin(repoURL ?? '')) === normaliseGitUrl(withoutLogin(url));
   if (!spec.sourceHydrator) return revisions[sourcesOf(spec).findIndex(isWritten)];
@@ -76,7 +83,9 @@ function revisionIn({ spec, status }: Application, url: string): string | undefi
   return hydratedSHA === revisions[0] ? drySHA : undefined;
 }
 
-function operationOf(state: OperationState | undefined, { status }: Application): SyncOperation | undefined {
+function operationOf(app: Application, url: string | undefined): SyncOperation | undefined {
+  const { spec, status } = app;
+  const state = status?.operationState;
   const startedAt = timeOf(state?.startedAt);
   if (!state || !startedAt || state.operation?.sync?.dryRun) return undefined;
   return {
@@ -84,6 +93,9 @@ function operationOf(state: OperationState | undefined, { status }: Application)
     startedAt,
     finishedAt: timeOf(state.finishedAt),
     message: state.phase === 'Succeeded' ? '' : excerpt(state.message ?? ''),
+    revision: state.phase !== 'Succeeded' && url ? revisionIn(app, url, state.syncResult) : undefined,
+    coversSpec: sameSources(sourcesOf(state.syncResult), sourcesOf(spec)),
+    isInterrupted: (state.phase !== 'Succeeded' && isSyncInterrupted(state.message ?? '')) || undefined,
     isLatest:
       isDeepStrictEqual(revisionsOf(state.syncResult), revisionsOf(status?.sync)) &&
       sameSources(sourcesOf(state.syncResult), sourcesOf(status?.sync?.comparedTo)),
@@ -94,8 +106,16 @@ function operationOf(state: OperationState | undefined, { status }: Application)
 function errorOf({ status }: Application): Comparison['error'] {
   const { message = '', lastTransitionTime } =
     status?.conditions?.find(({ type }) => ERRORS.has(type ?? '')) ?? {};
-  if (!message) return undefined;
-  return { message: excerpt(message), at: timeOf(lastTransitionTime) ?? 0, isOutage: OUTAGE.test(message) };
+  if (message)
+    return {
+      message: excerpt(message),
+      at: timeOf(lastTransitionTime) ?? 0,
+      isOfRendering: isRenderError(message),
+    };
+  const { phase, message: said = '', startedAt } = status?.sourceHydrator?.currentOperation ?? {};
+  return phase === 'Failed'
+    ? { message: excerpt(said), at: timeOf(startedAt) ?? 0, isOfRendering: isHydrationError(said) }
+    : undefined;
 }
 
 /** Where the watch is written to git: the repository, and the versions that have reached the spec from there. */
@@ -108,23 +128,52 @@ function comparisonOf(
   const { spec, status, operation: requested } = app;
   const [reconciledAt, comparedTo] = [timeOf(status?.reconciledAt), status?.sync?.comparedTo];
   if (!reconciledAt || !comparedTo) return undefined;
-  const operation = operationOf(status?.operationState, app);
+  const operation = operationOf(app, url);
   return {
     // A sync that was asked for and has not begun is about to change what runs.
     isSynced: status?.sync?.status === 'Synced' && (!requested || operation?.phase === 'running'),
     // A hydrated Application is compared with what the hydrator wrote, not with its dry source.
     coversSpec: !!spec.sourceHydrator || sameSources(sourcesOf(spec), sourcesOf(comparedTo)),
     reconciledAt,
-    revision: url === undefined || specVersions ? undefined : revisionIn(app, url),
+    revision: url === undefined || specVersions ? undefined : revisionIn(app, url, status?.sync),
     specVersions,
     mayBypassSpec,
     error: errorOf(app),
     operation,
-    hasCronJob: !!status?.resources?.some(({ kind }) => kind === 'CronJob'),
+    kinds: unique(
+      status?.resources?.filter(({ hook }) => !hook).flatMap((resource) => workloadKindOf(resource) ?? []) ??
+        [],
+    ),
   };
 }
 
-export function rolloutStatusOf(app: Application, running: Version[], git: GitWrite = {}): RolloutStatus {
+function syncRulesOf({ spec, status }: Application, windows: SyncWindow[]): SyncRules | undefined {
+  const [{ automated } = {}, { phase, startedAt, message = '' } = {}] = [
+    spec.syncPolicy,
+    status?.operationState,
+  ];
+  const since = phase === 'Running' || phase === 'Terminating' ? timeOf(startedAt) : undefined;
+  const rules: SyncRules = {
+    isManual: !automated || automated.enabled === false || undefined,
+    windows: windows.length > 0 ? windows : undefined,
+    running: since ? { since, isHeld: isHeldByWindow(message) || undefined } : undefined,
+  };
+  return Object.values(rules).some(Boolean) ? rules : undefined;
+}
+
+/** `windows` are those of its project. They are undefined for a status in a file, behind which no Argo CD can be asked. */
+export function rolloutStatusOf(
+  app: Application,
+  running: Version[],
+  windows: readonly ProjectWindow[] | undefined,
+  git: GitWrite = {},
+): RolloutStatus {
   const { status: health, lastTransitionTime } = app.status?.health ?? {};
-  return { running, health, healthSince: timeOf(lastTransitionTime), comparison: comparisonOf(app, git) };
+  const comparison = comparisonOf(app, git);
+  const ofArgoCd = windows &&
+    comparison && {
+      hasWorkloads: app.status?.resources && (true as const),
+      syncRules: syncRulesOf(app, windows.length > 0 ? windowsFor(applicationSummary(app), windows) : []),
+    };
+  return { running, health, healthSince: timeOf(lastTransitionTime), comparison, ...ofArgoCd };
 }

@@ -74,6 +74,16 @@ export interface OperationState {
   syncResult?: Revisions & Sources;
 }
 
+/** An entry of `status.resources`. */
+export interface ManagedResource {
+  group?: string;
+  kind?: string;
+  namespace?: string;
+  name?: string;
+  hook?: boolean;
+  requiresPruning?: boolean;
+}
+
 export interface Application {
   metadata: ObjectMeta;
   /** A sync that was asked for and has not ended. */
@@ -84,6 +94,7 @@ export interface Application {
     source?: Source;
     sources?: Source[];
     sourceHydrator?: { drySource: Source };
+    syncPolicy?: { automated?: { enabled?: boolean } };
   };
   status?: {
     sourceType?: string;
@@ -93,11 +104,15 @@ export interface Application {
     reconciledAt?: string;
     sync?: Revisions & { status?: string; comparedTo?: Sources };
     operationState?: OperationState;
-    /** The syncs that succeeded, oldest first. */
+    /** The syncs that succeeded, oldest first. Only the last one is kept. */
     history?: (Revisions & Sources)[];
     conditions?: { type?: string; message?: string; lastTransitionTime?: string }[];
-    resources?: { kind?: string }[];
-    sourceHydrator?: { lastSuccessfulOperation?: { drySHA?: string; hydratedSHA?: string } };
+    /** Only its workloads are kept. */
+    resources?: ManagedResource[];
+    sourceHydrator?: {
+      lastSuccessfulOperation?: { drySHA?: string; hydratedSHA?: string };
+      currentOperation?: { phase?: string; message?: string; startedAt?: string };
+    };
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Version } from './image.ts';
+import type { WorkloadKind, WorkloadSummary } from './workload.ts';
 
 export type LiveState = 'pending' | 'progressing' | 'healthy' | 'failed' | 'no-effect' | 'unknown';
 
@@ -10,6 +11,8 @@ export interface Live {
   /** Of a healthy version: since when it has been, in milliseconds. */
   since?: number;
   detail: string;
+  /** Those that have the version, with any that has a problem first. Absent if they were not read. */
+  workloads?: WorkloadSummary[];
 }
 
 export const NOT_READ: Live = { state: 'unknown', versions: [], detail: 'Its target has not been read' };
@@ -20,6 +23,12 @@ export interface SyncOperation {
   startedAt: number;
   finishedAt?: number;
   message: string;
+  /** Of the repository that the watch is written to. */
+  revision?: string;
+  /** It applied the sources that the spec has now. */
+  coversSpec?: boolean;
+  /** An outage or a person ended it. */
+  isInterrupted?: boolean;
   /** It applied the revisions and sources of the last comparison. */
   isLatest: boolean;
   /** It applied only some resources, as a self-heal does. */
@@ -38,10 +47,34 @@ export interface Comparison {
   specVersions?: Version[];
   /** The version may also arrive by a way that leaves the spec as it is. */
   mayBypassSpec?: true;
-  error?: { message: string; at: number; isOutage: boolean };
+  error?: { message: string; at: number; isOfRendering: boolean };
   operation?: SyncOperation;
-  /** A CronJob's pods keep the old version until its next run. */
-  hasCronJob: boolean;
+  /** The kinds of its workloads. */
+  kinds: WorkloadKind[];
+}
+
+export interface SyncWindow {
+  kind?: string;
+  schedule?: string;
+  duration?: string;
+  timeZone?: string;
+  manualSync?: boolean;
+}
+
+/** An entry of an AppProject's `syncWindows`. */
+export interface ProjectWindow extends SyncWindow {
+  applications?: string[];
+  clusters?: string[];
+  namespaces?: string[];
+  andOperator?: boolean;
+}
+
+/** What may keep Argo CD from starting a sync. */
+export interface SyncRules {
+  isManual?: true;
+  windows?: SyncWindow[];
+  /** The sync that is under way. `isHeld` if a window has stopped it. */
+  running?: { since: number; isHeld?: true };
 }
 
 /** One reading of an Application's status, as far as it concerns one watch. */
@@ -55,4 +88,7 @@ export interface RolloutStatus {
   healthSince?: number;
   /** Absent where the status lacks the fields, as that of an older Argo CD or of a `directory` instance. */
   comparison?: Comparison;
+  /** A running Argo CD has listed its resources, so its workloads can be asked for. */
+  hasWorkloads?: true;
+  syncRules?: SyncRules;
 }

@@ -2,7 +2,9 @@ import type { Attribution } from './attribution.ts';
 import type { Decision } from './decision.ts';
 import type { Verdict } from './fault.ts';
 import type { Version } from './image.ts';
+import type { Live } from './live.ts';
 import type { Evidence } from './waits.ts';
+import type { WorkloadSummary } from './workload.ts';
 
 /** Users' data about one watch. Changing a shape here needs a new STORE_VERSION and a migration. */
 export interface WatchRecord {
@@ -21,12 +23,27 @@ export interface WatchRecord {
   retriedAt?: number;
   /** Its gates by setting, and when they were read. The journal tells when they change. */
   gates?: { settings: Record<string, string>; readAt: number };
+  seen?: WorkloadsSeen;
   /** When a sweep first missed the watch. The record expires some time after that. */
   goneAt?: number;
   /** Ids of the data of format version 1 that the record has taken in. */
   migrated?: string[];
   /** Ids of the parts of its record of format version 2, as they were last taken in. */
   imported?: string[];
+}
+
+/** What the last reading of an Application's workloads showed. */
+export interface WorkloadsSeen {
+  /** An id of the Application's status at the time. */
+  mark: string;
+  /** The id of the version that the target had. */
+  entry?: string;
+  /** Those in the templates. */
+  versions: Version[];
+  /** Absent if it did not rest on them. With `isOpen` it may change while the Application's status stays as it is. */
+  verdict?: Pick<Live, 'state' | 'detail'> & { workloads: WorkloadSummary[]; isOpen?: boolean };
+  /** Why they could not be read. */
+  unreadable?: string;
 }
 
 /** The records of one repository in one Application. Nearly always there is one. */
@@ -73,6 +90,12 @@ export interface VersionRecord {
   firstHealthyAt?: number;
   /** The start of its latest unbroken time of health. */
   healthySince?: number;
+  /** When that time ended, until the next begins. */
+  unwellSince?: number;
+  /** Set while most of its pods keep crashing or cannot start, or else while the Application is Degraded. */
+  crashingSince?: number;
+  /** What its healthy pods were pulled as. */
+  ranDigests?: string[];
   /** Stays until it is healthy again. */
   failure?: RolloutFailure;
   /** When the status was read that last changed the fields above. */
@@ -101,7 +124,16 @@ export interface SideBranchState {
   mergeAwaitedSince?: number;
 }
 
-export type FailureCause = 'degraded' | 'sync' | 'render' | 'deadline' | 'stuck' | 'no-effect';
+/** `missing` is of a workload that was deleted, and `blocked` of a rollback that Argo CD cannot sync. */
+export type FailureCause =
+  | 'missing'
+  | 'blocked'
+  | 'degraded'
+  | 'sync'
+  | 'render'
+  | 'deadline'
+  | 'stuck'
+  | 'no-effect';
 
 export interface RolloutFailure {
   cause: FailureCause;

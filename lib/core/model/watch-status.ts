@@ -4,7 +4,7 @@ import type { GateSettings } from './decision-input.ts';
 import type { Decision } from './decision.ts';
 import type { Mentions, Verdict } from './fault.ts';
 import type { Version } from './image.ts';
-import { NOT_READ, type Live } from './live.ts';
+import { NOT_READ, type Live, type SyncRules } from './live.ts';
 import type { Trace } from './messages.ts';
 import type { Reason } from './reasons/index.ts';
 import type { RolloutFailure } from './record.ts';
@@ -19,6 +19,7 @@ export interface RolloutProgress extends Live {
   failure?: Omit<RolloutFailure, 'at'> & { version: Version };
   /** Set while it is followed: when the rollout began, and when following it ends at the latest. */
   followed?: { since: number; until: number };
+  sync?: SyncRules;
 }
 
 /** What was decided. `mentions` goes with `detail`. */

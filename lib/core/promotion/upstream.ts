@@ -1,8 +1,8 @@
 import { observeRollout } from '../ledger/observe-rollout.ts';
-import { observeTarget } from '../ledger/observe-target.ts';
+import { observeTarget, versionsDeployed, type Observation } from '../ledger/observe-target.ts';
 import { compareTags, deployedEntries, wasTakenBack } from '../ledger/taken-back.ts';
-import { currentEntry } from '../ledger/versions.ts';
-import { runsVersion } from '../live/judge.ts';
+import { currentEntry, isFailureOfVersion } from '../ledger/versions.ts';
+import { runsVersion } from '../live/versions.ts';
 import type { Version } from '../model/image.ts';
 import type { WatchRecord } from '../model/record.ts';
 import type { Upstream, UpstreamVersion } from '../model/upstream.ts';
@@ -20,35 +20,53 @@ function versionOfPods(record: WatchRecord, running: readonly Version[]): Versio
   return staying ?? (running.length === 1 ? running[0] : undefined);
 }
 
-/** Brings an upstream's record in step with its Application alone. Git is not read, so the pods speak for it. */
-export function observeUpstream(
+/** What its Application alone shows of an upstream. Git is not read, so what is deployed speaks for it. */
+export function upstreamObservation(
   record: WatchRecord,
   { subject, isWatched }: Upstream,
-  now: number,
-): WatchRecord {
-  const { where, status } = subject;
+  read: Omit<Observation, 'subject' | 'reading'>,
+): Observation {
+  const { where } = subject;
   const entry = currentEntry(record);
-  const isOnItsWay = isWatched && entry?.state !== 'healthy' && (!!entry?.write || where.kind === 'git');
+  const isOnItsWay =
+    isWatched && entry?.firstHealthyAt === undefined && (!!entry?.write || where.kind === 'git');
   const version =
-    (isOnItsWay ? entry?.version : undefined) ?? versionOfPods(record, status.running) ?? entry?.version;
+    (isOnItsWay ? entry?.version : undefined) ??
+    versionOfPods(record, versionsDeployed({ subject, ...read })) ??
+    entry?.version;
   const isSet = where.kind === 'spec' && where.reading.versions.length > 0;
   const reading = isSet ? where.reading : { versions: version ? [version] : [], places: [] };
-  const seen = { subject, reading, now };
+  return { ...read, subject, reading };
+}
+
+export function observeUpstream(
+  record: WatchRecord,
+  upstream: Upstream,
+  read: Omit<Observation, 'subject' | 'reading'>,
+): WatchRecord {
+  const seen = upstreamObservation(record, upstream, read);
   return observeRollout(observeTarget(record, seen), seen);
 }
 
-/** `digests` are by entry, for those whose digest the record does not have. */
+/** `digests` are by entry, for those whose digest is in doubt. An empty one could not be found out. */
 export function upstreamVersions(
   record: WatchRecord,
   digests: ReadonlyMap<string, string>,
 ): UpstreamVersion[] {
   const entries = deployedEntries(record);
-  return entries.map(({ id, version, digest, write, state, at, healthySince, endedAt, failure }, index) => ({
-    tag: version.tag,
-    digest: version.digest ?? digest ?? (digests.get(id) || undefined),
-    rollingOutSince: !write && state === 'written' && endedAt === undefined ? at : undefined,
-    healthySince,
-    leftAt: endedAt,
-    withdrawn: failure ? 'failed' : wasTakenBack(entries, index) ? 'rolled-back' : undefined,
-  }));
+  return entries.map(
+    ({ id, version, digest, write, state, at, healthySince, unwellSince, endedAt, failure }, index) => ({
+      tag: version.tag,
+      digest: version.digest ?? ((digests.get(id) ?? digest) || undefined),
+      rollingOutSince:
+        state === 'written' && endedAt === undefined ? (unwellSince ?? (write ? undefined : at)) : undefined,
+      healthySince,
+      leftAt: endedAt,
+      withdrawn: isFailureOfVersion(failure)
+        ? 'failed'
+        : wasTakenBack(entries, index)
+          ? 'rolled-back'
+          : undefined,
+    }),
+  );
 }

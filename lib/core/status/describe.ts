@@ -51,7 +51,12 @@ export function describe(whole: WatchStatus, viewer: Viewer): string {
   const status = visibleTo(whole, viewer);
   const failure = outweighingFailure(status);
   if (!failure) return status.fault?.message ?? describeUpdate(status);
-  const { update } = status;
+  const { update, rollout } = status;
+  if (failure.cause === 'blocked') {
+    const others = rollout.versions.filter((version) => version !== formatVersion(failure.version));
+    const still = others.length > 0 ? `, and ${others.join(' and ')} still runs` : '';
+    return `The rollback to ${formatVersion(failure.version)} is written, but cannot land${still}: ${failure.detail}.`;
+  }
   return [
     `${formatVersion(failure.version)} was written, but ${failure.detail.replace(/\.$/, '')}.`,
     !failure.blamed && 'The update is not the likely cause.',

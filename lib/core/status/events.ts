@@ -38,7 +38,7 @@ export function snapshotOf(status: WatchStatus): WatchStatus {
   const waits = status.waits.filter(
     (wait) => wait === better || wait.version?.tag === status.update?.to?.tag,
   );
-  const rollout = { ...status.rollout, followed: undefined };
+  const rollout = { ...status.rollout, followed: undefined, sync: undefined };
   return {
     ...status,
     rollout,

@@ -5,6 +5,8 @@ import type { Result } from '../model/result.ts';
 import type { RolloutProgress, WatchStatus } from '../model/watch-status.ts';
 
 const REASON_OF_FAILURE: Record<FailureCause, Reason> = {
+  missing: 'rollout-failed',
+  blocked: 'sync-blocked',
   degraded: 'rollout-failed',
   sync: 'rollout-failed',
   render: 'rollout-failed',

@@ -17,7 +17,7 @@ const textOf = (version: Version | undefined): string | null => (version ? forma
 export function resultOf(whole: WatchStatus, viewer: Viewer): Result {
   const status = visibleTo(whole, viewer);
   const { instance, application, alias, artifact, update, delivery, waits, credential } = status;
-  const { state, versions, since, detail } = status.rollout;
+  const { state, versions, since, detail, workloads } = status.rollout;
   return {
     instance,
     application,
@@ -29,7 +29,7 @@ export function resultOf(whole: WatchStatus, viewer: Viewer): Result {
     to: textOf(update?.to),
     ...outcomeOf(status),
     message: describe(status, viewer),
-    live: { state, versions, since, detail },
+    live: { state, versions, since, detail, workloads },
     waits: waits.map((wait) => ({
       version: textOf(wait.version),
       gate: wait.gate,

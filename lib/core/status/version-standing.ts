@@ -1,4 +1,4 @@
-import { runsVersion } from '../live/judge.ts';
+import { runsVersion } from '../live/versions.ts';
 import { CANDIDATES_SHOWN } from '../model/decision.ts';
 import type { Version } from '../model/image.ts';
 import type { Reason } from '../model/reasons/index.ts';

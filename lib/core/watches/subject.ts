@@ -8,6 +8,7 @@ import { fingerprint } from '../model/collections.ts';
 import { Fault } from '../model/fault.ts';
 import { withoutLogin } from '../model/git-url.ts';
 import type { Version } from '../model/image.ts';
+import type { ProjectWindow } from '../model/live.ts';
 import { ownerOf } from '../model/owner.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Target } from '../model/target.ts';
@@ -15,7 +16,7 @@ import { locate } from './locate.ts';
 
 /** What one reading of an Application says of one of its watches. */
 
-type GitEvidence = Parameters<typeof rolloutStatusOf>[2];
+type GitEvidence = Parameters<typeof rolloutStatusOf>[3];
 
 /** The versions that have arrived in the spec, from a file that the Application's owner reads. */
 function specVersionsOf(tracked: Tracked, running: readonly Version[]): Version[] | undefined {
@@ -43,11 +44,12 @@ function gitEvidenceOf(tracked: Tracked, { running, shownBy }: Shown, url: strin
   }
 }
 
-/** Fails as `locate` does. */
+/** Fails as `locate` does. For `windows`, see `rolloutStatusOf`. */
 export function subjectOf(
   listed: Tracked,
   instanceId: string,
   readAt: number,
+  windows?: readonly ProjectWindow[],
 ): { subject: Subject; target: Target } {
   const shown = kindOf(listed.watch).running.shown(listed);
   const { watch, running, shownBy, inUse } = shown;
@@ -59,7 +61,7 @@ export function subjectOf(
     instanceId,
     app: applicationSummary(app),
     watch,
-    status: { ...rolloutStatusOf(app, running, evidence), shownBy },
+    status: { ...rolloutStatusOf(app, running, windows, evidence), shownBy },
     inUse,
     where:
       target.kind === 'spec' ? target : { kind: 'git', url: withoutLogin(target.url), branch: target.branch },

@@ -1,5 +1,6 @@
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
+import { rollbackWarning } from '../../core/live/sync-blocker.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
 import type { WatchId } from '../../core/model/watch-id.ts';
@@ -39,8 +40,9 @@ export const rollbackAction: Action = {
       after: { rollback, pin },
     } = await changeWatch(context, watch, (record) => withRollback(record, watch, order));
     const [from, to] = [rollback?.from, rollback?.to].map((version = {}) => formatVersion(version));
+    const warning = rollbackWarning(watch, order.by.at);
     const pinned = pin ? ` The pin moves to ${to}.` : '';
-    const message = `${describeWatch(watch)} goes back to ${to}, and ${from} is held.${pinned}`;
+    const message = `${describeWatch(watch)} goes back to ${to}, and ${from} is held.${pinned}${warning ? ` ${warning}` : ''}`;
     return changedOne({ watch, message, version: rollback?.to });
   },
 };

@@ -1,19 +1,22 @@
 import { observeRollout } from '../../core/ledger/observe-rollout.ts';
 import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
+import { batchAsCompleted } from '../../core/model/batches.ts';
 import { fingerprint, groupBy, remember } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { DueMessage, Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
+import type { Subject } from '../../core/model/subject.ts';
 import { watchKey, type WatchId } from '../../core/model/watch-id.ts';
 import { isWholeStatus, type WatchStatus } from '../../core/model/watch-status.ts';
 import { recordEvents } from '../../core/status/events.ts';
 import { needsDecision } from '../../core/status/next-check.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
+import { beginCheck, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { refreshApplications } from '../commit/refresh.ts';
-import { ledgerChangeOf, rolloutStatusOfCheck } from '../commit/reports.ts';
+import { ledgerChangeOf, rolloutStatusOfCheck, type WatchChange } from '../commit/reports.ts';
 import { requeue, requeueApplications } from '../commit/requeue.ts';
 import type { Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
@@ -22,7 +25,6 @@ import { assumedReading, Observer, withRecord } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import type { RecordChange } from '../store/ledger.ts';
 import { STATUSES } from '../store/partitions.ts';
-import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 /**
  * Takes the looks that `requeue` has asked for. Most read only the Application or its upstreams. A watch gets a whole
@@ -70,12 +72,25 @@ function needsWholeCheck(check: WatchCheck): boolean {
   const [before, after] = [currentEntry(stored), currentEntry(record)];
   const isUndone =
     where.kind === 'spec' && !!before && !setsVersion(assumedReading(check).versions, before.version);
-  return isUndone || stored.uid !== app.uid || before?.failure?.cause !== after?.failure?.cause;
+  // A template that has lost the version may mean that git has.
+  const hasLeft = !!before?.healthySince && check.live?.state === 'pending';
+  return isUndone || hasLeft || stored.uid !== app.uid || before?.failure?.cause !== after?.failure?.cause;
 }
 
-function hasStaleHealth({ status: { comparison } }: WatchCheck, now: number): boolean {
+function hasStaleHealth({ status: { comparison } }: Subject, now: number): boolean {
   const syncedAt = comparison?.operation?.finishedAt ?? 0;
   return !!comparison && comparison.reconciledAt < syncedAt && now - syncedAt > STALE_AFTER_MS;
+}
+
+function progressOf(check: WatchCheck): WatchChange {
+  const { stored, record, observation, trace } = check;
+  const status = rolloutStatusOfCheck(check);
+  const change: RecordChange = (fresh) => (observation ? observeRollout(fresh, observation) : fresh);
+  return {
+    events: recordEvents(status, stored, record),
+    ledger: stored === record ? undefined : ledgerChangeOf(check, change),
+    report: { status, trace },
+  };
 }
 
 /** Stores what has become of these rollouts. Gives the watches that need a whole check. */
@@ -89,26 +104,21 @@ async function followRollouts(
     context,
     watches.map(({ instance, subject }) => beginCheck(instance, subject, trace)),
   );
-  const checks = await Promise.all(loaded.map((check) => observeLive(observer, check)));
-  const needed = checks.map((check) => !!check.fault || needsWholeCheck(check));
-  const { hasNotices } = await commit(
-    context,
-    checks
-      .filter((_, index) => !needed[index])
-      .map((check) => {
-        const { stored, record, observation } = check;
-        const status = rolloutStatusOfCheck(check);
-        const change: RecordChange = (fresh) => (observation ? observeRollout(fresh, observation) : fresh);
-        return {
-          events: recordEvents(status, stored, record),
-          ledger: stored === record ? undefined : ledgerChangeOf(check, change),
-          report: { status, trace },
-        };
-      }),
+  const needed = new Set<string>();
+  const tasks = loaded.map((check) =>
+    observeLive(observer, check).catch((error: unknown) => withFault(check, error)),
   );
-  const stale = watches.filter((_, index) => hasStaleHealth(checks[index] as WatchCheck, trace.at));
-  await Promise.all([hasNotices && wakeChannels(context), refreshApplications(context, stale)]);
-  return loaded.filter((_, index) => needed[index]);
+  // As they come, so that a cluster which is down delays no other.
+  for await (const checks of batchAsCompleted(tasks, context.pace.checks)) {
+    for (const check of checks) if (check.fault || needsWholeCheck(check)) needed.add(check.id);
+    const { hasNotices } = await commit(context, checks.filter(({ id }) => !needed.has(id)).map(progressOf));
+    if (hasNotices) await wakeChannels(context);
+  }
+  await refreshApplications(
+    context,
+    watches.filter(({ subject }) => hasStaleHealth(subject, trace.at)),
+  );
+  return loaded.filter(({ id }) => needed.has(id));
 }
 
 /** Gives the watches that need a whole check. All others are requeued here. */

@@ -55,6 +55,7 @@ function rolloutOf(check: WatchCheck): RolloutProgress {
     ...(live ?? { ...NOT_READ, versions: status.running.map(formatVersion) }),
     failure: own,
     followed: followingOf(record, check, live?.state),
+    sync: status.syncRules,
   };
 }
 

@@ -2,7 +2,7 @@ import { kindOf } from '../../core/artifacts/index.ts';
 import { decide } from '../../core/decision/decide.ts';
 import { shutForWatch } from '../../core/gates/index.ts';
 import { holdsAt } from '../../core/ledger/holds.ts';
-import { placeOf } from '../../core/ledger/observe-target.ts';
+import { placeOf, versionsDeployed } from '../../core/ledger/observe-target.ts';
 import { automaticRollback, requestedRollback } from '../../core/ledger/rollback.ts';
 import { hasReachedTarget, isRollback, setsVersion } from '../../core/ledger/versions.ts';
 import { within } from '../../core/model/batches.ts';
@@ -12,12 +12,14 @@ import { decided, type Decision } from '../../core/model/decision.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { Access, Instance } from '../../core/model/ports/access.ts';
 import type { Catalog } from '../../core/model/ports/catalog.ts';
+import type { VersionRecord } from '../../core/model/record.ts';
 import type { Subject } from '../../core/model/subject.ts';
 import type { Upstream } from '../../core/model/upstream.ts';
 import { reasonOfWait } from '../../core/model/waits.ts';
 import { goesByTime } from '../../core/model/watch.ts';
-import { inTime, type Context } from '../context.ts';
+import { digestThatRan } from '../../core/promotion/digest.ts';
 import { artifactOf, wantedVersion, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
+import { inTime, type Context } from '../context.ts';
 import { requestApprovals } from './approvals.ts';
 import { Catalogs, type CatalogRequest } from './catalog/catalogs.ts';
 import { Upstreams } from './upstreams.ts';
@@ -40,8 +42,8 @@ export function catalogRequestOf(check: Pick<WatchCheck, 'app' | 'watch' | 'read
   return { app: check.app, artifact: artifactOf(check), pullSecret, pullSecretCluster };
 }
 
-function notInUse({ watch, inUse, reading }: WatchCheck): Decision | undefined {
-  if (inUse || reading?.named || watch.forceUpdate) return undefined;
+function notInUse({ watch, inUse, reading, observation }: WatchCheck): Decision | undefined {
+  if (inUse || observation?.inTemplates?.length || reading?.named || watch.forceUpdate) return undefined;
   const fix = 'Correct the name, or set force-update to "true".';
   return decided('not-in-use', `No pod runs ${watch.name}, and its target does not name it. ${fix}`);
 }
@@ -115,9 +117,10 @@ export class Evaluator {
     return this.#catalogs.missed(repository, tag);
   }
 
-  async #digestOf({ access }: Instance, subject: Subject, tag: string): Promise<string | undefined> {
-    return (await this.#catalogs.read(access, catalogRequestOf(subject), (catalog) => catalog.confirm(tag)))
-      .value;
+  async #digestOf({ access }: Instance, subject: Subject, entry: VersionRecord): Promise<string | undefined> {
+    return (
+      await this.#catalogs.read(access, catalogRequestOf(subject), (catalog) => digestThatRan(entry, catalog))
+    ).value;
   }
 
   #inputOf(check: WatchCheck): DecisionInput {
@@ -130,7 +133,7 @@ export class Evaluator {
       takesDigest: kindOf(watch).catalog.takesDigest,
       selection: { ...watch.selection, dependencyRange: reading?.dependencyRange },
       rollout: watch.rollout,
-      current: inTarget.length > 0 ? inTarget : status.running,
+      current: inTarget.length > 0 ? inTarget : observation ? versionsDeployed(observation) : status.running,
       readFrom: inTarget.length > 0 ? 'target' : 'pods',
       holds: holds.map(({ version, why, isFloor, reason }) => ({ version, why, isFloor, reason })),
       approvals: record.approvals?.filter(({ votes }) => votes.length > 0),

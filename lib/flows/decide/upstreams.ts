@@ -1,29 +1,39 @@
+import { versionsInFor } from '../../core/artifacts/index.ts';
 import { recordAmong } from '../../core/ledger/entries.ts';
+import { needsWorkloads } from '../../core/ledger/last-reading.ts';
+import { observeTarget } from '../../core/ledger/observe-target.ts';
+import { isCompared } from '../../core/ledger/rollout-facts.ts';
 import { deployedEntries } from '../../core/ledger/taken-back.ts';
-import { setsVersion } from '../../core/ledger/versions.ts';
+import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { once, remember } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
 import { Fault, faultMentioning } from '../../core/model/fault.ts';
 import type { Version } from '../../core/model/image.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import type { WatchRecord } from '../../core/model/record.ts';
+import type { VersionRecord, WatchRecord } from '../../core/model/record.ts';
 import type { Subject } from '../../core/model/subject.ts';
 import type { Upstream, UpstreamFacts } from '../../core/model/upstream.ts';
-import { observeUpstream, upstreamVersions } from '../../core/promotion/upstream.ts';
+import { isDigestInDoubt } from '../../core/promotion/digest.ts';
+import { observeUpstream, upstreamObservation, upstreamVersions } from '../../core/promotion/upstream.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
+import { recordIdOfSubject, type WatchCheck } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
+import { readWorkloads } from '../read/observe.ts';
 import { readLedger } from '../read/records.ts';
 import { upstreamSources, type UpstreamSource } from '../read/upstream-directory.ts';
 import { unreadUpstream, UpstreamResolver } from '../read/upstream-resolver.ts';
 import { changeRecords, type RecordChange } from '../store/ledger.ts';
 import { UPSTREAM_DIGESTS } from '../store/partitions.ts';
-import { recordIdOfSubject, type WatchCheck } from '../../core/watches/watch-check.ts';
 
 const DIGEST_LIFETIME_MS = 90 * DAY;
 
-/** Asks the registry what a tag points to, with the login of this watch. */
-export type DigestLookup = (instance: Instance, subject: Subject, tag: string) => Promise<string | undefined>;
+/** Asks the registry which image a version ran as, with the login of this watch. */
+export type DigestLookup = (
+  instance: Instance,
+  subject: Subject,
+  entry: VersionRecord,
+) => Promise<string | undefined>;
 
 /** What the upstreams of one batch say. Each is read and judged once. */
 export class Upstreams {
@@ -66,7 +76,21 @@ export class Upstreams {
   }
 
   async #factsOf(check: WatchCheck, current: readonly Version[], upstream: Upstream): Promise<UpstreamFacts> {
-    const record = await remember(this.#records, upstream.id, () => this.#observe(upstream));
+    const observe = (isAtStake: boolean): Promise<WatchRecord> =>
+      remember(this.#records, `${upstream.id} ${isAtStake}`, () =>
+        this.#observe(check.instance, upstream, isAtStake),
+      );
+    const known = await observe(false);
+    const { version, healthySince } = currentEntry(known) ?? {};
+    // Its pods have the last word on a version that could be promoted. A sweep leaves that to `write` once the soak is over.
+    const isSoaking =
+      this.#context.clock.now() < (healthySince ?? 0) + (check.watch.rollout.promotion?.soakMs ?? 0);
+    const isAtStake =
+      !!version &&
+      !!healthySince &&
+      !setsVersion(current, version) &&
+      (isSoaking || !this.#carried.has(upstream.id));
+    const record = isAtStake && upstream.subject.status.hasWorkloads ? await observe(true) : known;
     return {
       application: applicationOf(upstream),
       isCopySource: upstream.subject.watch.repository !== check.watch.repository,
@@ -92,7 +116,7 @@ export class Upstreams {
   }
 
   /** A watched upstream's record is its own checks' to change, so here it is only brought up to date in memory. */
-  async #observe(upstream: Upstream): Promise<WatchRecord> {
+  async #observe(own: Instance, upstream: Upstream, isAtStake: boolean): Promise<WatchRecord> {
     const id = recordIdOfSubject(upstream.subject);
     const entries = await (this.#carried.has(upstream.id)
       ? this.#carriedRecords()
@@ -104,7 +128,17 @@ export class Upstreams {
         `The record of its upstream ${keyOf(upstream.subject.app)} is damaged. Run "tagwire retry" on that.`,
       );
 
-    const observe: RecordChange = (record) => observeUpstream(record, upstream, now);
+    const base = upstreamObservation(stored, upstream, {
+      now,
+      versionsIn: versionsInFor(upstream.subject.watch, this.#context.naming),
+      inTemplates: stored.seen?.versions,
+    });
+    const [inStep, source] = [observeTarget(stored, base), this.#sourcesFor(own).get(upstream.instance)];
+    const entry = currentEntry(inStep);
+    const isNeeded =
+      isAtStake || needsWorkloads(inStep, upstream.subject, !!entry && isCompared(entry, base));
+    const seen = isNeeded && source ? await readWorkloads(source.instance, base) : base;
+    const observe: RecordChange = (record) => observeUpstream(record, upstream, seen);
     const observed = observe(stored);
     if (observed === stored) return stored;
     if (upstream.isWatched) this.outdated.push(upstream);
@@ -114,7 +148,7 @@ export class Upstreams {
     return changed?.after ?? observed;
   }
 
-  /** For a version that somebody else deployed, the digest is what its tag pointed to when it was first needed. */
+  /** The pods tell which image ran. Where they do not, it is what the tag pointed to when that was first needed. */
   async #missingDigests(
     check: WatchCheck,
     current: readonly Version[],
@@ -127,19 +161,23 @@ export class Upstreams {
     const entries = deployedEntries(record);
     const reached = entries.findIndex(({ version }) => setsVersion(current, version));
     const ahead = entries.slice(pinDigest ? Math.max(reached, 0) : reached + 1);
-    const lacking = ahead.filter(({ version, digest }) => !version.digest && !digest);
-    const found = lacking.map(async ({ id, version }) => {
-      const key = `${upstream.id} ${id}`;
+    const found = ahead.filter(isDigestInDoubt).map(async (entry) => {
+      const key = [upstream.id, entry.id, ...(entry.ranDigests ?? [])].join(' ');
       return [
-        id,
-        await remember(this.#digests, key, () => this.#firstDigest(check, upstream, key, version.tag ?? '')),
+        entry.id,
+        await remember(this.#digests, key, () => this.#firstDigest(check, upstream, key, entry)),
       ] as const;
     });
     return new Map(await Promise.all(found));
   }
 
   /** Empty if the tag was gone by then. */
-  async #firstDigest(check: WatchCheck, upstream: Upstream, key: string, tag: string): Promise<string> {
+  async #firstDigest(
+    check: WatchCheck,
+    upstream: Upstream,
+    key: string,
+    entry: VersionRecord,
+  ): Promise<string> {
     const { store, clock } = this.#context;
     const known = (await store.get(UPSTREAM_DIGESTS, [key])).get(key);
     if (known !== undefined) return known;
@@ -149,8 +187,8 @@ export class Upstreams {
       : undefined;
     const digest =
       (await (owner
-        ? this.#digestOf(owner, upstream.subject, tag)
-        : this.#digestOf(check.instance, check, tag))) ?? '';
+        ? this.#digestOf(owner, upstream.subject, entry)
+        : this.#digestOf(check.instance, check, entry))) ?? '';
     await store.put(UPSTREAM_DIGESTS, [{ key, value: digest, expiresAt: clock.now() + DIGEST_LIFETIME_MS }]);
     return digest;
   }

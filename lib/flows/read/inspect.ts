@@ -90,6 +90,7 @@ export async function inspect(
   if (settings instanceof Fault)
     return { watches: [], refused: [{ app, readAt, instanceId, alias: null, fault: settings }], updaters };
 
+  const windows = instance.workloads && (await instance.access.syncWindows(app));
   const inspection: Inspection = { watches: [], refused: [], warnings: settings.warnings, updaters };
   for (const entry of settings.images) {
     const { alias, kind, name, repository = name } = entry;
@@ -101,7 +102,12 @@ export async function inspect(
         origins: entry.origins,
         updaters: kindOf(entry).settings.isKnownToImageUpdater ? updaters : [],
       };
-      inspection.watches.push({ instance, application, ...subjectOf(tracked, instanceId, readAt), ...own });
+      inspection.watches.push({
+        instance,
+        application,
+        ...subjectOf(tracked, instanceId, readAt, windows),
+        ...own,
+      });
     } catch (error) {
       inspection.refused.push({
         app,

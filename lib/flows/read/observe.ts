@@ -1,22 +1,26 @@
+import { versionsInFor } from '../../core/artifacts/index.ts';
 import { recalledReading } from '../../core/edits/recall.ts';
 import { withRequests } from '../../core/ledger/approvals.ts';
 import { withGateSettings } from '../../core/ledger/gate-settings.ts';
+import { needsWorkloads } from '../../core/ledger/last-reading.ts';
+import { liveSeen, observeRollout } from '../../core/ledger/observe-rollout.ts';
+import { observeTarget, type Observation } from '../../core/ledger/observe-target.ts';
 import {
   isCompared,
-  judgeCurrent,
-  liveOf,
-  observeRollout,
-  statusSeen,
-} from '../../core/ledger/observe-rollout.ts';
-import { observeTarget, type Observation } from '../../core/ledger/observe-target.ts';
+  needsEarlierSyncs,
+  revisionsInDoubt,
+  withWorkloads,
+} from '../../core/ledger/rollout-facts.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
+import { within } from '../../core/model/batches.ts';
 import { remember } from '../../core/model/collections.ts';
-import type { WatchRecord } from '../../core/model/record.ts';
+import type { Instance } from '../../core/model/ports/access.ts';
+import type { VersionRecord, WatchRecord } from '../../core/model/record.ts';
 import type { Reading } from '../../core/model/target.ts';
+import type { WatchCheck } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
 import { gitLoginOf } from '../lanes.ts';
 import type { RecordChange } from '../store/ledger.ts';
-import type { WatchCheck } from '../../core/watches/watch-check.ts';
 
 /** What a flow read of a watch's target. */
 export interface TargetRead extends Pick<Observation, 'head' | 'onSideBranch'> {
@@ -42,17 +46,35 @@ export function observedChange({ observation, gates, requests }: WatchCheck, now
 
 export function withRecord<Check extends WatchCheck>(check: Check, record: WatchRecord): Check {
   const { observation } = check;
-  const live = observation && liveOf(judgeCurrent(record, observation), statusSeen(record, observation));
+  const live = observation && liveSeen(record, observation);
   return { ...check, record, live };
+}
+
+/** Adds the Application's workloads to an observation. After `patienceMs` they count as unreadable for now. */
+export async function readWorkloads(
+  { workloads }: Instance,
+  seen: Observation,
+  patienceMs = Infinity,
+): Promise<Observation> {
+  if (!workloads) return seen;
+  const { versionsIn } = seen;
+  const read = await within(
+    patienceMs,
+    workloads.read(seen.subject.app, (images) => !versionsIn || versionsIn(images).length > 0),
+  );
+  return withWorkloads(seen, read ?? { unreadable: 'its cluster is slow to answer', isPassing: true });
 }
 
 /** Lays reads over the records of one batch. It stores nothing. */
 export class Observer {
   readonly #context: Context;
+  readonly #patienceMs: number;
   readonly #ancestry = new Map<string, Promise<boolean>>();
 
-  constructor(context: Context) {
+  /** `patienceMs` is how long a destination may take, where others wait for it. */
+  constructor(context: Context, patienceMs = Infinity) {
     this.#context = context;
+    this.#patienceMs = patienceMs;
   }
 
   async observe<Check extends WatchCheck>(check: Check, read: TargetRead): Promise<Check> {
@@ -61,21 +83,42 @@ export class Observer {
     return withRecord(observed, observedChange(observed, observation.now)(check.stored));
   }
 
-  /** Asks git only if Argo CD is at a commit that is neither ours nor the head, and its pods prove nothing. */
+  /** Asks for the workloads, Argo CD's Events and git's history only where the Application leaves doubt. */
   async observationOf(check: WatchCheck, read: TargetRead): Promise<Observation> {
-    const observation = { ...read, subject: check, now: this.#context.clock.now() };
-    const entry = currentEntry(check.stored);
-    const { where, status } = check;
-    const [revision = '', commit] = [status.comparison?.revision, entry?.commit];
-    const isCommit = /^[\da-f]{40}$/.test(revision);
-    if (where.kind !== 'git' || !entry?.write || !commit || !isCommit) return observation;
-    if (revision === entry.write.revisionBefore || isCompared(entry, observation)) return observation;
-    const contains = async (): Promise<boolean> =>
-      this.#context.git.contains(where.url, await gitLoginOf(check, where.url), revision, commit);
-    // If git does not answer, the version stays pending until it does.
-    const revisionHasCommit = await remember(this.#ancestry, `${revision} ${commit}`, contains).catch(
-      () => false,
-    );
-    return { ...observation, revisionHasCommit };
+    const { instance, stored, status, app } = check;
+    const { clock, naming } = this.#context;
+    const base = {
+      ...read,
+      subject: check,
+      versionsIn: versionsInFor(check.watch, naming),
+      inTemplates: stored.seen?.versions,
+      now: clock.now(),
+    };
+    const record = observeTarget(stored, base);
+    const entry = currentEntry(record);
+    const failedSyncs =
+      entry && needsEarlierSyncs(entry, status) ? await instance.workloads?.failedSyncs(app) : undefined;
+    const seen = {
+      ...base,
+      failedSyncs,
+      revisionsWithCommit: entry && (await this.#withCommit(check, entry, { ...base, failedSyncs })),
+    };
+    return needsWorkloads(record, check, !!entry && isCompared(entry, seen))
+      ? readWorkloads(instance, seen, this.#patienceMs)
+      : seen;
+  }
+
+  /** If git does not answer, the version stays pending until it does. */
+  async #withCommit(check: WatchCheck, entry: VersionRecord, seen: Observation): Promise<string[]> {
+    const [{ where }, { write, commit }] = [check, entry];
+    if (where.kind !== 'git' || !write || !commit) return [];
+    const found = revisionsInDoubt(entry, seen).map(async (revision) => {
+      const contains = async (): Promise<boolean> =>
+        this.#context.git.contains(where.url, await gitLoginOf(check, where.url), revision, commit);
+      return (await remember(this.#ancestry, `${revision} ${commit}`, contains).catch(() => false))
+        ? [revision]
+        : [];
+    });
+    return (await Promise.all(found)).flat();
   }
 }

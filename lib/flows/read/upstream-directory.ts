@@ -34,6 +34,7 @@ export async function knownApplication(
       rolloutStatusOf(
         redactStatus(application, (text) => context.redactor.redact(text)),
         [],
+        instance.workloads && [],
       ),
     readAt,
     subjects,

@@ -1,18 +1,18 @@
 import { hasReachedTarget, transitionsBetween } from '../../core/ledger/versions.ts';
 import { higherPriorityTrace } from '../../core/model/check-messages.ts';
-import { groupBy, type NonEmpty } from '../../core/model/collections.ts';
+import { groupBy, unique, type NonEmpty } from '../../core/model/collections.ts';
 import { decided } from '../../core/model/decision.ts';
 import { Fault } from '../../core/model/fault.ts';
 import type { Pending } from '../../core/model/stored-work.ts';
-import { watchKey } from '../../core/model/watch-id.ts';
+import { applicationKey, watchKey } from '../../core/model/watch-id.ts';
 import { readWithSource } from '../../core/watches/locate.ts';
+import { withFault } from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { refreshAfterCommit } from '../commit/refresh.ts';
 import { reportOf, type Report } from '../commit/reports.ts';
 import { inTime } from '../context.ts';
 import { Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
-import { withFault } from '../../core/watches/watch-check.ts';
 import { checkOut } from './check-out.ts';
 import { awaitUnreadCoOwners, loadRelated } from './related.ts';
 import { Round } from './round.ts';
@@ -85,7 +85,10 @@ function recoveredWrites(update: Update): Report[] {
 
 export async function load(round: Round, pending: readonly Pending[]): Promise<Update[]> {
   const { context } = round;
-  const observer = new Observer(context);
+  const observer = new Observer(
+    context,
+    unique(pending.map(applicationKey)).length > 1 ? context.pace.slowRegistryMs : Infinity,
+  );
   const read = await Promise.all(
     [...groupBy(pending, watchKey).values()].map((entries) => readPending(round, entries)),
   );

@@ -1,13 +1,15 @@
-import { liveOf, statusSeen } from '../../core/ledger/observe-rollout.ts';
+import { liveOf } from '../../core/ledger/observe-rollout.ts';
+import { statusSeen } from '../../core/ledger/rollout-facts.ts';
 import { dropIntent, dropProposal, markProposed, markWritten } from '../../core/ledger/writes.ts';
-import { judgeRollout, runsVersion } from '../../core/live/judge.ts';
+import { judgeByPods } from '../../core/live/by-application.ts';
+import { runsVersion } from '../../core/live/versions.ts';
 import type { Live } from '../../core/model/live.ts';
 import type { UpdateDelivery } from '../../core/model/watch-status.ts';
+import { mergeAwaitedSince, withFault } from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { ledgerChangeOf, reportOf, type WatchChange } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import type { RecordChange } from '../store/ledger.ts';
-import { mergeAwaitedSince, withFault } from '../../core/watches/watch-check.ts';
 import { isUndecided, type Update, type WriteResult } from './update.ts';
 
 /** Step 5: records each write as it ends, through `commit`. */
@@ -17,11 +19,10 @@ function liveAfterWrite({ intent, observation, ...update }: Update): Live {
   const status = observation ? statusSeen(update.record, observation) : update.status;
   const isJudgedByPods = !!intent && !status.comparison && !runsVersion(status.running, intent.version);
   if (isJudgedByPods) {
-    const facts = { entry: intent, status, isCompared: false, deadlineMs: undefined, now: intent.at };
-    return liveOf(judgeRollout(facts), status);
+    return liveOf(judgeByPods({ entry: intent, status, now: intent.at }), status.running);
   }
-  if (!status.health) return liveOf({ state: 'unknown', detail: 'Argo CD has reported no health' }, status);
-  return liveOf({ state: 'pending', detail: 'Argo CD has not read this version yet' }, status);
+  const detail = status.health ? 'Argo CD has not read this version yet' : 'Argo CD has reported no health';
+  return liveOf({ state: status.health ? 'pending' : 'unknown', detail }, status.running);
 }
 
 function deliveryOf(result: WriteResult): UpdateDelivery | undefined {

@@ -107,6 +107,19 @@ const result = z.looseObject({
     versions: z.array(z.string()),
     since: z.optional(time),
     detail: z.string(),
+    workloads: z.optional(
+      z.array(
+        z.object({
+          kind: z.string(),
+          namespace: z.string(),
+          name: z.string(),
+          ready: z.number(),
+          desired: z.number(),
+          restarts: z.number(),
+          problem: z.nullable(z.string()),
+        }),
+      ),
+    ),
   }),
   waits: described(
     'Every gate that holds a waiting version. A pin or a pause names no version.',

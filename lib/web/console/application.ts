@@ -3,6 +3,7 @@ import type { NonEmpty } from '../../core/model/collections.ts';
 import { MINUTE } from '../../core/model/duration.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import type { JournalEvent, OrderName } from '../../core/model/journal.ts';
+import type { Live } from '../../core/model/live.ts';
 import { remedyOf } from '../../core/model/result.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';
 import { describeCandidates } from '../../core/status/describe.ts';
@@ -90,6 +91,14 @@ function explanation({ status, result }: WatchView): Html | false {
   return markup`<p>${sentence(message)} <code class="faint">${reason}</code>${link && markup` · ${link}`}</p>${outcome === 'failed' && markup`<p class="faint">${sentence(remedyOf(result))}</p>`}`;
 }
 
+function workloadTable({ workloads = [] }: Live): Html | false {
+  const rows = workloads.map(
+    ({ kind, namespace, name, ready, desired, restarts, problem }) =>
+      markup`<tr><td>${kind} ${namespace}/${name}</td><td>${ready} of ${desired} ready</td><td>${plural(restarts, 'restart')}</td><td>${problem && sentence(`It ${problem}`)}</td></tr>`,
+  );
+  return rows.length > 0 && markup`<table class="list" aria-label="Workloads"><tbody>${rows}</tbody></table>`;
+}
+
 function watchSection(
   watch: WatchView,
   events: readonly JournalEvent[],
@@ -102,7 +111,7 @@ function watchSection(
   const requests = openRequests(watch, now).map((request) => approvalRequest(watch, request, exchange, now));
   return markup`<section class="card watch"><h2>${alias ?? 'Settings'}${kindBadge(status.artifact)} ${image && markup`<a class="faint" href="${linkTo('', { image })}">${image}</a>`}</h2>
 <div class="line large">${runningCode(status)}${healthBadge(live)}${live.since !== undefined && markup`<span class="faint small">${lasting(live.since, now)}</span>`}</div>
-${next && markup`<p class="next">${badge(next.tone, next.words)}</p>`}${explanation(watch)}
+${next && markup`<p class="next">${badge(next.tone, next.words)}</p>`}${explanation(watch)}${workloadTable(live)}
 ${requests.map((request) => markup`<div class="request">${request}</div>`)}${watchButtons(watch, exchange.var.fleet.rights)}${rolloutSteps(watch, events, now)}
 <div class="columns"><div><h3>Why each version won or lost</h3>${candidateTable(watch, now)}</div>
 <div><h3>History</h3>${

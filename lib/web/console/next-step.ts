@@ -55,6 +55,8 @@ function troubleStep({ status, result: { outcome, reason } }: WatchView): NextSt
     return step('bad', markup`Cannot update: ${reasonInWords(reason).toLowerCase()}`);
   const written = versionInTarget(status);
   if (!isBroken(status) || !written) return undefined;
+  if (reason === 'sync-blocked')
+    return step('bad', markup`The rollback to ${versionCode(written)} cannot land`);
   return step(
     'bad',
     markup`${versionCode(written)} ${status.rollout.state === 'no-effect' ? 'is written, but does not run' : 'is not healthy'}`,

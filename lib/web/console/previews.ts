@@ -1,6 +1,7 @@
 import { approversOf } from '../../core/ledger/approvals.ts';
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import { currentEntry, hasReachedTarget } from '../../core/ledger/versions.ts';
+import { rollbackWarning } from '../../core/live/sync-blocker.ts';
 import { unique } from '../../core/model/collections.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
 import type { OrderName } from '../../core/model/journal.ts';
@@ -67,13 +68,15 @@ function reject(asked: Asked): Preview {
   };
 }
 
-function rollback({ watch: { record } }: Asked): Preview {
+function rollback({ watch: { record, status }, now }: Asked): Preview {
+  const warning = rollbackWarning(status, now);
   const [from, to] = [currentEntry(record)?.version, rollbackTarget(record)];
   if (!from || !to) throw noLongerApplies('No earlier healthy version is known. Pin a version instead.');
   return {
     question: `Roll back to ${nameOf(to)}?`,
     consequences: markup`<p class="line large"><span class="running">${versionCode(from)} → ${versionCode(to)}</span></p>
-<p>tagwire deploys ${versionCode(to)} at once, also during a pause or outside a window. ${versionCode(from)} is then held until somebody retries it. ${record.pin ? 'The pin moves along.' : 'A newer version is still taken.'}</p>`,
+${warning && markup`<p class="notice bad" role="alert">${sentence(warning)}</p>`}
+<p>tagwire ${warning ? 'writes' : 'deploys'} ${versionCode(to)} at once, also during a pause or outside a window. ${versionCode(from)} is then held until somebody retries it. ${record.pin ? 'The pin moves along.' : 'A newer version is still taken.'}</p>`,
     // With it, the order is refused if another version has come meanwhile.
     fields: hiddenFields({ version: formatVersion(from) }),
     confirm: 'Roll back',

@@ -1,6 +1,6 @@
 import { onlySource } from '../../edits/choose-source.ts';
 import { inspectSource, toolFor } from '../../edits/tools/index.ts';
-import { runningVersions } from '../../live/application-status.ts';
+import { runningVersions } from '../../live/versions.ts';
 import { invalidSettings } from '../../model/fault.ts';
 import { isImageName, repositoryOf } from '../../model/image.ts';
 import type { Watch } from '../../model/watch.ts';
@@ -47,6 +47,7 @@ export const imageKind: ArtifactKind = {
   },
   running: {
     shown: imageShown,
+    versionsIn: runningVersions,
     unwatched: ({ images }, repository, naming) => ({ running: runningVersions(images, repository, naming) }),
   },
   editor: {

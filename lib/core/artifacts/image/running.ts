@@ -1,6 +1,6 @@
 import { sourceRefsOf } from '../../edits/sources.ts';
 import type { Tracked } from '../../edits/tracked.ts';
-import { runningVersions } from '../../live/application-status.ts';
+import { runningVersions } from '../../live/versions.ts';
 import type { Application } from '../../model/application.ts';
 import { chartNameIn, chartOfSource, chartPath } from '../../model/chart.ts';
 import { invalidSettings } from '../../model/fault.ts';

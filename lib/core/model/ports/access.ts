@@ -1,6 +1,8 @@
 import type { ApplicationSummary } from '../application.ts';
 import type { Fault } from '../fault.ts';
+import type { ProjectWindow, SyncOperation } from '../live.ts';
 import type { GitWriteBack } from '../watch.ts';
+import type { WorkloadsRead } from '../workload.ts';
 import type { ArgoCd } from './argocd.ts';
 import type { ChartLogin } from './charts.ts';
 import type { BranchPolicy, GitLogin } from './git.ts';
@@ -51,8 +53,18 @@ export interface Access {
   ): Promise<Fault | undefined>;
   /** One value that an annotation refers to, such as a cosign key. */
   secretValue(app: ApplicationSummary, reference: string): Promise<string>;
+  /** Those of its project, and of the global projects that apply. */
+  syncWindows(app: ApplicationSummary): Promise<ProjectWindow[]>;
   /** The destination, for people: its name, server and how it is logged in to. Never fails. */
   describeDestination(app: ApplicationSummary): Promise<string>;
+}
+
+/** What Applications deploy, for one batch. Equal requests are made once. */
+export interface WorkloadReader {
+  /** With the pods of the workloads whose images are wanted. Fails only with `out-of-time`. */
+  read(app: ApplicationSummary, isWanted: (images: string[]) => boolean): Promise<WorkloadsRead>;
+  /** From Argo CD's Events. None if those cannot be read. */
+  failedSyncs(app: ApplicationSummary): Promise<SyncOperation[]>;
 }
 
 export interface Instance {
@@ -62,4 +74,6 @@ export interface Instance {
   legacy: boolean;
   argocd: ArgoCd;
   access: Access;
+  /** Absent for a `directory`. */
+  workloads?: WorkloadReader;
 }

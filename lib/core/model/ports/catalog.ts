@@ -20,6 +20,8 @@ export interface Catalog {
   /** The registry's push time where it has one, else when we first saw the digest. */
   availableSince(tag: string, digest: string): Promise<number>;
   signatures(digest: string): Promise<Signature[]>;
+  /** The digests of an index's images. */
+  partsOf?(digest: string): Promise<string[]>;
   /** Only a chart can be. */
   isDeprecated?(tag: string): Promise<boolean>;
 }

@@ -49,6 +49,8 @@ export interface Repository {
   /** Undefined if the manifest is gone. */
   describe(digest: string): Promise<ImageMetadata | undefined>;
   signatures(digest: string): Promise<Signature[]>;
+  /** The digests of an index's images. None for any other manifest. */
+  partsOf(digest: string): Promise<string[]>;
 }
 
 export interface Registries {

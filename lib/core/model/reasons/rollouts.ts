@@ -12,6 +12,7 @@ export const ROLLOUT_REASONS = {
   'rollout-failed': failed('Push a fixed version, or run `tagwire rollback`.'),
   'rollout-stuck': failed('Find out why its pods are not ready, or run `tagwire rollback`.'),
   'no-effect': failed('Set the Helm paths or the target to where the manifests take the image from.'),
+  'sync-blocked': failed('Run the command in the message, so that Argo CD syncs the rollback.'),
   // These stand only in the journal and in notifications.
   approved: unchanged('Nothing to do: the version goes once enough people agree and the other gates allow.'),
   deployed: unchanged('Nothing to do: the version runs and is healthy.'),
@@ -31,4 +32,4 @@ export const ROLLOUT_REASONS = {
 };
 
 export const isRolloutFailure = (reason: string): boolean =>
-  ['rollout-failed', 'rollout-stuck', 'no-effect'].includes(reason);
+  ['rollout-failed', 'rollout-stuck', 'no-effect', 'sync-blocked'].includes(reason);

@@ -100,6 +100,8 @@ export function openCatalog(
     digest: async (tag) => (await digests.get([tag])).get(tag),
     signatures: (digest) => remember(signatures, digest, () => remote.signatures(digest)),
 
+    partsOf: (digest) => remote.partsOf(digest),
+
     async confirm(tag) {
       const fresh = head(tag);
       // An outage says nothing about the tag, but a refusal to serve it does.

@@ -50,6 +50,7 @@ it.each([
     [],
     undefined,
   ],
+  ['the higher one, after a pin to a lower one', ['1.1.0 healthy', '1.0.1 healthy'], [], '1.1.0'],
   ['nothing, if there is no earlier version', ['1 healthy theirs'], [], undefined],
 ])('a rollback goes to %s', (_, steps, held, tag) => {
   expect(rollbackTarget(recordOf(steps, held))?.tag).toBe(tag);

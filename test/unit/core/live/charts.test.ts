@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { runningCharts } from '../../../../lib/core/artifacts/chart/running.ts';
-import { statusSeen } from '../../../../lib/core/ledger/observe-rollout.ts';
+import { statusSeen } from '../../../../lib/core/ledger/rollout-facts.ts';
 import { formatVersion } from '../../../../lib/core/model/image.ts';
 import { D1 } from '../../../support/edits.ts';
 

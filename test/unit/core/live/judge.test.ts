@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { judgeCurrent } from '../../../../lib/core/ledger/observe-rollout.ts';
+import { judgeCurrent } from '../../../../lib/core/ledger/rollout-facts.ts';
 import { rolloutStatusOf } from '../../../../lib/core/live/application-status.ts';
 
 const T0 = Date.parse('2027-01-04T09:00:00Z');
@@ -50,10 +50,11 @@ function judge({
   };
   const running = pods.map((tag) => ({ tag }));
   const subject = {
+    app: { namespace: 'argocd', name: 'shop' },
     readAt: T0 + now * 1000,
     watch: { rollout: { deadlineMs } },
     where: { kind: git ? 'git' : 'spec' },
-    status: rolloutStatusOf({ spec, status } as any, running, git ? { url: URL } : {}),
+    status: rolloutStatusOf({ spec, status } as any, running, undefined, git ? { url: URL } : {}),
   };
   const written = {
     version: { tag: '1.1.0' },
@@ -93,7 +94,11 @@ describe('the live state of a version', () => {
       { git: true, ...compared('Synced', '1.1.0', 'later') },
     ],
     ['healthy', 'it scales after having been healthy', { entry: WAS_HEALTHY, ...health('Progressing', 50) }],
-    ['healthy', 'a render fails long after it came up', { entry: WAS_HEALTHY, ...error('helm failed', 40) }],
+    [
+      'healthy',
+      'a render fails long after it came up',
+      { entry: WAS_HEALTHY, ...error('`helm template` failed', 40) },
+    ],
     ['pending', 'Argo CD has not compared the patch', { ...AS_BEFORE, ...compared('Synced', '1.0.0') }],
     [
       'pending',
@@ -170,13 +175,22 @@ describe('the live state of a version', () => {
         entry: { compared: true, failure: { cause: 'sync', at: T0 + 2000 } },
       },
     ],
-    ['failed', 'it cannot be rendered', { ...AS_BEFORE, ...compared('Unknown'), ...error('helm failed') }],
+    [
+      'failed',
+      'it cannot be rendered',
+      { ...AS_BEFORE, ...compared('Unknown'), ...error('`helm template` failed') },
+    ],
     ['failed', 'it is Progressing past its deadline', { ...health('Progressing', 2), deadlineMs: 30_000 }],
     ['no-effect', 'our commit changed no manifest', { git: true, ...AS_BEFORE }],
     [
       'no-effect',
       'a commit that descends from ours changed none',
-      { git: true, ...AS_BEFORE, ...compared('Synced', '1.1.0', 'later'), seen: { revisionHasCommit: true } },
+      {
+        git: true,
+        ...AS_BEFORE,
+        ...compared('Synced', '1.1.0', 'later'),
+        seen: { revisionsWithCommit: ['later'] },
+      },
     ],
     ['unknown', 'it is scaled to zero', { pods: [] }],
     [
@@ -197,6 +211,18 @@ describe('the live state of a version', () => {
     ],
   ])('is %s when %s', (state, _, facts) => {
     expect(judge(facts).state).toBe(state);
+  });
+
+  it.each([
+    ['Failed to hydrate revision abc: `helm template .` failed exit status 1', 'failed'],
+    ['Failed to hydrate revision abc: failed to commit: failed to push: remote rejected', 'pending'],
+  ])('takes this word of the hydrator: %s', (message, state) => {
+    const sourceHydrator = { currentOperation: { phase: 'Failed', message, startedAt: at(1) } };
+    const spec = { sourceHydrator: { drySource: source('1.0.0') } };
+    expect(judge({ git: true, ...AS_BEFORE, spec, sourceHydrator })).toMatchObject({
+      state,
+      detail: expect.stringContaining(message),
+    });
   });
 
   it('takes the revision of the source that is written, among several', () => {

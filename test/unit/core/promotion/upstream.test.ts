@@ -51,7 +51,8 @@ describe("what an upstream's record tells", () => {
       'asked',
       'written',
     ],
-    ['the one that the tag had then', { digest: 'seen' }, 'asked', 'seen'],
+    ['the one that the tag had then', { digest: 'seen' }, undefined, 'seen'],
+    ['the one that its pods had instead', { digest: 'seen' }, 'ran', 'ran'],
     ['the one that the registry gave later', {}, 'asked', 'asked'],
     ['none if the registry gave none', {}, '', undefined],
   ])('a digest is %s', (_, fields, asked, digest) => {
@@ -112,7 +113,7 @@ describe('the version of an upstream whose target is in git', () => {
     ],
   ])('is %s', (_, versions, running, isWatched, expected) => {
     const upstream = { id: 'staging', instance: 'main', subject: subjectOn(running), isWatched };
-    const entry = currentEntry(observeUpstream(recordOf(versions, { uid: 'one' }), upstream, 600));
+    const entry = currentEntry(observeUpstream(recordOf(versions, { uid: 'one' }), upstream, { now: 600 }));
     expect(entry && formatVersion(entry.version)).toBe(expected);
   });
 });
