@@ -27,7 +27,9 @@ export interface CommonOptions {
 }
 
 const THROUGH_A_SERVER = new Set(
-  'status audit explain wait sweep retry rollback pin unpin pause resume approve reject'.split(' '),
+  'status audit explain wait sweep retry rollback pin unpin pause resume approve reject withdraw block unblock forget adopt export doctor'.split(
+    ' ',
+  ),
 );
 
 /** A command with the common options, and examples in its help. */

@@ -6,6 +6,7 @@ import { OneShot } from '../lib/runtime/local/one-shot.ts';
 import { createServices } from '../lib/runtime/services.ts';
 import { findApplication } from './application-name.ts';
 import { openFleetSession, type CommonOptions } from './options.ts';
+import { openOwnStore } from './own-store.ts';
 import { exitCodeOf, resultLines, tally, withRemedy } from './results.ts';
 import { orderOnServer } from './server/commands.ts';
 import { openServer } from './server/open.ts';
@@ -39,11 +40,12 @@ export async function sweepCommand(options: SweepOptions): Promise<number> {
     throw new UsageError('A dry run reads the cluster and the registries from here. Leave out --server.');
   const server = options.dryRun ? undefined : openServer(options);
   if (server) return orderOnServer(server, 'sweep', { name: options.app }, options);
-  const { config, platform, openStore, stateFolder } = openFleetSession(options);
+  const session = openFleetSession(options);
+  const { config, platform, stateFolder } = session;
   const dryRun = config.dryRun || !!options.dryRun;
   const run = new OneShot(
     createServices({ ...config, dryRun }, platform),
-    (await openStore(dryRun ? 'read' : 'write')).store,
+    (await (dryRun ? session.openStore('read') : openOwnStore(session, options))).store,
     platform.clock,
     progress,
   );

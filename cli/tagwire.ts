@@ -3,9 +3,10 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import manifest from '../package.json' with { type: 'json' };
 import { MINUTE, parseDuration } from '../lib/core/model/duration.ts';
 import { asFault, UsageError } from '../lib/core/model/fault.ts';
-import { ActionRefused } from '../lib/flows/actions/action.ts';
+import { OrderRefused, OrderUnqueued } from '../lib/core/model/order.ts';
 import { ENVIRONMENT } from '../lib/runtime/platform.ts';
 import { addActionCommands } from './actions/commands.ts';
+import type { ActionOptions } from './actions/request.ts';
 import type { AuditOptions } from './audit/command.ts';
 import type { ClustersOptions } from './clusters.ts';
 import type { InitOptions } from './init/command.ts';
@@ -154,6 +155,21 @@ command(program, 'wait <image:tag>', 'wait until a version runs and is healthy; 
 
 addActionCommands(program, exitWith);
 
+command(program, 'export', 'print all that the store holds as JSON lines, while tagwire runs', [
+  'export --stack tagwire-dev > tagwire.jsonl',
+]).action(async (options: CommonOptions) =>
+  exitWith(await (await import('./backup.ts')).exportCommand(options)),
+);
+
+command(program, 'import <file>', 'put an export into a store of any kind', [
+  'import tagwire.jsonl --stack tagwire-dev',
+  'import tagwire.jsonl --state /data',
+])
+  .option('--reason <text>', 'why, for the journal')
+  .action(async (file: string, options: ActionOptions) =>
+    exitWith(await (await import('./backup.ts')).importCommand(file, options)),
+  );
+
 command(program, 'clusters', 'list the known clusters, and whether each answers', [
   'clusters',
   'clusters --sync',
@@ -166,10 +182,13 @@ command(program, 'clusters', 'list the known clusters, and whether each answers'
 function exitCodeAfter(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_USAGE;
   progress('');
-  const { message } = error instanceof UsageError || error instanceof ActionRefused ? error : asFault(error);
+  const { message } =
+    error instanceof UsageError || error instanceof OrderRefused || error instanceof OrderUnqueued
+      ? error
+      : asFault(error);
   const trace = ENVIRONMENT.TAGWIRE_LOG_LEVEL === 'debug' && error instanceof Error ? `${error.stack}\n` : '';
   process.stderr.write(`error: ${printable(message)}\n${trace}`);
-  if (error instanceof ActionRefused) return error.kind === 'no-longer-applies' ? EXIT_FAILED : EXIT_USAGE;
+  if (error instanceof OrderRefused) return error.kind === 'no-longer-applies' ? EXIT_FAILED : EXIT_USAGE;
   return error instanceof UsageError ? EXIT_USAGE : EXIT_FAILED;
 }
 

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
-import type { ActionName, ActionRequest } from '../../lib/flows/actions/act.ts';
+import { formatVersion } from '../../lib/core/model/image.ts';
+import type { OrderName } from '../../lib/core/model/journal.ts';
+import type { OrderRequest } from '../../lib/core/model/order.ts';
 import { command } from '../options.ts';
 import type { ActionOptions, TypedAction } from './request.ts';
 
 /** Reads `[ALIAS=]VERSION`. */
-function aliasAndVersion(text: string): Pick<ActionRequest, 'alias' | 'version'> {
+function aliasAndVersion(text: string): Pick<OrderRequest, 'alias' | 'version'> {
   const at = text.indexOf('=');
   return at < 0 ? { version: text } : { alias: text.slice(0, at).trim(), version: text.slice(at + 1) };
 }
@@ -12,32 +14,46 @@ function aliasAndVersion(text: string): Pick<ActionRequest, 'alias' | 'version'>
 /** The commands by which a person overrules the policy. */
 export function addActionCommands(program: Command, exitWith: (code: number) => void): void {
   const action = (usage: string, summary: string, examples: string[]): Command =>
-    command(program, usage, summary, examples).option('--reason <text>', 'why, for the journal');
-  const run = async (name: ActionName, typed: TypedAction, options: ActionOptions): Promise<void> =>
+    command(program, usage, summary, examples)
+      .option('--reason <text>', 'why, for the journal')
+      .option('--dry-run', 'only tell what the order would do');
+  const onApplication = (usage: string, summary: string, examples: string[]): Command =>
+    action(usage, summary, examples).option(
+      '--seen <value>',
+      'from a result or a dry run: refuse if things have changed since',
+    );
+  const run = async (name: OrderName, typed: TypedAction, options: ActionOptions): Promise<void> =>
     exitWith(await (await import('./command.ts')).actionCommand(name, typed, options));
 
-  action('rollback <[ns/]name> [alias]', 'go back to the last healthy version, and hold this one', [
+  onApplication('rollback <[ns/]name> [alias]', 'go back to the last healthy version, and hold this one', [
     'rollback shop --reason "checkout fails" --stack tagwire-dev',
-  ]).action((name: string, alias: string | undefined, options: ActionOptions) =>
-    run('rollback', { name, alias }, options),
-  );
+  ])
+    .option('--from <version>', 'only while this is the current version')
+    .action((name: string, alias: string | undefined, options: ActionOptions) =>
+      run('rollback', { name, alias, version: options.from }, options),
+    );
 
-  action(
-    'pin <[ns/]name> <[alias=]version>',
-    'deploy a version, past every gate but cosign-key, and stay on it',
-    ['pin shop 1.4.2 --reason hotfix', 'pin team-a/shop api=1.4.2'],
-  ).action((name: string, version: string, options: ActionOptions) =>
-    run('pin', { name, ...aliasAndVersion(version) }, options),
-  );
+  onApplication('pin <[ns/]name> <[alias=]version>', 'deploy a version, past the policy, and stay on it', [
+    'pin shop 1.4.2 --reason hotfix --until-newer',
+    'pin team-a/shop api=1.4.2',
+  ])
+    .option('--until-newer', 'end the pin once a later build passes every gate')
+    .option('--override', 'go past the approvals that the version needs')
+    .action((name: string, version: string, options: ActionOptions) =>
+      run('pin', { name, ...aliasAndVersion(version) }, options),
+    );
 
-  action('unpin <[ns/]name> [alias]', 'follow the policy again', ['unpin shop']).action(
+  onApplication('unpin <[ns/]name> [alias]', 'follow the policy again', ['unpin shop']).action(
     (name: string, alias: string | undefined, options: ActionOptions) =>
       run('unpin', { name, alias }, options),
   );
 
   const summaries = { pause: 'stop updates, with no annotation', resume: 'end a pause' };
   for (const verb of ['pause', 'resume'] as const) {
-    action(`${verb} [[ns/]name]`, summaries[verb], [`${verb} shop --reason "load test"`, `${verb} --all`])
+    onApplication(`${verb} [[ns/]name]`, summaries[verb], [
+      `${verb} shop --reason "load test"`,
+      `${verb} --all`,
+    ])
       .option('--all', 'every Application')
       .action((name: string | undefined, options: ActionOptions) => run(verb, { name }, options));
   }
@@ -47,7 +63,7 @@ export function addActionCommands(program: Command, exitWith: (code: number) => 
     reject: 'refuse such an update, and hold its version',
   };
   for (const verb of ['approve', 'reject'] as const) {
-    action(`${verb} <[ns/]name> <[alias=]version>`, answers[verb], [
+    onApplication(`${verb} <[ns/]name> <[alias=]version>`, answers[verb], [
       `${verb} shop 2.0.0 --stack tagwire-dev`,
       `${verb} team-a/shop api=2.0.0`,
     ]).action((name: string, version: string, options: ActionOptions) =>
@@ -55,7 +71,36 @@ export function addActionCommands(program: Command, exitWith: (code: number) => 
     );
   }
 
-  action('retry <[ns/]name>', 'lift a hold left by a revert or a rollback', [
+  onApplication(
+    'withdraw <[ns/]name> [alias]',
+    'take back a rollback that is not deployed yet, or your approval',
+    ['withdraw shop'],
+  ).action((name: string, alias: string | undefined, options: ActionOptions) =>
+    run('withdraw', { name, alias }, options),
+  );
+
+  const blocking = {
+    block: 'take a version out of every Application, and keep it out',
+    unblock: 'end a block',
+  };
+  for (const verb of ['block', 'unblock'] as const) {
+    action(`${verb} <image:tag>`, blocking[verb], [
+      `${verb} registry.example.com/acme/shop:1.4.0 --reason INC-42`,
+    ]).action(async (written: string, options: ActionOptions) => {
+      const { name: image, ...version } = (await import('../image-argument.ts')).imageOf(written);
+      return run(verb, { image, version: formatVersion(version) }, options);
+    });
+  }
+
+  action('forget <[ns/]name>', 'end the orders of a watch or an Application that is gone', [
+    'forget team-a/old-shop',
+  ]).action((name: string, options: ActionOptions) => run('forget', { name }, options));
+
+  action('adopt', 'accept a store that was lost as it is now, and go on', [
+    'adopt --reason "new volume, no export"',
+  ]).action((options: ActionOptions) => run('adopt', {}, options));
+
+  onApplication('retry <[ns/]name>', 'lift a hold left by a revert or a rollback', [
     'retry team-a/shop --stack tagwire-dev',
   ]).action(async (name: string, options: ActionOptions) =>
     exitWith(await (await import('./retry.ts')).retryCommand(name, options)),

@@ -1,17 +1,23 @@
 import { userInfo } from 'node:os';
-import type { ActionRequest } from '../../lib/flows/actions/act.ts';
-import type { ActionChange } from '../../lib/flows/actions/action.ts';
-import { checkMessagesFor } from '../../lib/core/model/check-messages.ts';
+import type { OrderName } from '../../lib/core/model/journal.ts';
+import type { OrderRequest } from '../../lib/core/model/order.ts';
+import { EVERYTHING } from '../../lib/core/model/watch-id.ts';
 import { ENVIRONMENT } from '../../lib/runtime/platform.ts';
 import type { CommonOptions } from '../options.ts';
+import { print, printable, printJson } from '../terminal.ts';
 
 export interface ActionOptions extends CommonOptions {
   reason?: string;
   all?: boolean;
+  dryRun?: boolean;
+  seen?: string;
+  override?: boolean;
+  untilNewer?: boolean;
+  from?: string;
 }
 
 /** An action's arguments. Without a name it is for every Application. */
-export interface TypedAction extends Pick<ActionRequest, 'alias' | 'version'> {
+export interface TypedAction extends Pick<OrderRequest, 'alias' | 'image' | 'version'> {
   name?: string;
 }
 
@@ -24,20 +30,41 @@ function loginName(): string {
   }
 }
 
-export const whoAndWhy = ({ reason }: ActionOptions): Pick<ActionRequest, 'actor' | 'note'> => ({
+export const whoAndWhy = ({ reason }: ActionOptions): Pick<OrderRequest, 'actor' | 'note'> => ({
   actor: ENVIRONMENT.TAGWIRE_ACTOR?.trim() || loginName(),
   note: reason,
 });
 
-/** Has the stack check what an action changed. */
-export async function askStack(stack: string, changes: readonly ActionChange[], at: number): Promise<void> {
-  const queues = await (await import('../../lib/runtime/aws/stack.ts')).openStackQueues(stack);
-  await queues.check(
-    checkMessagesFor(
-      changes.map(({ watch }) => watch),
-      at,
-    ),
-  );
+export function requestOf(
+  { name: _name, ...typed }: TypedAction,
+  application: string | undefined,
+  options: ActionOptions,
+): OrderRequest {
+  const { instance, seen, override, untilNewer } = options;
+  return {
+    ...typed,
+    application: application ?? EVERYTHING,
+    instance,
+    seen,
+    override,
+    untilNewer,
+    ...whoAndWhy(options),
+  };
 }
 
-export const STACK_IS_LOOKING = 'The stack is looking at it now.';
+export function printPreview(
+  action: OrderName,
+  { message, effects = [] }: { message: string; effects?: string[] },
+  seen: string | undefined,
+  json?: boolean,
+): number {
+  if (json) printJson({ action, changed: false, message, effects, seen, results: [] });
+  else
+    print(
+      'A dry run: nothing is stored. The order would be answered like this.',
+      '',
+      ...[...message.split('\n'), ...effects].map(printable),
+      ...(seen ? ['', `To give it only while nothing has changed, add --seen ${seen}`] : []),
+    );
+  return 0;
+}

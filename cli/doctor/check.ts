@@ -4,7 +4,7 @@ import { REASONS } from '../../lib/core/model/reasons/index.ts';
 /** What was tried, and how it went. A warning is for what tagwire can work without. */
 export interface Check {
   instance?: string;
-  area: 'secret' | 'instance' | 'rbac' | 'application' | 'cluster' | 'registry' | 'git';
+  area: 'secret' | 'instance' | 'rbac' | 'application' | 'cluster' | 'registry' | 'git' | 'store';
   subject: string;
   status: 'ok' | 'warning' | 'failed';
   message: string;

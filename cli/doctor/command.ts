@@ -6,6 +6,7 @@ import { diagnose } from './doctor.ts';
 import { withLegacyWebhooks } from '../../lib/runtime/webhook-route.ts';
 import { openSession, type CommonOptions } from '../options.ts';
 import { indent, paint, print, printable, printJson, progress, table } from '../terminal.ts';
+import { checkStore } from './orders.ts';
 
 const STYLES = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
 // More successes of one kind than this are counted, not listed.
@@ -54,7 +55,8 @@ function show(checks: readonly Check[], severalInstances: boolean): void {
 export async function doctorCommand(options: CommonOptions): Promise<number> {
   const { config, platform } = openSession(options);
   progress('Trying every system');
-  const checks = await diagnose(config, platform, referencesOf(withLegacyWebhooks(config, platform.env)));
+  const secrets = referencesOf(withLegacyWebhooks(config, platform.env));
+  const checks = (await Promise.all([diagnose(config, platform, secrets), checkStore(options)])).flat();
   progress('');
   if (options.json) printJson({ checks });
   else show(checks, config.argocd.length > 1);

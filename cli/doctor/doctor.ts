@@ -14,6 +14,7 @@ import { checkBranches } from './branches.ts';
 import { failure, type Check } from './check.ts';
 import { checkClusters } from './clusters.ts';
 import { checkDefaultLogins, checkLogins } from './logins.ts';
+import { checkOverrideFiles } from './orders.ts';
 import { checkOwners } from './owners.ts';
 import { checkRbac } from './rbac.ts';
 import { checkSecrets, type SecretUse } from './secrets.ts';
@@ -72,6 +73,7 @@ async function checkInstance(context: Context, instance: OpenInstance): Promise<
     checkLogins(context, access, found.subjects),
     checkBranches(context, instance, found.subjects),
     checkOwners(context, instance, found.subjects),
+    checkOverrideFiles(context, instance, found.subjects),
   ]);
   return [
     checkOfSurvey(name, found),

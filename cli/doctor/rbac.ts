@@ -1,3 +1,4 @@
+import { MARK_CONFIG_MAP } from '../../lib/adapters/argocd/marks.ts';
 import { APP_PROJECTS, APPLICATIONS, EVENTS, IMAGE_UPDATERS } from '../../lib/adapters/argocd/resources.ts';
 import type { Address, ResourceKind } from '../../lib/adapters/clusters/client.ts';
 import type { Home } from '../../lib/adapters/clusters/home.ts';
@@ -63,6 +64,12 @@ async function rightsFor(
       kind: CONFIG_MAPS,
       addresses: configMaps,
       optional: "Argo CD's settings there are ignored",
+    },
+    {
+      verbs: ['get', 'create', 'patch'],
+      kind: CONFIG_MAPS,
+      addresses: [{ namespace, name: MARK_CONFIG_MAP }],
+      optional: 'a lost store would not be noticed',
     },
     ...(legacy && (await client.serves(IMAGE_UPDATERS)) ? forUpdaters : []),
     ...(register

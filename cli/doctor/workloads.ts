@@ -5,6 +5,7 @@ import type { KubernetesAccess } from '../../lib/adapters/credentials/tenancy.ts
 import { WORKLOAD_RULES } from '../../lib/core/live/workloads/index.ts';
 import type { ApplicationSummary } from '../../lib/core/model/application.ts';
 import { groupBy, unique } from '../../lib/core/model/collections.ts';
+import { asFault } from '../../lib/core/model/fault.ts';
 import { failure, type Check } from './check.ts';
 
 // Beyond these, the first few namespaces of a cluster stand for the others.
@@ -61,8 +62,8 @@ export async function checkWorkloads(
           },
         ];
       } catch (error) {
-        const failed = failure(topic, error, 'warning');
-        return [{ ...failed, message: `${failed.message} ${loss}` }];
+        // A cluster that does not answer has a check of its own too.
+        return asFault(error).retryable ? [] : [failure(topic, error, 'warning')];
       }
     },
   );

@@ -7,16 +7,22 @@ import type { HttpRequest } from '../../lib/core/model/ports/http.ts';
 import type { Platform } from '../../lib/core/model/ports/platform.ts';
 import type { RecordedResult, Signals } from '../../lib/core/model/result.ts';
 import { searchOf } from '../../lib/core/model/web.ts';
+import type { StandingOrders } from '../../lib/core/orders/orphans.ts';
 import { failuresFirst, type AuditEvent } from '../../lib/core/status/result.ts';
 import type { WatchLook } from '../../lib/core/status/wait.ts';
-import type { OrderAnswer, StoredExplanation } from '../../lib/web/api/schemas.ts';
+import type { OrderAnswer } from '../../lib/web/api/orders.ts';
+import type { StoredExplanation } from '../../lib/web/api/schemas.ts';
+import { isApplicationNamed } from '../../lib/web/filter.ts';
 import { pickApplication } from '../application-name.ts';
 
 const PAGE_LIMIT = '200';
-const ADDED_ROUTES = ['/api/audit', '/api/wait'];
+const ADDED_ROUTES = ['/api/audit', '/api/wait', '/api/export', '/api/orders'];
 
 type Query = Partial<
-  Record<'application' | 'image' | 'version' | 'lookup' | 'instance' | 'since' | 'limit' | 'cursor', string>
+  Record<
+    'application' | 'image' | 'version' | 'lookup' | 'instance' | 'since' | 'q' | 'limit' | 'cursor',
+    string
+  >
 >;
 
 export interface StandingsPage {
@@ -62,6 +68,32 @@ export class ServerClient {
 
   audit(query: Query): Promise<{ events: AuditEvent[]; next?: string }> {
     return this.#get('audit', { ...query, limit: PAGE_LIMIT });
+  }
+
+  /** An earlier release has none. */
+  async standingOrders(): Promise<StandingOrders> {
+    return this.#get<StandingOrders>('orders', {}).catch(async (error: unknown) => {
+      if (await this.#describes('orders')) throw error;
+      return { blocks: [], orphans: [] };
+    });
+  }
+
+  /** `namespace/name` of an Application that may have nothing left but orders. */
+  async orphanNamed(name: string, instance: string | undefined): Promise<string | undefined> {
+    const orphans = (await this.standingOrders()).orphans.filter((one) =>
+      isApplicationNamed(one.application, name),
+    );
+    const argocd = unique(orphans.map((one) => one.instance)).map((one) => ({
+      name: one,
+      namespace: 'argocd',
+    }));
+    return (
+      orphans.length > 0 ? pickApplication(orphans, name, { argocd }) : await this.watchesOf(name, instance)
+    )[0]?.application;
+  }
+
+  exportPage(cursor: string | undefined): Promise<{ lines: object[]; next?: string }> {
+    return this.#get('export', { cursor });
   }
 
   /** Gives the id of the lookup, for `standings`. */

@@ -1,9 +1,10 @@
 import { groupBy } from '../../lib/core/model/collections.ts';
 import type { OrderName } from '../../lib/core/model/journal.ts';
 import { formatTime } from '../../lib/core/model/words.ts';
-import { EVERY_VERSION } from '../../lib/flows/actions/retry.ts';
+import type { StandingOrders } from '../../lib/core/orders/orphans.ts';
+import { EVERY_VERSION } from '../../lib/core/orders/retry.ts';
 import type { StoredExplanation } from '../../lib/web/api/schemas.ts';
-import type { ActionOptions, TypedAction } from '../actions/request.ts';
+import { printPreview, type ActionOptions, type TypedAction } from '../actions/request.ts';
 import { candidateLines } from '../candidates.ts';
 import type { CommonOptions } from '../options.ts';
 import { exitCodeOf, movement } from '../results.ts';
@@ -18,26 +19,40 @@ export async function statusOnServer(
   server: ServerClient,
   name: string | undefined,
   { instance }: CommonOptions,
-): Promise<StatusPage> {
+): Promise<StatusPage & StandingOrders> {
   const [watch] = name === undefined ? [] : await server.watchesOf(name, instance);
-  return server.status({ application: watch?.application, instance });
+  const [status, orders] = await Promise.all([
+    server.status({ application: watch?.application, instance }),
+    server.standingOrders(),
+  ]);
+  return { ...status, ...orders };
 }
 
 export async function orderOnServer(
   server: ServerClient,
   action: OrderName,
-  { name, alias, version }: TypedAction,
-  { instance, reason, json }: ActionOptions,
+  { name, ...typed }: TypedAction,
+  { instance, reason, json, dryRun, untilNewer, override, seen: given }: ActionOptions,
 ): Promise<number> {
-  const [watch] = name === undefined ? [] : await server.watchesOf(name, instance);
-  const { changed, message } = await server.order(action, watch?.application, {
-    alias,
-    version,
+  const watches = name === undefined || action === 'forget' ? [] : await server.watchesOf(name, instance);
+  const application =
+    name && action === 'forget' ? await server.orphanNamed(name, instance) : watches[0]?.application;
+  const [watch, other] = watches.filter(({ alias }) => alias === (typed.alias ?? alias));
+  // Nothing that has happened meanwhile makes a pause or a check wrong.
+  const seen = given ?? (other || action === 'pause' || action === 'sweep' ? undefined : watch?.seen);
+  const answer = await server.order(action, application, {
+    ...typed,
     reason,
     instance,
+    untilNewer,
+    override,
+    seen,
+    dryRun,
   });
+  if (dryRun) return printPreview(action, answer, seen, json);
+  const { changed, message } = answer;
   if (json) printJson({ action, changed, message, results: [] });
-  else print(printable(message), ...(changed ? [SERVER_IS_LOOKING] : []));
+  else print(...message.split('\n').map(printable), ...(changed ? [SERVER_IS_LOOKING] : []));
   return 0;
 }
 

@@ -1,13 +1,12 @@
 import { signalBefore, WRAP_UP_MS } from '../../lib/core/model/cancellation.ts';
-import { parseChartUrl, parseChartVersion } from '../../lib/core/model/chart.ts';
 import { MINUTE, SECOND } from '../../lib/core/model/duration.ts';
-import { Fault, UsageError } from '../../lib/core/model/fault.ts';
-import { formatImage, isImageName, parseImage, type ImageReference } from '../../lib/core/model/image.ts';
+import { Fault } from '../../lib/core/model/fault.ts';
+import { formatImage } from '../../lib/core/model/image.ts';
 import type { Result } from '../../lib/core/model/result.ts';
 import { formatDuration } from '../../lib/core/model/words.ts';
-import { splitImage } from '../../lib/core/settings/image-list.ts';
 import { judgeWait, overallWait, type WaitedWatch } from '../../lib/core/status/wait.ts';
 import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
+import { imageOf } from '../image-argument.ts';
 import { namer } from '../results.ts';
 import { openServer } from '../server/open.ts';
 import { paint, print, printable, printJson } from '../terminal.ts';
@@ -43,17 +42,6 @@ const failed = (message: string, watches: WaitedWatch[] = []): Ending => ({
   message,
   watches,
 });
-
-function imageOf(written: string): ImageReference {
-  const image = parseImage(written.trim());
-  if (image?.tag ?? image?.digest) return image;
-  const { image: name, constraint = '' } = splitImage(written.trim());
-  const version = parseChartVersion(constraint);
-  if (version && (parseChartUrl(name) ?? isImageName(name))) return { name, ...version };
-  throw new UsageError(
-    `"${written}" is not an image with a version, like registry.example.com/acme/shop:1.4.0.`,
-  );
-}
 
 const lineOf = (nameOf: (result: Result) => string, { result, state, why }: WaitedWatch): string =>
   `${paint(STYLES[state], state)} ${nameOf(result)}${printable(`${result.alias ? ` (${result.alias})` : ''}: ${why}`)}`;

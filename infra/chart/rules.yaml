@@ -11,6 +11,7 @@ argocd:
     resources: [configmaps]
     resourceNames: [argocd-cm, argocd-cmd-params-cm, argocd-ssh-known-hosts-cm, argocd-tls-certs-cm]
     verbs: [get]
+  - { apiGroups: [''], resources: [configmaps], resourceNames: [tagwire-mark], verbs: [get, create, patch] }
 application-sets:
   - { apiGroups: [argoproj.io], resources: [applicationsets], verbs: [get, patch] }
 discover:

@@ -47,6 +47,11 @@ rules:
       - argocd-ssh-known-hosts-cm
       - argocd-tls-certs-cm
     verbs: [get]
+  # The mark by which tagwire notices a lost store.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [tagwire-mark]
+    verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -117,6 +117,11 @@ export function alarms(config: Config): Resources {
       'A version was put on hold. Push a newer one, or run "tagwire retry".',
       ownMetric(METRICS.hold.cloudWatch),
     ),
+    alarm(
+      'StateLost',
+      'The store is not the one that the stack had, so nothing is written. Run "tagwire import" or "tagwire adopt".',
+      ownMetric(METRICS.stateLost.cloudWatch),
+    ),
     ...sweepAlarms(config.sweep.interval),
   ]);
 }

@@ -2,7 +2,7 @@ import { partitionKeysOf } from '../../lib/adapters/store/dynamodb-items.ts';
 import { letsAnyoneAct } from '../../lib/config/access.ts';
 import type { Config } from '../../lib/config/schema.ts';
 import { unique } from '../../lib/core/model/collections.ts';
-import { journalPart, LEDGER, PAUSES, tagsSeenIn } from '../../lib/flows/store/partitions.ts';
+import { journalPart, LEDGER, ORDERS, PAUSES, tagsSeenIn } from '../../lib/flows/store/partitions.ts';
 import type { FunctionName } from '../functions.ts';
 import { CLUSTER_USERS, NOTIFIERS, referencesOf, targetOf, WORKERS } from './references.ts';
 import { arn, attribute, generatedId } from './template.ts';
@@ -40,7 +40,7 @@ const USE_STORE = allow([...STORE_READS, ...STORE_WRITES], [attribute('Store')])
 const WORK = [...send('ChecksQueue', 'WritesQueue', 'DeadChecksQueue'), ...USE_STORE];
 
 // What an action changes. A retry also discards damaged first-seen times.
-const ACTION_PARTITIONS = [LEDGER, PAUSES, journalPart('*'), tagsSeenIn('*')];
+const ACTION_PARTITIONS = [LEDGER, PAUSES, ORDERS, journalPart('*'), tagsSeenIn('*')];
 const TAKE_ACTIONS = allow(STORE_WRITES, [attribute('Store')], {
   'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ACTION_PARTITIONS.flatMap(partitionKeysOf) },
 });

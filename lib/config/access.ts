@@ -3,7 +3,7 @@ import { nearest } from '../core/model/words.ts';
 import { globs } from './allow.ts';
 import { httpUrl, oneOf, oneOrMore, secretReference, section, text } from './fields.ts';
 
-export const PERMISSIONS = ['view', 'operate', 'approve'] as const;
+export const PERMISSIONS = ['view', 'operate', 'approve', 'override'] as const;
 
 export type Permission = (typeof PERMISSIONS)[number];
 

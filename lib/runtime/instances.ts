@@ -4,6 +4,7 @@ import { directoryBackend, ManifestFolder } from '../adapters/argocd/directory.t
 import { kubernetesProjects } from '../adapters/argocd/kubernetes-projects.ts';
 import { kubernetesWorkloads } from '../adapters/argocd/kubernetes-workloads.ts';
 import { kubernetesArgoCd } from '../adapters/argocd/kubernetes.ts';
+import { kubernetesMarks } from '../adapters/argocd/marks.ts';
 import { restBackend } from '../adapters/argocd/rest.ts';
 import { withWorkloadReader, type Outages } from '../adapters/argocd/workloads.ts';
 import { createClouds } from '../adapters/cloud/clouds.ts';
@@ -23,8 +24,8 @@ import { HOUR } from '../core/model/duration.ts';
 import type { Instance } from '../core/model/ports/access.ts';
 import type { Platform } from '../core/model/ports/platform.ts';
 
-// These go at once: an Application, the AppProjects, the ImageUpdater resources and Argo CD's ConfigMap of namespaces.
-const FIRST_REQUESTS = 4;
+// These go at once: an Application, the AppProjects, the ImageUpdater resources, Argo CD's ConfigMap of namespaces and the marks.
+const FIRST_REQUESTS = 5;
 
 export interface OpenInstance extends Instance {
   /** Absent for `api` and `directory`. */
@@ -82,8 +83,10 @@ function throughKubernetes(
       signal,
     ),
   );
+  const argocd = kubernetesArgoCd(settings, home, platform);
   return {
-    argocd: kubernetesArgoCd(settings, home, platform),
+    argocd,
+    marks: kubernetesMarks(settings, home, argocd, platform.log),
     projects: kubernetesProjects(home, destinations),
     kubernetes: { home, destinations },
   };
@@ -121,7 +124,7 @@ export function createInstances(config: Config, platform: Platform): Instances {
     open: (signal) =>
       backends.map(({ settings, openBackend, outages }) => {
         const { name, namespace, legacy, writable } = settings;
-        const { argocd, projects, kubernetes, workloads } = openBackend(signal);
+        const { argocd, projects, kubernetes, workloads, marks } = openBackend(signal);
         const access = openAccess({ name, namespace, writable, projects, kubernetes }, dependencies, signal);
         const backend = kubernetes ? kubernetesWorkloads(kubernetes, access) : workloads;
         return {
@@ -130,6 +133,7 @@ export function createInstances(config: Config, platform: Platform): Instances {
           legacy,
           argocd,
           kubernetes,
+          marks,
           access,
           ...(backend && withWorkloadReader(argocd, backend, outages, platform)),
         };

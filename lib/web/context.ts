@@ -4,7 +4,7 @@ import type { Store } from '../core/model/ports/store.ts';
 import type { WebRequest } from '../core/model/web.ts';
 import type { Context } from '../flows/context.ts';
 import type { StatusCache } from '../flows/store/statuses.ts';
-import type { Caller } from './access/rights.ts';
+import type { Caller } from './access/caller.ts';
 import type { VisibleFleet } from './visible-fleet.ts';
 
 /** The store as it is read. Orders go to the context's own. */

@@ -1,36 +1,41 @@
 import { letsAnyoneAct, type Permission } from '../config/access.ts';
-import { messageOf } from '../core/model/fault.ts';
+import type { NonEmpty } from '../core/model/collections.ts';
 import type { OrderName } from '../core/model/journal.ts';
+import { badInput, OrderRefused, OrderUnqueued, type OrderRequest } from '../core/model/order.ts';
 import { EVERYTHING } from '../core/model/watch-id.ts';
 import type { WatchStatus } from '../core/model/watch-status.ts';
-import {
-  act,
-  attributionOf,
-  recordRefusal,
-  type ActionName,
-  type ActionRequest,
-} from '../flows/actions/act.ts';
-import { ActionRefused, type ActionOutcome } from '../flows/actions/action.ts';
+import { standInsFor } from '../core/orders/orphans.ts';
+import { attributionOf } from '../core/orders/request.ts';
+import type { OrderOutcome } from '../core/orders/rule.ts';
+import { act, recordRefusal } from '../flows/actions/act.ts';
+import { previewOrder, type OrderPreview } from '../flows/actions/preview.ts';
 import { askForSweep } from '../flows/actions/sweep.ts';
-import { checkMessagesFor } from '../core/model/check-messages.ts';
-import type { Caller } from './access/rights.ts';
+import type { Caller } from './access/caller.ts';
 import type { Exchange } from './context.ts';
 import { RequestRefused } from './refusal.ts';
 
-/** The one way from the API and the console to the actions: it asks the grants, stores the order and queues a check. */
+/** The one way from the API and the console to the orders: it asks the grants, and answers a refusal in HTTP's terms. */
 
-/** Those that may be given for every Application at once. */
-export const FLEET_ORDERS = ['pause', 'resume', 'sweep'] as const;
-
-export type OrderInput = Omit<ActionRequest, 'actor'>;
+export type OrderInput = Omit<OrderRequest, 'actor' | 'rights'>;
 
 const STATUS_OF_REFUSAL = { 'bad-input': 400, 'unknown-application': 404, 'no-longer-applies': 409 } as const;
 
-export const permissionFor = (name: OrderName): Permission =>
-  name === 'approve' || name === 'reject' ? 'approve' : 'operate';
+const PERMISSIONS_FOR: Partial<Record<OrderName, NonEmpty<Permission>>> = {
+  approve: ['approve'],
+  reject: ['approve'],
+  withdraw: ['operate', 'approve'],
+};
 
-export function notGranted({ actor }: Caller, name: OrderName, what: string): RequestRefused {
-  const advice = `Ask whoever runs tagwire for an entry in access.grants that can "${permissionFor(name)}" there.`;
+/** Any one of them is enough. */
+const permissionsFor = (name: OrderName): NonEmpty<Permission> => PERMISSIONS_FOR[name] ?? ['operate'];
+
+function notGranted(
+  { actor }: Caller,
+  name: OrderName,
+  what: string,
+  permission = permissionsFor(name)[0],
+): RequestRefused {
+  const advice = `Ask whoever runs tagwire for an entry in access.grants that can "${permission}" there.`;
   return new RequestRefused(403, `${actor} may not ${name} ${what}. ${advice}`);
 }
 
@@ -41,31 +46,59 @@ async function permittedStatuses(
   { application, instance }: OrderInput,
 ): Promise<readonly WatchStatus[]> {
   const { rights } = fleet;
-  const isPermitted = (status: WatchStatus): boolean => rights.may(permissionFor(name), status);
+  const isPermitted = (status: WatchStatus): boolean =>
+    permissionsFor(name).some((permission) => rights.may(permission, status));
   if (application !== EVERYTHING) {
-    const statuses = await fleet.application(application, instance);
+    const orphaned = name === 'forget' ? standInsFor(await fleet.orphans(), application) : [];
+    const statuses = orphaned.length > 0 ? orphaned : await fleet.application(application, instance);
     if (statuses.some(isPermitted)) return statuses.filter(isPermitted);
     throw notGranted(caller, name, application);
   }
   if (rights.mayEverywhere('operate')) return fleet.statuses;
-  // A team's sweep takes the team's Applications.
-  const own = name === 'sweep' ? fleet.statuses.filter(isPermitted) : [];
+  // These take the team's Applications.
+  const own = ['sweep', 'block', 'unblock'].includes(name) ? fleet.statuses.filter(isPermitted) : [];
   if (own.length > 0) return own;
   throw notGranted(caller, name, 'every Application');
+}
+
+/** The request with all that the grants say of its caller. */
+function requestOf(
+  {
+    var: {
+      caller,
+      fleet: { rights },
+    },
+  }: Exchange,
+  name: OrderName,
+  input: OrderInput,
+  statuses: readonly WatchStatus[],
+): OrderRequest {
+  const may = (permission: Permission): boolean => statuses.every((status) => rights.may(permission, status));
+  const override = name === 'pin' && may('override');
+  if (input.override && !override) throw notGranted(caller, name, 'past the approvals', 'override');
+  return {
+    ...input,
+    override,
+    actor: caller.actor,
+    rights: {
+      subjects: rights.subjects,
+      mayOperate: may('operate'),
+      applications: rights.patternsFor('operate'),
+    },
+  };
 }
 
 async function sweepOrder(
   { env: { context }, var: { caller, fleet } }: Exchange,
   input: OrderInput,
   statuses: readonly WatchStatus[],
-): Promise<ActionOutcome> {
+): Promise<OrderOutcome> {
   const { application, instance, alias, version, note } = input;
-  if (alias !== undefined || version !== undefined)
-    throw new ActionRefused('bad-input', '"sweep" takes no alias and no version.');
+  if (alias !== undefined || version !== undefined) throw badInput('"sweep" takes no alias and no version.');
   const isWhole = application === EVERYTHING && !instance && fleet.rights.mayEverywhere('operate');
   const targets = statuses.filter((status) => status.instance === (instance ?? status.instance));
   if (!isWhole && targets.length === 0)
-    throw new ActionRefused('unknown-application', `No Application of the instance "${instance}" is known.`);
+    throw new OrderRefused('unknown-application', `No Application of the instance "${instance}" is known.`);
   const by = attributionOf({ actor: caller.actor, note }, context.clock.now());
   return {
     changed: true,
@@ -74,52 +107,52 @@ async function sweepOrder(
   };
 }
 
-async function storeAndQueue(
-  { env: { context }, var: { caller } }: Exchange,
-  name: ActionName,
-  input: OrderInput,
-  statuses: readonly WatchStatus[],
-): Promise<ActionOutcome> {
-  const outcome = await act(context, name, { ...input, actor: caller.actor }, statuses);
-  const checks = checkMessagesFor(
-    outcome.changes.map(({ watch }) => watch),
-    context.clock.now(),
-  );
-  await context.queues.check(checks).catch((error: unknown) => {
-    context.log.error(`Cannot queue the check after an action: ${messageOf(error)}`);
-    throw new RequestRefused(
-      503,
-      'The order is stored, but its check could not be queued. The next sweep carries it out.',
-    );
-  });
-  return outcome;
+function asHttp(error: unknown): never {
+  if (error instanceof OrderUnqueued) throw new RequestRefused(503, error.message);
+  throw error instanceof OrderRefused
+    ? new RequestRefused(STATUS_OF_REFUSAL[error.kind], error.message)
+    : error;
 }
 
 export async function giveOrder(
   exchange: Exchange,
   name: OrderName,
   input: OrderInput,
-): Promise<ActionOutcome> {
-  const {
-    env: { context },
-    var: { caller, fleet },
-  } = exchange;
+): Promise<OrderOutcome> {
+  const [{ context }, { caller, fleet }] = [exchange.env, exchange.var];
   try {
     const statuses = await permittedStatuses(exchange, name, input);
-    return await (name === 'sweep'
-      ? sweepOrder(exchange, input, statuses)
-      : storeAndQueue(exchange, name, input, statuses));
+    if (name === 'sweep') return await sweepOrder(exchange, input, statuses).catch(asHttp);
+    return await act(context, name, requestOf(exchange, name, input, statuses), statuses);
   } catch (error) {
-    const refusal =
-      error instanceof ActionRefused
-        ? new RequestRefused(STATUS_OF_REFUSAL[error.kind], error.message)
-        : error;
-    // Where nobody may act, the function has no right to write.
-    if (refusal instanceof RequestRefused && refusal.status !== 503 && letsAnyoneAct(context.config.access)) {
-      const isHidden = refusal.status === 404 && input.application !== EVERYTHING;
-      const { message } = isHidden ? notGranted(caller, name, input.application) : refusal;
+    // `act` enters its own refusals in the journal. Where nobody may act, the function has no right to write.
+    if (error instanceof RequestRefused && letsAnyoneAct(context.config.access)) {
+      const isHidden = error.status === 404 && input.application !== EVERYTHING;
+      const { message } = isHidden ? notGranted(caller, name, input.application) : error;
       await recordRefusal(context, name, { ...input, actor: caller.actor }, fleet.unfiltered, message);
     }
-    throw refusal;
+    return asHttp(error);
   }
 }
+
+/** What `giveOrder` would do. It stores nothing. */
+export async function previewFor(
+  exchange: Exchange,
+  name: OrderName,
+  input: OrderInput,
+): Promise<OrderPreview> {
+  const statuses = await permittedStatuses(exchange, name, input);
+  if (name === 'sweep')
+    return {
+      changed: true,
+      message: 'The registries are asked now, and what the rules allow is deployed.',
+      changes: [],
+      effects: [],
+    };
+  const request = requestOf(exchange, name, input, statuses);
+  return previewOrder(exchange.env.context, name, request, statuses, exchange.var.fleet.viewer).catch(asHttp);
+}
+
+/** Fails unless the caller may give the order. */
+export const assertMayOrder = (exchange: Exchange, name: OrderName, input: OrderInput): Promise<unknown> =>
+  permittedStatuses(exchange, name, input);

@@ -1,13 +1,18 @@
+import { Rights } from '../config/rights.ts';
 import { pauseAmong, recordAmong } from '../core/ledger/entries.ts';
 import type { Pause } from '../core/model/attribution.ts';
+import { blocksOn, type Block } from '../core/model/block.ts';
 import { groupBy, remember, unique, type NonEmpty } from '../core/model/collections.ts';
 import { EMPTY_RECORD, type WatchRecord } from '../core/model/record.ts';
 import type { RecordedResult, Signals, SweepRecord } from '../core/model/result.ts';
 import { applicationKey, pauseKey, watchKey } from '../core/model/watch-id.ts';
 import { recordIdOfStatus, type Viewer, type WatchStatus } from '../core/model/watch-status.ts';
+import type { Orphan } from '../core/orders/orphans.ts';
+import { seenOf } from '../core/orders/seen.ts';
 import { recordedResultOf } from '../core/status/result.ts';
 import type { VersionLookup } from '../core/status/version-standing.ts';
 import { visibleEvidence, visibleTo } from '../core/status/visible.ts';
+import { exportPage, type ExportCursor } from '../flows/backup/export.ts';
 import type { StoreContext } from '../flows/context.ts';
 import {
   applicationsInJournal,
@@ -17,11 +22,12 @@ import {
   type JournalPage,
   type JournalQuery,
 } from '../flows/queries/journal.ts';
-import { listStatuses, readSignals } from '../flows/queries/status.ts';
+import { findOrphans, listStatuses, readSignals } from '../flows/queries/status.ts';
+import { readFleetOrders } from '../flows/store/orders.ts';
 import { LEDGER, lookupsFor, PAUSES } from '../flows/store/partitions.ts';
-import { Rights, type Caller } from './access/rights.ts';
+import type { Caller } from './access/caller.ts';
 import { isApplicationNamed } from './filter.ts';
-import { unknownApplication } from './refusal.ts';
+import { RequestRefused, unknownApplication } from './refusal.ts';
 
 /** All that is stored of one watch, as far as the caller may see it. */
 export interface WatchView {
@@ -29,6 +35,8 @@ export interface WatchView {
   result: RecordedResult;
   record: WatchRecord;
   pause?: Pause;
+  /** Stands for this record and pause, which may be newer than the status. */
+  seen: string;
 }
 
 // What is derived from the cache's array, or from one of its statuses, is kept for as long as that is.
@@ -105,8 +113,35 @@ export class VisibleFleet {
         result: recordedResultOf(status, this.viewer),
         record: { ...record, approvals },
         pause,
+        seen: seenOf(status, record, pause),
       };
     });
+  }
+
+  async orphans(): Promise<Orphan[]> {
+    return (await findOrphans(this.#context.store, '', this.unfiltered)).filter((orphan) =>
+      this.viewer.mayView(orphan),
+    );
+  }
+
+  /** Those that cover a watch which the caller may view. */
+  async blocks(): Promise<Block[]> {
+    const { blocks } = await readFleetOrders(this.#context.store);
+    if (this.viewer.seesAll) return blocks;
+    const covers = (block: Block): boolean =>
+      this.statuses.some(
+        (status) => status.artifact?.repository === block.repository && blocksOn([block], status).length > 0,
+      );
+    return blocks.filter(covers).map((block) => ({ ...block, applications: undefined }));
+  }
+
+  /** Only for a caller who may view everything. */
+  exportPage(cursor: ExportCursor | undefined): ReturnType<typeof exportPage> {
+    if (this.viewer.seesAll) return exportPage(this.#context, this.statuses, cursor);
+    throw new RequestRefused(
+      403,
+      'An export has every Application. Ask for an entry in access.grants that can "view" them all.',
+    );
   }
 
   history(statuses: readonly WatchStatus[]): Promise<RecordedResult[]> {

@@ -95,7 +95,7 @@ describe.concurrent('a bad version, on the running Argo CD,', () => {
     await app.becomes('Progressing');
     const { message } = await eventually(async () => {
       const result = await tagwire.check(app);
-      return result.reason === 'rollout-failed' && result;
+      return result.reason === 'rollout-stuck' && result;
     });
     expect(message).toContain(`the StatefulSet ${app.name}/db has pods that keep crashing`);
   });

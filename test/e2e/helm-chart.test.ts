@@ -28,15 +28,16 @@ async function render(values = {}) {
 }
 
 describe.skipIf(lacks('helm'))('the Helm chart', () => {
-  const HOME = ['applications argocd', 'argocd argocd'];
+  const HOME = ['applications argocd', 'argocd argocd', 'workloads *'];
 
   it.each([
     ['no configuration', {}, HOME],
     [
       'a configuration as text',
       { config: '# Ours\nargocd:\n  namespace: cd\n' },
-      ['applications cd', 'argocd cd'],
+      ['applications cd', 'argocd cd', 'workloads *'],
     ],
+    ['no workloads', { rbac: { workloads: false } }, HOME.slice(0, 2)],
     ['another cluster', { config: { argocd: [{ eks: { name: 'production' } }] } }, []],
     [
       'namespaces by name and by pattern',

@@ -215,7 +215,7 @@ describe.skipIf(lacks('kube-apiserver', 'etcd', 'docker-registry', 'gitea', 'git
       });
 
       it('passes a sound set-up with the shipped RBAC, and changes nothing', async () => {
-        for (const name of ['argocd-cluster', 'any-namespace']) await applyRbac(hub, name);
+        for (const name of ['argocd-cluster', 'any-namespace', 'workloads']) await applyRbac(hub, name);
         const state = async () => [
           await repository.head(),
           await repository.branches(),

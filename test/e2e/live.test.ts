@@ -56,7 +56,7 @@ describe.concurrent('following an update on the running Argo CD, with no sweep',
     await app.deploys('shop:1.0.0');
     const [{ message }] = await argo.repository.commits();
     expect(message).toMatch(
-      /^build: roll back \S+-shop\n\n1\.1\.1 failed: the Application is Degraded\. It goes back to 1\.0\.0/,
+      /^build: roll back \S+-shop\n\n1\.1\.1 failed: the Deployment .*\. It goes back to 1\.0\.0/,
     );
     expect((await tagwire.cli.json('sweep')).results).toMatchObject([{ reason: 'reverted', to: '1.1.1' }]);
     expect(await (await fetch(`${tagwire.server.url}/metrics`)).text()).toContain(
@@ -141,7 +141,7 @@ describe.concurrent('following an update on the running Argo CD, with no sweep',
     const tagwire = await serving(argo);
     await argo.push('shop:1.1.0');
     expect(await tagwire.until(app, hasReason('no-effect'))).toMatchObject({
-      message: expect.stringContaining('the pods run 1.0.0'),
+      message: expect.stringMatching(/still the Deployment \S+ has 1\.0\.0/),
       live: { state: 'no-effect', versions: ['1.0.0'] },
     });
   });

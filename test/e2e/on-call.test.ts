@@ -95,12 +95,12 @@ describe.concurrent('wait, on a machine with an empty store', () => {
     await argo.tagwire().serve();
     await argo.push('shop:1.1.0');
     const waiting = argo.tagwire().start('wait', argo.image('shop:1.1.0'));
-    await eventually(() => waiting.output.stderr.includes('Progressing'), 'wait to see the rollout');
+    await eventually(() => waiting.output.stderr.includes('Deployment'), 'wait to see the rollout');
 
     await argo.crash('shop:1.1.0');
     await eventually(() => waiting.child.exitCode !== null, 'wait to end');
     expect(waiting.child.exitCode).toBe(1);
-    expect(waiting.output.stdout).toMatch(/Degraded|replaced by 1.0.0/);
+    expect(waiting.output.stdout).toMatch(/progress deadline|replaced by 1.0.0/);
     await app.deploys('shop:1.0.0');
   });
 });

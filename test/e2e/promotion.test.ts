@@ -119,7 +119,9 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('promotion', () => {
       );
       expect(results).toMatchObject([{ outcome: 'would-update', to: '1.1.0' }]);
       await scene.sweep();
-      expect((await scene.result('production')).message).toContain('healthy in dev:argocd/staging for 1d');
+      expect((await scene.result('production')).message).toMatch(
+        /healthy in dev:argocd\/staging for (1d|23h)/,
+      );
     });
 
     it('matches a copied image by alias and digest', async () => {

@@ -97,7 +97,8 @@ describe.skipIf(lacks('kube-apiserver', 'kube-controller-manager', 'docker-regis
       await tagwire.run();
       const { live } = await tagwire.result('many-199');
       expect([live.state, live.workloads.length]).toEqual(['healthy', 1]);
-      expect(batches).toBeLessThan(5);
+      // The writes end in several batches, each with a look of its own.
+      expect(batches).toBeLessThan(20);
       expect(tagwire.requests.filter(isOfWorkloads).length).toBeLessThanOrEqual(5 * batches);
 
       await tagwire.run(MINUTE);

@@ -2,7 +2,6 @@ import { createLocalStore } from '../../lib/adapters/store/local.ts';
 import { createMemoryStore } from '../../lib/adapters/store/memory.ts';
 import { StateFolder } from '../../lib/adapters/store/state-folder.ts';
 import { MINUTE } from '../../lib/core/model/duration.ts';
-import { checkMessagesFor } from '../../lib/core/model/check-messages.ts';
 import { startGateway } from './gateway.ts';
 import { tempFolder } from './processes.ts';
 import { startStandIn } from './stand-in.ts';
@@ -56,6 +55,16 @@ export async function sceneOn(
   const image = (short: string) => `registry.test/${id}/${short}`;
   const publish = (short: string, build?) =>
     registry.push(`${id}/${short.split(':')[0]}`, short.split(':')[1], build);
+  /** Gives an order on everything, unless `request` names an Application, and runs the checks that follow. */
+  function order(action, request = {}) {
+    const context = tagwire.begin();
+    const check = (messages) => context.queues.check(messages).then(() => tagwire.run());
+    return giveOrderTo({ ...context, queues: { check } }, action, {
+      application: '*',
+      actor: 'ada',
+      ...request,
+    });
+  }
   const notices = () => receiver.requests.flatMap(({ body }) => JSON.parse(body.toString()).events);
 
   return {
@@ -83,22 +92,9 @@ export async function sceneOn(
     behave: (short: string, health: string) => fleet.healthOf.set(image(short), health),
     version: (name: string) => fleet.versions(name).join(' '),
     /** What a person does, and the check that follows it. */
-    async act(action, name: string, version?: string, actor = 'ada', alias?: string) {
-      const outcome = await giveOrderTo(tagwire.begin(), action, {
-        application: `argocd/${name}`,
-        version,
-        actor,
-        alias,
-      });
-      await tagwire.begin().queues.check(
-        checkMessagesFor(
-          outcome.changes.map(({ watch }) => watch),
-          clock.now(),
-        ),
-      );
-      await tagwire.run();
-      return outcome.message;
-    },
+    act: async (action, name: string, version?: string, actor = 'ada', alias?: string) =>
+      (await order(action, { application: `argocd/${name}`, version, actor, alias })).message,
+    order,
     notices,
     announced: () =>
       notices().map(

@@ -46,11 +46,14 @@ export async function journalIn({ store, clock }): Promise<any[]> {
 /** Gives an order as a command does. `tagwire` has the store, and the platform or all of its parts. */
 export async function giveOrderTo({ platform, ...tagwire }: any, name, request) {
   const context = {
+    // Unless it has queues, no check follows, and the order does not wait for one.
+    queues: { check: async () => {} },
     ...platform,
     ...storeContextOf(tagwire.store, tagwire.clock ?? platform.clock),
     ...(tagwire.config && tagwire),
   };
-  return act(context, name, request, await listStatuses(context.store));
+  const clock = tagwire.queues ? context.clock : { ...context.clock, sleep: async () => {} };
+  return act({ ...context, clock }, name, request, await listStatuses(context.store));
 }
 
 const versionOf = (text) => (text ? parseVersion(text) : undefined);

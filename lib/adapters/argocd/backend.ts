@@ -7,6 +7,7 @@ import {
 } from '../../core/model/application.ts';
 import { Fault } from '../../core/model/fault.ts';
 import { anyOf, namespaceMatcher } from '../../core/model/glob.ts';
+import type { Marks } from '../../core/model/mark.ts';
 import type { ArgoCd } from '../../core/model/ports/argocd.ts';
 import { matchesSelector, parseSelector } from '../../core/settings/label-selector.ts';
 import type { AppProject } from './resources.ts';
@@ -38,6 +39,7 @@ export interface Backend {
   projects: ProjectSource;
   /** Where the instance itself gives them. */
   workloads?: WorkloadBackend;
+  marks?: Marks;
 }
 
 /** Whether an Application is in the instance's namespaces and fits its selector. */

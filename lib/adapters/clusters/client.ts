@@ -142,6 +142,18 @@ export class KubeClient {
     if (!isOk(response)) throw responseFault('cluster', `writing ${describe(kind, address)}`, response);
   }
 
+  /** A server-side apply. It sets the fields of one manager, and creates the object if it is missing. */
+  async apply(kind: ResourceKind, address: Address, fieldManager: string, body: object): Promise<void> {
+    const response = await this.#send({
+      method: 'PATCH',
+      path: `${pathOf(kind, address)}${searchOf({ fieldManager, force: 'true' })}`,
+      headers: { 'content-type': 'application/apply-patch+yaml', accept: OWN_METADATA_ONLY },
+      body: JSON.stringify(body),
+      replayable: true,
+    });
+    if (!isOk(response)) throw responseFault('cluster', `writing ${describe(kind, address)}`, response);
+  }
+
   /** Whether the cluster has this API at all. Anyone who is logged in may ask. */
   async serves({ api }: ResourceKind): Promise<boolean> {
     return (await this.#send({ path: `/apis/${api}` })).status !== 404;

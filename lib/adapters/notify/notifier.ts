@@ -4,6 +4,7 @@ import { fingerprint } from '../../core/model/collections.ts';
 import { globMatcher } from '../../core/model/glob.ts';
 import type { Channel, Notice } from '../../core/model/ports/notifier.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
+import { EVERYTHING } from '../../core/model/watch-id.ts';
 import type { ChannelType } from './channel.ts';
 import { slack } from './slack.ts';
 import { sns } from './sns.ts';
@@ -20,7 +21,7 @@ function filterOf({ events, applications }: NotificationConfig): (notice: Notice
   });
   return ({ event, result }) =>
     events.includes(event === 'recovered' ? 'failed' : event) &&
-    (matchers?.some((matches) => matches(result.application)) ?? true);
+    (result.application === EVERYTHING || (matchers?.some((matches) => matches(result.application)) ?? true));
 }
 
 /** The entries under `notifications`, for the invocation whose signal is given. */

@@ -1,5 +1,6 @@
 import { groupBy } from '../../core/model/collections.ts';
 import type { Notice } from '../../core/model/ports/notifier.ts';
+import { EVERYTHING } from '../../core/model/watch-id.ts';
 import { excerpt, shortVersion } from '../../core/model/words.ts';
 
 // Within Slack's 50 blocks and the 28 KB of a Teams message.
@@ -11,6 +12,7 @@ const EVENT_WORDS: Record<Notice['event'], string> = {
   failed: 'failed',
   'rolled-back': 'rolled back',
   'approval-needed': 'to approve',
+  ordered: 'ordered',
   updated: 'updated',
   deployed: 'deployed',
   recovered: 'recovered',
@@ -24,7 +26,7 @@ export interface Line {
 }
 
 function lineOf({ event, result }: Notice): Line {
-  const { application, image, from, to, reason, message, url, evidence } = result;
+  const { application, image, from, to, reason, message, url, evidence, action, actor, note } = result;
   const move = `${shortVersion(from ?? 'unset')} → ${shortVersion(to ?? 'unset')}`;
   const news = {
     updated: `${reason === 'pull-request-opened' ? 'pull request for' : 'updated'} ${move}${evidence ? `. ${evidence}` : ''}`,
@@ -33,8 +35,12 @@ function lineOf({ event, result }: Notice): Line {
     failed: `failed (${reason}). ${message}`,
     deployed: `${shortVersion(to ?? '')} runs and is healthy`,
     recovered: 'works again',
+    ordered: `${action} by ${actor}${note ? ` (${note})` : ''}. ${message}`,
   }[event];
-  const text = excerpt(`${application}${image ? ` ${image}` : ''}: ${news}`, MAX_LINE_LENGTH);
+  const text = excerpt(
+    `${application === EVERYTHING ? 'Every Application' : application}${image ? ` ${image}` : ''}: ${news}`,
+    MAX_LINE_LENGTH,
+  );
   return { text, url: url && /^https?:\/\//.test(url) && URL.canParse(url) ? new URL(url).href : undefined };
 }
 

@@ -2,6 +2,7 @@ import { unique } from '../../core/model/collections.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import type { Entries, Partition, Store, StoreEntry } from '../../core/model/ports/store.ts';
 import { decodeEntries, entriesOf, lastEntries, type EncodedEntry } from './entries.ts';
+import { durably } from './state-database.ts';
 import type { StateFolder } from './state-folder.ts';
 import { partitionIdOf, PartitionRows } from './state-rows.ts';
 
@@ -19,7 +20,9 @@ export function createLocalStore(folder: StateFolder, clock: Clock): Store {
 
   function writing<R>(partition: Partition<unknown>, action: (rows: PartitionRows) => R): R {
     const database = folder.forWriting();
-    return database.transaction(() => action(new PartitionRows(database, partitionIdOf(partition))));
+    const write = (): R =>
+      database.transaction(() => action(new PartitionRows(database, partitionIdOf(partition))));
+    return partition.durable ? durably(database, write) : write();
   }
 
   function read<T>(rows: PartitionRows, keys: readonly string[]): Entries<T> {

@@ -71,6 +71,18 @@ export function openDatabase(directory: string): Sqlite {
   return database;
 }
 
+/** The write, and all before it, is on the disk afterwards. It is also out of the log, whose damage would drop it silently. */
+export function durably<T>(database: Sqlite, write: () => T): T {
+  database.exec('PRAGMA synchronous = FULL');
+  try {
+    const result = write();
+    database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+    return result;
+  } finally {
+    database.exec('PRAGMA synchronous = NORMAL');
+  }
+}
+
 export function databaseInMemory(): Sqlite {
   const database = new Sqlite(':memory:', 0);
   database.exec(SCHEMA);

@@ -36,7 +36,10 @@ async function search(input: DecisionInput, ranked: Ranked[], catalog: Catalog):
       // No version below one that is held with all below it is tried.
       const goesOn =
         finding.kind === 'unfit' ||
-        (finding.kind === 'stopped' && !isFloor && !(isHeld && finding.shut[0].gate === 'hold'));
+        (finding.kind === 'stopped' &&
+          !isFloor &&
+          !(isHeld && finding.shut[0].gate === 'hold') &&
+          finding.shut[0].gate !== 'until-newer');
       findings.push(finding);
       if (!goesOn) return findings;
     }

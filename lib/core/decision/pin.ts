@@ -1,3 +1,6 @@
+import { approvalGate } from '../gates/approval.ts';
+import { blockGate } from '../gates/block.ts';
+import type { GateCandidate } from '../gates/gate.ts';
 import { signatureGate } from '../gates/signature.ts';
 import { describeAttribution } from '../model/attribution.ts';
 import type { Pin } from '../model/record.ts';
@@ -5,6 +8,7 @@ import { decided, type Decision } from '../model/decision.ts';
 import { Fault } from '../model/fault.ts';
 import { formatVersion } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
+import type { ShutGate } from '../model/waits.ts';
 import { nearestFew } from '../model/words.ts';
 import { isAttachment } from '../selection/filter.ts';
 import { writesDigest, type DecisionInput } from '../model/decision-input.ts';
@@ -13,6 +17,8 @@ const NEAREST_SHOWN = 5;
 
 export const PIN_GOES_PAST = 'A pin goes past the constraint, windows, holds and other gates.';
 
+export const PIN_OVERRODE = 'It went past the approvals by "override".';
+
 async function notInRegistry(repository: string, tag: string, catalog: Catalog): Promise<Fault> {
   const tags = (await catalog.tags()).filter((other) => !isAttachment(other));
   const guesses = nearestFew(tag, tags, NEAREST_SHOWN).join(', ');
@@ -20,7 +26,18 @@ async function notInRegistry(repository: string, tag: string, catalog: Catalog):
   return new Fault('unknown-version', `${repository} has no tag ${tag}. ${advice}`);
 }
 
-/** A pin is any version that the registry has and that is signed. It goes past the policy and the other gates. */
+/** Undefined unless people have yet to approve it. A version that has run here needs nobody. */
+async function missingApproval(
+  input: DecisionInput,
+  candidate: GateCandidate,
+): Promise<ShutGate | undefined> {
+  const { tag, digest } = candidate;
+  const hasRun =
+    input.trial?.ran.some((one) => (one.digest ? one.digest === digest : one.tag === tag)) ?? true;
+  return hasRun || !approvalGate.isSet(input) ? undefined : (await approvalGate.check(input, candidate))[0];
+}
+
+/** A pin is any version that the registry has, and that is signed, approved and not blocked. It goes past the policy and the other gates. */
 export async function decidePin(input: DecisionInput, pin: Pin, catalog: Catalog): Promise<Decision> {
   const { repository, cosignKey, current } = input;
   const { tag = '', digest: given } = pin.version;
@@ -30,15 +47,30 @@ export async function decidePin(input: DecisionInput, pin: Pin, catalog: Catalog
   if (!digest && given)
     throw new Fault('unknown-version', `${repository} has no image ${given}. Check the digest.`);
   if (!digest) throw await notInRegistry(repository, tag, catalog);
-  const mustBeSigned = cosignKey !== undefined;
+  const candidate = { tag, digest, isHeld: false, catalog };
   const to = writesDigest(input) ? { ...pin.version, digest } : pin.version;
-  const [unsigned] = mustBeSigned
-    ? await signatureGate.check(input, { tag, digest, isHeld: false, catalog })
-    : [];
+  const [blocked] = await blockGate.check(input, candidate);
+  if (blocked)
+    return { ...decided('blocked', undefined, current[0], to), waits: [{ ...blocked, version: to }] };
+  const [unsigned] = cosignKey === undefined ? [] : await signatureGate.check(input, candidate);
   if (unsigned) {
     const detail = `The pinned ${formatVersion(to)} has no signature by the key in ${input.rollout.cosignKey}.`;
     return { ...decided('unsigned', detail, current[0], to), waits: [{ ...unsigned, version: to }] };
   }
-  const message = `${formatVersion(to)} was pinned ${describeAttribution(pin)}. ${PIN_GOES_PAST}`;
-  return decided('pin-written', message, current[0], to);
+  const unapproved = await missingApproval(input, candidate);
+  if (unapproved && !input.trial?.mayOverride)
+    return {
+      ...decided('awaiting-approval', undefined, current[0], to),
+      waits: [{ ...unapproved, version: to }],
+      awaiting: [{ version: { tag, digest } }],
+    };
+  // Where a registry tells no push times, later ones are known only by comparing with this listing.
+  if (pin.untilNewer && input.trial) await catalog.pushTimes();
+  const overrode = !!unapproved || pin.overrode;
+  const message = `${formatVersion(to)} was pinned ${describeAttribution(pin)}. ${PIN_GOES_PAST}${overrode ? ` ${PIN_OVERRODE}` : ''}`;
+  return {
+    ...decided('pin-written', message, current[0], to),
+    evidence: approvalGate.evidence?.(input, candidate),
+    cause: overrode ? 'override' : undefined,
+  };
 }

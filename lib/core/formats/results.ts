@@ -6,9 +6,9 @@ import type { Candidate } from '../model/decision.ts';
 import { SECOND } from '../model/duration.ts';
 import { formatVersion, parseVersion, type Naming, type Version } from '../model/image.ts';
 import {
+  APPLICATION_ORDERS,
   EVENT_OF_ORDER,
   fleetMentions,
-  ORDER_NAMES,
   type EventName,
   type JournalEvent,
   type OrderName,
@@ -128,7 +128,7 @@ export function upgradeResult(
 }
 
 const orderRecordedAs = (reason: string): OrderName | undefined =>
-  ORDER_NAMES.find((name) => EVENT_OF_ORDER[name] === reason);
+  APPLICATION_ORDERS.find((name) => EVENT_OF_ORDER[name] === reason);
 
 function eventNameOf({ outcome, reason, message, actor }: OldResult): EventName {
   const order = actor && orderRecordedAs(reason);

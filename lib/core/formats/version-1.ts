@@ -1,5 +1,6 @@
+import { appendEntry } from '../ledger/append.ts';
 import { addHold, failureHold } from '../ledger/holds.ts';
-import { appendEntry, currentEntry, moveEntry } from '../ledger/versions.ts';
+import { currentEntry, moveEntry } from '../ledger/versions.ts';
 import { dropProposal } from '../ledger/writes.ts';
 import { fingerprint } from '../model/collections.ts';
 import { DAY } from '../model/duration.ts';

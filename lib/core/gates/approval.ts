@@ -2,7 +2,7 @@ import { approversOf, isRequestFor } from '../ledger/approvals.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
 import type { UpdateSize } from '../model/watch.ts';
 import { isAtLeast, sizeOfUpdate } from '../selection/size.ts';
-import type { Gate, GateCandidate } from './gate.ts';
+import type { CandidateGate, GateCandidate } from './gate.ts';
 
 /** Where the current versions differ, the largest step counts. */
 function sizeOf({ current }: DecisionInput, tag: string): UpdateSize {
@@ -25,7 +25,7 @@ function approvers(
   return request ? approversOf(request, now) : [];
 }
 
-export const approvalGate: Gate = {
+export const approvalGate: CandidateGate = {
   stage: 'candidate',
   needsDigest: ({ approvals = [] }, tag) => approvals.some(({ version }) => version.tag === tag),
   isSet: ({ rollout }) => !!rollout.approval,

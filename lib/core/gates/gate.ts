@@ -27,3 +27,5 @@ export type Gate =
     }
   /** Asked of the time at which a version would be written. */
   | { stage: 'time'; check(facts: DecisionInput, at: number): ShutGate[] };
+
+export type CandidateGate = Extract<Gate, { stage: 'candidate' }>;

@@ -2,13 +2,14 @@ import type { NonEmpty } from '../model/collections.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
 import type { Evidence, GateName, ShutGate } from '../model/waits.ts';
 import { approvalGate } from './approval.ts';
+import { blockGate } from './block.ts';
 import { freezeGate } from './freeze.ts';
-import type { Gate, GateCandidate } from './gate.ts';
+import type { CandidateGate, Gate, GateCandidate } from './gate.ts';
 import { groupGate } from './group.ts';
 import { holdGate } from './hold.ts';
 import { minAgeGate } from './min-age.ts';
 import { pauseGate } from './pause.ts';
-import { pinGate } from './pin.ts';
+import { pinGate, untilNewerGate } from './pin.ts';
 import { promotionGate } from './promotion.ts';
 import { signatureGate } from './signature.ts';
 import { windowGate } from './window.ts';
@@ -17,6 +18,8 @@ import { windowGate } from './window.ts';
 const GATES: Record<GateName, Gate> = {
   pin: pinGate,
   pause: pauseGate,
+  'until-newer': untilNewerGate,
+  block: blockGate,
   hold: holdGate,
   together: groupGate,
   promotion: promotionGate,
@@ -28,7 +31,7 @@ const GATES: Record<GateName, Gate> = {
   window: windowGate,
 };
 
-const candidateGates = (facts: DecisionInput): Extract<Gate, { stage: 'candidate' }>[] =>
+const candidateGates = (facts: DecisionInput): CandidateGate[] =>
   Object.values(GATES).flatMap((gate) => (gate.stage === 'candidate' && gate.isSet(facts) ? gate : []));
 
 /** The gates that hold back every version. */
@@ -71,8 +74,8 @@ export async function allShutFor(
   candidate: GateCandidate,
   first: NonEmpty<ShutGate>,
 ): Promise<ShutGate[]> {
-  // A version on hold waits for nothing else.
-  if (first[0].gate === 'hold') return first;
+  // Such a version waits for nothing else.
+  if (['until-newer', 'block', 'hold'].includes(first[0].gate)) return first;
   const gates = candidateGates(facts);
   const later = gates.slice(gates.findIndex((gate) => gate === GATES[first[0].gate]) + 1);
   const answers = await Promise.allSettled(later.map(async (gate) => gate.check(facts, candidate)));

@@ -1,6 +1,10 @@
 import type { OneApplication } from '../model/application.ts';
+import { blockOf, blocksOn } from '../model/block.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
+import { sameVersion, type Version } from '../model/image.ts';
+import type { UpstreamFacts } from '../model/upstream.ts';
 import { UPSTREAMS_LISTED } from '../model/waits.ts';
+import { applicationKey } from '../model/watch-id.ts';
 import {
   mayBeTag,
   upstreamVerdict,
@@ -8,22 +12,50 @@ import {
   type Unproven,
   type UpstreamVerdict,
 } from '../promotion/verdict.ts';
-import type { Gate, GateCandidate } from './gate.ts';
+import type { Gate } from './gate.ts';
 
 export const promotionFactsOf = ({ rollout, now }: DecisionInput): PromotionFacts => ({
   soakMs: rollout.promotion?.soakMs ?? 0,
   now,
 });
 
-function verdictsOn(
+/** The upstream may have forgotten a version by the time it is approved. Its request has the proof. */
+function storedProof(
   facts: DecisionInput,
-  { tag, digest }: GateCandidate,
-): (UpstreamVerdict & { upstream: OneApplication })[] {
-  return (facts.upstreams ?? []).map((upstream) => ({
-    upstream: upstream.application,
-    ...upstreamVerdict(upstream, { tag, digest }, promotionFactsOf(facts)),
-  }));
+  upstream: OneApplication,
+  version: Version,
+): UpstreamVerdict | undefined {
+  const request = facts.approvals?.find((one) => sameVersion(one.version, version));
+  const proof = request?.evidence?.healthyIn?.find(
+    (one) => one.upstream && applicationKey(one.upstream) === applicationKey(upstream),
+  );
+  return proof && proof.forMs >= promotionFactsOf(facts).soakMs
+    ? { passed: true, healthyForMs: proof.forMs }
+    : undefined;
 }
+
+function verdictOn(facts: DecisionInput, upstream: UpstreamFacts, version: Version): UpstreamVerdict {
+  if (blockOf(blocksOn(facts.blocks ?? [], upstream.application), version))
+    return { passed: false, proof: { state: 'blocked' } };
+  const verdict = upstreamVerdict(upstream, version, promotionFactsOf(facts));
+  const isForgotten = !verdict.passed && verdict.proof.state === 'not-run';
+  return (isForgotten && storedProof(facts, upstream.application, version)) || verdict;
+}
+
+const verdictsOn = (
+  facts: DecisionInput,
+  { tag, digest }: Version,
+): (UpstreamVerdict & { upstream: OneApplication })[] =>
+  (facts.upstreams ?? []).map((upstream) => ({
+    upstream: upstream.application,
+    ...verdictOn(facts, upstream, { tag, digest }),
+  }));
+
+/** Whether the version has failed, was taken back or is blocked in an upstream. */
+export const isProofWithdrawn = (facts: DecisionInput, version: Version): boolean =>
+  verdictsOn(facts, version).some(
+    (one) => !one.passed && ['failed', 'rolled-back', 'blocked'].includes(one.proof.state),
+  );
 
 const unlistedOf = ({ length }: readonly unknown[]): number | undefined =>
   Math.max(length - UPSTREAMS_LISTED, 0) || undefined;

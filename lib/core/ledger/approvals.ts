@@ -2,11 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { describeAttribution, type Attribution } from '../model/attribution.ts';
 import { DAY } from '../model/duration.ts';
 import { sameVersion, type Version } from '../model/image.ts';
-import type { ApprovalRequest, WatchRecord } from '../model/record.ts';
+import type { ApprovalRequest, Vote, WatchRecord } from '../model/record.ts';
 import { addHold, RETRY_ADVICE } from './holds.ts';
 
 const VOTE_LIFETIME_MS = 7 * DAY;
-const MAX_REQUESTS = 10;
+// Of those that nobody has approved. One that has a vote is never dropped for a newer one.
+const MAX_UNANSWERED = 100;
 
 /** The people whose approval still counts. Each stands once. */
 export const approversOf = ({ votes }: ApprovalRequest, now: number): string[] =>
@@ -24,20 +25,26 @@ export interface OpenRequests {
   asked: Pick<ApprovalRequest, 'version' | 'replaces' | 'needed' | 'evidence' | 'changesUrl'>[];
   /** The versions that the watch has, or is about to have. A request that would replace another is void. */
   stillReplaceable: (Version | undefined)[];
+  /** The tags that have failed or were taken back upstream. A request for one is void. */
+  withdrawn?: (string | undefined)[];
   at: number;
 }
 
 /** Gives the same record if nothing is new. */
 export function withRequests(
   record: WatchRecord,
-  { asked, stillReplaceable, at }: OpenRequests,
+  { asked, stillReplaceable, withdrawn = [], at }: OpenRequests,
 ): WatchRecord {
   const { approvals = [] } = record;
   const isRepushed = ({ version }: ApprovalRequest): boolean =>
     asked.some((other) => other.version.tag === version.tag && other.version.digest !== version.digest);
+  const isWithdrawn = ({ version }: ApprovalRequest): boolean =>
+    withdrawn.includes(version.tag) && !asked.some((other) => other.version.tag === version.tag);
   const kept = approvals.filter(
     (request) =>
-      stillReplaceable.some((version) => sameVersion(version, request.replaces)) && !isRepushed(request),
+      stillReplaceable.some((version) => sameVersion(version, request.replaces)) &&
+      !isRepushed(request) &&
+      !isWithdrawn(request),
   );
   const open = asked.map((request, rank): ApprovalRequest => {
     const known = kept.find((other) => isRequestFor(other, request.version, request.replaces));
@@ -55,13 +62,37 @@ export function withRequests(
   const others = kept.filter(
     (known) => !asked.some(({ version, replaces }) => isRequestFor(known, version, replaces)),
   );
-  const next = [...open, ...others].slice(0, MAX_REQUESTS);
+  const dropped = [...open, ...others].filter(({ votes }) => votes.length === 0).slice(MAX_UNANSWERED);
+  const next = [...open, ...others].filter((request) => !dropped.includes(request));
   const isSame = next.length === approvals.length && next.every((request) => approvals.includes(request));
-  return isSame ? record : { ...record, approvals: next };
+  if (isSame) return record;
+  return { ...(approvals.some(isWithdrawn) ? nextRound(record) : record), approvals: next };
+}
+
+const nextRound = (record: WatchRecord): WatchRecord => ({
+  ...record,
+  approvalRound: (record.approvalRound ?? 0) + 1,
+});
+
+/** An approval serves one write. */
+export function withApprovalUsed(record: WatchRecord, { tag }: Version): WatchRecord {
+  const left = record.approvals?.filter(({ version }) => version.tag !== tag);
+  return left?.length === record.approvals?.length ? record : { ...nextRound(record), approvals: left };
+}
+
+/** People are asked again about each request that loses a vote. */
+export function withoutVotes(record: WatchRecord, goes: (vote: Vote) => boolean): WatchRecord {
+  if (!record.approvals?.some(({ votes }) => votes.some(goes))) return record;
+  const approvals = record.approvals.map((request) =>
+    request.votes.some(goes)
+      ? { ...request, isAnnounced: false, votes: request.votes.filter((vote) => !goes(vote)) }
+      : request,
+  );
+  return { ...nextRound(record), approvals };
 }
 
 /** A second approval by one person changes nothing, unless the first has expired. */
-export function withVote(record: WatchRecord, request: ApprovalRequest, by: Attribution): WatchRecord {
+export function withVote(record: WatchRecord, request: ApprovalRequest, by: Vote): WatchRecord {
   const isOther = (actor: string): boolean => actor.toLowerCase() !== by.actor.toLowerCase();
   if (!approversOf(request, by.at).every(isOther)) return record;
   const votes = [...request.votes.filter(({ actor }) => isOther(actor)), by];
@@ -84,6 +115,7 @@ export function withRejection(record: WatchRecord, request: ApprovalRequest, by:
   } as const;
   return {
     ...addHold(record, hold),
+    askedPin: record.askedPin?.version.tag === version.tag ? undefined : record.askedPin,
     approvals: record.approvals?.filter((other) => other.version.tag !== version.tag),
   };
 }

@@ -4,6 +4,7 @@ import { DAY } from '../model/duration.ts';
 import type { Entries, StoreChange } from '../model/ports/store.ts';
 import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../model/record.ts';
 import { EVERYTHING, type RecordId } from '../model/watch-id.ts';
+import { isOrderedHold } from './holds.ts';
 
 /** Finds a watch's record in its entry of the ledger, and puts it back. */
 
@@ -42,9 +43,12 @@ export function withRecordChanged(
   };
 }
 
-/** For a record or a pause. Undefined while its Application has it. */
-export const expiryOf = ({ goneAt }: { goneAt?: number }): number | undefined =>
-  goneAt && goneAt + KEPT_WHEN_GONE_MS;
+export const hasOrders = ({ pin, askedPin, rollback, holds }: WatchRecord): boolean =>
+  !!(pin ?? askedPin ?? rollback) || holds.some(isOrderedHold);
+
+/** Undefined while its Application has it, and for as long as it has orders. */
+const expiryOf = (record: WatchRecord): number | undefined =>
+  record.goneAt && !hasOrders(record) ? record.goneAt + KEPT_WHEN_GONE_MS : undefined;
 
 /** The entry as it is stored: without the records that have expired, and until the last one does. */
 export function storedEntry({ records }: LedgerEntry, now: number): StoreChange<LedgerEntry> {

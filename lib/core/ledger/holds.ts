@@ -1,19 +1,30 @@
 import type { ApplicationSummary } from '../model/application.ts';
 import { HOUR } from '../model/duration.ts';
-import { sameVersion } from '../model/image.ts';
+import { sameVersion, type Version } from '../model/image.ts';
 import { ownerRemedy } from '../model/owner.ts';
 import type { Hold, Place, VersionRecord, WatchRecord } from '../model/record.ts';
-import { isRollback, samePlace } from './versions.ts';
+import { hasReachedTarget, isRollback, samePlace } from './versions.ts';
 
 const UNDOINGS = 3;
 const UNDOINGS_WITHIN_MS = HOUR;
-const MAX_HOLDS = 20;
+// Of those that tagwire made. Such a version is far behind by then. What a person ordered is never dropped.
+const MAX_OWN_HOLDS = 50;
 
 export const RETRY_ADVICE = 'Push a newer version, or run "tagwire retry"';
 
+/** A hold that a person ordered on this watch. */
+export const isOrderedHold = ({ madeBy, isRevert }: Hold): boolean => !madeBy && !isRevert;
+
 export function addHold(record: WatchRecord, hold: Hold): WatchRecord {
-  const others = record.holds.filter(({ version }) => !sameVersion(version, hold.version));
-  return { ...record, holds: [...others, hold].slice(-MAX_HOLDS) };
+  const earlier = record.holds.find(({ version }) => sameVersion(version, hold.version));
+  const outlasts =
+    earlier && (isOrderedHold(earlier) ? !isOrderedHold(hold) : hold.madeBy === 'block' && !earlier.isRevert);
+  const holds = [
+    ...record.holds.filter((other) => other !== earlier),
+    outlasts ? { ...earlier, isFloor: hold.isFloor } : hold,
+  ];
+  const dropped = holds.filter((one) => !isOrderedHold(one)).slice(0, -MAX_OWN_HOLDS);
+  return { ...record, holds: holds.filter((one) => !dropped.includes(one)) };
 }
 
 export const holdsAt = ({ holds }: WatchRecord, place: Place): Hold[] =>
@@ -30,6 +41,33 @@ export function failureHold(entry: VersionRecord, fate: string): Hold {
     // Going further back must not free the versions between this one and the one that failed first.
     isFloor: !isRollback(entry),
     place: failure?.cause === 'no-effect' ? place : undefined,
+    madeBy: 'tagwire',
+  };
+}
+
+/** Ends a rollback that a person ordered. All that they wanted gone is held, and a pin moves along, or it would bring it back. */
+export function withRollbackDone(record: WatchRecord, now: number): WatchRecord {
+  const { rollback, pin, versions } = record;
+  if (!rollback) return record;
+  const holdOn = (version: Version): Hold => {
+    const entry = versions.findLast((one) => hasReachedTarget(one) && sameVersion(one.version, version));
+    const fate = entry
+      ? `was rolled back by ${rollback.actor}`
+      : `was about to be written when ${rollback.actor} rolled back`;
+    const unwritten = {
+      version,
+      why: `${fate}. ${RETRY_ADVICE}`,
+      writtenAt: now,
+      isRevert: false,
+      isFloor: true,
+    };
+    return entry ? { ...failureHold(entry, fate), madeBy: undefined } : unwritten;
+  };
+  const { actor, at, note, from, to, overtaken = [] } = rollback;
+  return {
+    ...[from, ...overtaken].map(holdOn).reduce(addHold, record),
+    rollback: undefined,
+    pin: pin && { actor, at, note, version: to, untilNewer: pin.untilNewer && { left: from } },
   };
 }
 
@@ -65,3 +103,6 @@ export function holdsAfterUpdate({ holds }: WatchRecord, { version }: VersionRec
     .filter((hold) => !hold.isRevert && !sameVersion(hold.version, version))
     .map((hold) => ({ ...hold, isFloor: false, release: undefined }));
 }
+
+export const newHolds = (before: WatchRecord, after: WatchRecord): Hold[] =>
+  after.holds.filter(({ version }) => !before.holds.some((old) => sameVersion(old.version, version)));

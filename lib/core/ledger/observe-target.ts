@@ -7,11 +7,12 @@ import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Reading } from '../model/target.ts';
 import type { WorkloadsRead } from '../model/workload.ts';
+import { appendEntry } from './append.ts';
 import { withoutFutureTimes } from './future-times.ts';
-import { addHold, failureHold, RETRY_ADVICE, revertHold, whyPatchIsHeld } from './holds.ts';
+import { addHold, failureHold, RETRY_ADVICE, revertHold, whyPatchIsHeld, withRollbackDone } from './holds.ts';
+import { isTakenBackBy } from './rollback.ts';
 import {
   amendEntry,
-  appendEntry,
   currentEntry,
   isFailureOfVersion,
   moveEntry,
@@ -158,12 +159,11 @@ function enterOthersVersion(record: WatchRecord, seen: Observation): WatchRecord
 }
 
 /** A request to roll a version back ends with that version's stay. Whoever replaced it, the version is on hold. */
-function dropOutdatedRollback(record: WatchRecord): WatchRecord {
-  const { rollback, versions } = record;
-  if (!rollback || sameVersion(currentEntry(record)?.version, rollback.from)) return record;
-  const left = versions.findLast(({ version }) => sameVersion(version, rollback.from));
-  const held = left ? addHold(record, failureHold(left, `was rolled back by ${rollback.actor}`)) : record;
-  return { ...held, rollback: undefined };
+function dropOutdatedRollback(record: WatchRecord, { now }: Observation): WatchRecord {
+  const [{ rollback }, current] = [record, currentEntry(record)?.version];
+  return !rollback || (current && isTakenBackBy(rollback, [current]))
+    ? record
+    : withRollbackDone(record, now);
 }
 
 /** Whether the Application was read before the ledger's latest version came. A clock that ran ahead does not count. */

@@ -1,8 +1,7 @@
-import { describeAttribution } from '../model/attribution.ts';
 import { decided, type Decision } from '../model/decision.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
 import type { LiveState } from '../model/live.ts';
-import type { VersionRecord, WatchRecord } from '../model/record.ts';
+import type { RollbackOrder, VersionRecord, WatchRecord } from '../model/record.ts';
 import type { Rollout } from '../model/watch.ts';
 import { RETRY_ADVICE } from './holds.ts';
 import { deployedEntries, wasTakenBack } from './taken-back.ts';
@@ -10,19 +9,24 @@ import { currentEntry, setsVersion } from './versions.ts';
 
 /**
  * The last version before the current one that was healthy. Where none is known to have been, it is the one
- * that ran before our updates began. It is never one that somebody has undone by hand.
+ * that ran before our updates began. It is never one that somebody has gone back from, by hand or with a pin.
  */
-export function rollbackTarget(record: WatchRecord): Version | undefined {
+export function rollbackTarget(
+  record: WatchRecord,
+  isOut: (version: Version) => boolean = () => false,
+): Version | undefined {
   const current = currentEntry(record);
   if (!current) return undefined;
   const earlier = deployedEntries(record);
   function wasUndone(version: Version): boolean {
     const last = earlier.findLastIndex((entry) => sameVersion(entry.version, version));
-    return last >= 0 && !earlier[last + 1]?.write && wasTakenBack(earlier, last);
+    const write = earlier[last + 1]?.write;
+    return last >= 0 && (!write || write.reason === 'pin-written') && wasTakenBack(earlier, last);
   }
   const isUsable = (version: Version | undefined): version is Version =>
     !!version &&
     !sameVersion(version, current.version) &&
+    !isOut(version) &&
     !wasUndone(version) &&
     !record.holds.some((hold) => !hold.isRevert && sameVersion(hold.version, version));
 
@@ -50,33 +54,41 @@ function isDue(entry: VersionRecord, rollout: Rollout): boolean {
   return neverCameUp || failure.at <= rollbackPeriodEnd(entry, rollout);
 }
 
-/** The rollback that the `rollback` annotation calls for now, if it does. */
-export function automaticRollback(
+/** Why the `rollback` annotation calls for a rollback now, if it does. It completes a sentence that starts with the version. */
+export function whyRollbackIsDue(
   record: WatchRecord,
   rollout: Rollout,
   state: LiveState,
-): Decision | undefined {
+): string | undefined {
   const entry = currentEntry(record);
   const stillFails = state === 'failed' || state === 'no-effect';
-  if (!entry || !stillFails || !isDue(entry, rollout)) return undefined;
-  return rollbackBecause(record, `failed: ${entry.failure?.detail}`);
+  return entry && stillFails && isDue(entry, rollout) ? `failed: ${entry.failure?.detail}` : undefined;
 }
 
 /** `cause` completes a sentence that starts with the current version. */
-export function rollbackBecause(record: WatchRecord, cause: string): Decision | undefined {
-  const [from, to] = [currentEntry(record)?.version, rollbackTarget(record)];
+export function rollbackBecause(
+  record: WatchRecord,
+  cause: string,
+  to: Version | undefined,
+): Decision | undefined {
+  const from = currentEntry(record)?.version;
   if (!from || !to) return undefined;
   const message = `${formatVersion(from)} ${cause}. It goes back to ${formatVersion(to)}. ${RETRY_ADVICE}.`;
   return decided('rolled-back', message, from, to);
 }
 
-/** The rollback that a person asked for, while the target still has the version that they meant. */
-export function requestedRollback(
-  { rollback }: WatchRecord,
+/** Whether the target has a version that the person wanted gone. */
+export const isTakenBackBy = (
+  { from, overtaken = [] }: RollbackOrder,
   inForce: readonly Version[],
-): Decision | undefined {
-  if (!rollback || !setsVersion(inForce, rollback.from)) return undefined;
-  const { from, to } = rollback;
-  const message = `${formatVersion(from)} is rolled back to ${formatVersion(to)} ${describeAttribution(rollback)}.`;
-  return decided('rolled-back', message, from, to);
+): boolean => [from, ...overtaken].some((version) => setsVersion(inForce, version));
+
+/** Has a person's rollback also take back these versions, which were being written when it came. */
+export function withOvertaken(record: WatchRecord, versions: readonly Version[]): WatchRecord {
+  const { rollback } = record;
+  const more = versions.filter(
+    (one) => rollback && !sameVersion(one, rollback.to) && !isTakenBackBy(rollback, [one]),
+  );
+  if (!rollback || more.length === 0) return record;
+  return { ...record, rollback: { ...rollback, overtaken: [...(rollback.overtaken ?? []), ...more] } };
 }

@@ -1,11 +1,8 @@
-import type { Version } from '../model/image.ts';
+import { sameVersion, type Version } from '../model/image.ts';
 import type { Place, RolloutFailure, VersionRecord, VersionState, WatchRecord } from '../model/record.ts';
 import { mayBecome, VERSION_STATES } from './states.ts';
 
 /** Reading and changing a record's versions. A change that alters nothing gives the same record back. */
-
-const RECENT_VERSIONS = 8;
-const MAX_VERSIONS = 20;
 
 /** A target must have all that was written: a revert may leave the tag alone, or the digest under its old tag. */
 export function setsVersion(inTarget: readonly Version[], { tag, digest }: Version): boolean {
@@ -67,25 +64,6 @@ export function removeEntries(record: WatchRecord, goes: (entry: VersionRecord) 
   return { ...record, versions: record.versions.filter((entry) => !goes(entry)) };
 }
 
-const timeHealthy = ({ healthySince, endedAt }: VersionRecord): number =>
-  healthySince === undefined || endedAt === undefined ? -1 : endedAt - healthySince;
-
-/** Keeps the recent versions, and each older one that was healthy for longer than all after it. */
-function trimmed(versions: VersionRecord[]): VersionRecord[] {
-  let longest = -1;
-  const newestFirst = versions.toReversed().filter((entry, age) => {
-    const outlastsLater = timeHealthy(entry) > longest;
-    longest = Math.max(longest, timeHealthy(entry));
-    return age < RECENT_VERSIONS || outlastsLater || entry.endedAt === undefined;
-  });
-  return newestFirst.slice(0, MAX_VERSIONS).toReversed();
-}
-
-/** Puts the entry last, in place of any with its id. */
-export function appendEntry(record: WatchRecord, entry: VersionRecord): WatchRecord {
-  return { ...record, versions: trimmed([...record.versions.filter(({ id }) => id !== entry.id), entry]) };
-}
-
 export interface Transition {
   before: VersionRecord | undefined;
   after: VersionRecord;
@@ -102,3 +80,9 @@ export function transitionsBetween(before: WatchRecord, after: WatchRecord): Tra
 /** A version of ours has turned healthy for the first time. */
 export const isDeployment = ({ before, after }: Transition): boolean =>
   !!after.write && after.state === 'healthy' && before?.firstHealthyAt === undefined;
+
+/** With the digest that its tag had when it was last written, if the version itself names none. */
+export function withKnownDigest({ versions }: WatchRecord, version: Version): Version {
+  const entry = versions.findLast((one) => hasReachedTarget(one) && sameVersion(one.version, version));
+  return { tag: version.tag, digest: version.digest ?? entry?.digest };
+}

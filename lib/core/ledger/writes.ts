@@ -1,13 +1,16 @@
-import { sameVersion } from '../model/image.ts';
+import { MINUTE } from '../model/duration.ts';
+import { sameVersion, type Version } from '../model/image.ts';
 import type { SideBranchState, VersionRecord, WatchRecord } from '../model/record.ts';
-import { addHold, failureHold, holdsAfterUpdate } from './holds.ts';
+import { appendEntry } from './append.ts';
+import { withApprovalUsed } from './approvals.ts';
+import { addHold, failureHold, holdsAfterUpdate, withRollbackDone } from './holds.ts';
 import {
   amendEntry,
-  appendEntry,
   currentEntry,
   hasReachedTarget,
   isRollback,
   moveEntry,
+  proposedEntry,
   removeEntries,
 } from './versions.ts';
 
@@ -15,6 +18,8 @@ import {
 
 // A request that timed out may still be carried out, so its intent outlives the next few.
 const MAX_INTENTS = 3;
+// No invocation lasts longer.
+const UNDER_WAY_FOR_MS = 15 * MINUTE;
 
 /** Stored before the write. It is evidence for later reads, never an order. */
 export function addIntent(record: WatchRecord, intent: VersionRecord): WatchRecord {
@@ -43,7 +48,22 @@ export function markProposed(
   const entry = record.versions.find((candidate) => candidate.id === id);
   if (!entry || hasReachedTarget(entry)) return record;
   const alone = removeEntries(record, (other) => other.state === 'proposed' && other.id !== id);
-  return moveEntry(alone, entry, 'proposed', { proposal: { ...entry.proposal, ...waiting } });
+  return moveEntry(alone, entry, 'proposed', {
+    proposal: { ...entry.proposal, mergingAt: undefined, ...waiting },
+  });
+}
+
+/** Notes that the pull request of the proposed version is about to be merged, or with no time that it is not. */
+export function markMerging(record: WatchRecord, mergingAt: number | undefined): WatchRecord {
+  const entry = proposedEntry(record);
+  return entry ? amendEntry(record, entry, { proposal: { ...entry.proposal, mergingAt } }) : record;
+}
+
+/** The versions whose write or merge has begun, and may land with nothing more being asked. */
+export function writesUnderWay({ versions }: WatchRecord, now: number): Version[] {
+  const beganAt = ({ state, proposal, at }: VersionRecord): number =>
+    (state === 'intended' && !proposal ? at : proposal?.mergingAt) ?? -Infinity;
+  return versions.filter((entry) => now - beganAt(entry) < UNDER_WAY_FOR_MS).map(({ version }) => version);
 }
 
 function endReplaced(record: WatchRecord, successor: VersionRecord, now: number): WatchRecord {
@@ -54,9 +74,12 @@ function endReplaced(record: WatchRecord, successor: VersionRecord, now: number)
     return replaced.failure?.blamed ? addHold(ended, failureHold(replaced, 'failed')) : ended;
   }
   const ended = moveEntry(record, replaced, 'rolled-back', { endedAt: now });
-  const actor = record.rollback?.actor;
-  const hold = failureHold(replaced, actor ? `was rolled back by ${actor}` : 'was rolled back');
-  return { ...addHold(ended, { ...hold, release: successor.write?.release }), rollback: undefined };
+  if (record.rollback) return withRollbackDone(ended, now);
+  const isForBlock = successor.write?.cause === 'block' && !replaced.failure?.blamed;
+  return addHold(ended, {
+    ...failureHold(replaced, 'was rolled back'),
+    ...(isForBlock ? { madeBy: 'block' } : { release: successor.write?.release }),
+  });
 }
 
 /** The intended or proposed version is in the target now. */
@@ -67,7 +90,9 @@ export function markWritten(
 ): WatchRecord {
   const entry = record.versions.find((candidate) => candidate.id === id);
   if (!entry || hasReachedTarget(entry)) return record;
-  const ended = endReplaced(record, entry, at);
+  const isPinEnded = entry.write?.cause === 'ends-pin' && (record.pin?.at ?? 0) <= entry.at;
+  const unpinned = isPinEnded ? { ...record, pin: undefined } : record;
+  const ended = endReplaced(withApprovalUsed(unpinned, entry.version), entry, at);
   const holds = entry.write?.reason === 'newer-version' ? holdsAfterUpdate(ended, entry) : ended.holds;
   const isOvertaken = (other: VersionRecord): boolean => other.state === 'intended' && other.at <= entry.at;
   const written = moveEntry({ ...ended, holds }, entry, 'written', { proposal: undefined, at, commit });

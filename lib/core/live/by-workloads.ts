@@ -164,7 +164,7 @@ function combine(facts: Facts, verdicts: readonly WorkloadVerdict[], startedAt: 
   if (failed?.is === 'failed')
     return isOvertaken
       ? progressing(sentenceOn(failed))
-      : failedBy('degraded', failed.at, sentenceOn(failed));
+      : failedBy(failed.isPastDeadline ? 'deadline' : 'degraded', failed.at, sentenceOn(failed));
 
   const unready = first('rolling') ?? first('unsteady');
   const since = entry.unwellSince ?? (entry.firstHealthyAt === undefined ? startedAt : now);

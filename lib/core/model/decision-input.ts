@@ -1,4 +1,5 @@
 import type { Pause } from './attribution.ts';
+import type { Block } from './block.ts';
 import type { Version } from './image.ts';
 import type { ApprovalRequest, Hold, Pin } from './record.ts';
 import type { UpstreamFacts } from './upstream.ts';
@@ -15,6 +16,8 @@ export interface GateSettings extends Pick<Watch, 'rollout' | 'together'> {
   /** Set by `tagwire pause`. */
   paused?: Pause;
   pin?: Pin;
+  /** The versions that are blocked for it. */
+  blocked?: Block[];
 }
 
 /** All that a decision rests on, the registry aside. Plain JSON: equal inputs share one decision. */
@@ -32,6 +35,12 @@ export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 
   upstreams?: UpstreamFacts[];
   /** The requests that somebody has approved. */
   approvals?: ApprovalRequest[];
+  /** The blocks of its artifact, also those that cover only its upstreams. */
+  blocks?: Block[];
+  /** For a pin that is not confirmed yet: the versions that have run here, which need no approval. */
+  trial?: { ran: Version[]; mayOverride: boolean };
+  /** A pin that is in place, and ends if a version is chosen. */
+  endingPin?: Pin;
   group?: GroupFacts;
   now: number;
 }

@@ -25,6 +25,8 @@ export interface Decision {
   /** A sentence on what the other fields do not tell. It names no other Application. */
   detail?: string;
   evidence?: Evidence;
+  /** A rollback is for a person's `order` or a `block`, or else automatic. An update may end a pin, and a pin `override` approvals. */
+  cause?: 'order' | 'block' | 'ends-pin' | 'override';
   /** Every gate that holds each of the best few versions, best version first. */
   waits: Wait[];
   /** The best few, best first. */

@@ -12,6 +12,12 @@ export const EVENT_OF_ORDER = {
   retry: 'retried',
   approve: 'approved',
   reject: 'rejected',
+  withdraw: 'withdrawn',
+  forget: 'forgotten',
+  block: 'blocked',
+  unblock: 'unblocked',
+  adopt: 'adopted',
+  import: 'imported',
   sweep: 'sweep-requested',
 } as const;
 
@@ -32,6 +38,8 @@ export type EventName =
   | (typeof EVENT_OF_ORDER)[OrderName]
   | 'changed-by-others'
   | 'gates-changed'
+  | 'pin-requested'
+  | 'order-unneeded'
   | 'order-refused'
   | 'order-dropped'
   | 'removed';
@@ -51,7 +59,22 @@ export interface JournalEvent {
 /** The journal dates it when it is first stored. */
 export type NewEvent = Omit<JournalEvent, 'at'>;
 
-export const ORDER_NAMES = Object.keys(EVENT_OF_ORDER) as OrderName[];
+/** Those that can be given for one Application. */
+export const APPLICATION_ORDERS = [
+  'rollback',
+  'pin',
+  'unpin',
+  'pause',
+  'resume',
+  'retry',
+  'approve',
+  'reject',
+  'withdraw',
+  'forget',
+  'sweep',
+] as const;
+/** Those that name none. */
+export const FLEET_ORDERS = ['pause', 'resume', 'sweep', 'block', 'unblock', 'adopt'] as const;
 
 /** The message of an order on everything may name any Application. */
 export const fleetMentions = (application: string): Mentions | undefined =>

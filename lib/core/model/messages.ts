@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Version } from './image.ts';
+import type { Order } from './order.ts';
+import type { Notice } from './ports/notifier.ts';
 import type { Subject } from './subject.ts';
 import type { Upstream } from './upstream.ts';
 import type { WatchId } from './watch-id.ts';
@@ -65,6 +67,18 @@ export interface LookupMessage extends Envelope {
   version: Version;
 }
 
+/** Asks what these watches would come to after an order. Nothing is written. */
+export interface PreviewMessage extends Omit<LookupMessage, 'kind' | 'version'> {
+  kind: 'preview';
+  order: Order;
+}
+
+/** Tells the channels of orders. Whoever takes an order may reach neither a channel nor its outbox. */
+export interface NoticesMessage extends Envelope {
+  kind: 'notices';
+  notices: Notice[];
+}
+
 /** Wakes a lane after a delay, which the writes queue cannot do. */
 export interface WakeMessage extends Envelope {
   kind: 'wake';
@@ -83,6 +97,8 @@ export type CheckMessage =
   | ApplicationsMessage
   | DueMessage
   | LookupMessage
+  | PreviewMessage
+  | NoticesMessage
   | WakeMessage;
 
 /** Wakes a lane; the work itself is in the store. */

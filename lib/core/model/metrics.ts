@@ -70,6 +70,12 @@ export const METRICS = {
     prometheus: 'tagwire_holds_total',
     cloudWatch: 'Holds',
   },
+  stateLost: {
+    kind: 'counter',
+    help: 'Checks that wrote nothing, since the store is not the one that the deployment had.',
+    prometheus: 'tagwire_state_lost_total',
+    cloudWatch: 'StateLost',
+  },
 } satisfies Record<string, MetricDefinition>;
 
 type RecorderOf<Definition extends MetricDefinition> = {

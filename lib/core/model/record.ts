@@ -15,10 +15,19 @@ export interface WatchRecord {
   /** Oldest first. */
   versions: VersionRecord[];
   holds: Hold[];
+  /** Older versions that failed or were taken back, kept when their entries go. */
+  withdrawn?: Version[];
   pin?: Pin;
+  /** A pin that the registry has yet to confirm, or people to approve. Until then it only holds updates. */
+  askedPin?: AskedPin;
   approvals?: ApprovalRequest[];
-  /** A person asked for the current version to be rolled back. */
-  rollback?: Attribution & { from: Version; to: Version };
+  /** How often a request for approval was used up or lost its votes. Asking again is then a new event. */
+  approvalRound?: number;
+  rollback?: RollbackOrder;
+  /** How many orders have changed the record. A write goes ahead only if none has come since its decision. */
+  orders?: number;
+  /** The last order that a check refused, for whoever waits for its answer. */
+  refused?: { at: number; message: string };
   /** When the holds were last lifted. Earlier undoings no longer count. */
   retriedAt?: number;
   /** Its gates by setting, and when they were read. The journal tells when they change. */
@@ -104,13 +113,15 @@ export interface VersionRecord {
   endedAt?: number;
 }
 
-export interface OwnWrite extends Pick<Decision, 'reason' | 'detail' | 'evidence'> {
+export interface OwnWrite extends Pick<Decision, 'reason' | 'detail' | 'evidence' | 'cause'> {
   /** Equal for the versions of one Application that went out in one patch or commit. */
   release: string;
   /** The Application was failing already, and not because of an update of ours. */
   failingBefore: boolean;
   /** The revision that Argo CD had compared before the write. */
   revisionBefore?: string;
+  /** Of a rollback: the person who ordered it. */
+  orderedBy?: string;
   /** When the webhook came, if one began the work. */
   pushedAt?: number;
 }
@@ -122,6 +133,8 @@ export interface SideBranchState {
   verdict?: Verdict;
   /** Set while tagwire means to merge its pull request: when the wait began. */
   mergeAwaitedSince?: number;
+  /** When tagwire began to merge it. */
+  mergingAt?: number;
 }
 
 /** `missing` is of a workload that was deleted, and `blocked` of a rollback that Argo CD cannot sync. */
@@ -145,6 +158,30 @@ export interface RolloutFailure {
 
 export interface Pin extends Attribution {
   version: Version;
+  /** It ends once a later build passes every gate. That must also be later than `left`, which ran before the pin. */
+  untilNewer?: { left?: Version };
+  /** It went past the approvals that an update would have needed. */
+  overrode?: true;
+}
+
+export interface AskedPin extends Pin {
+  mayOverride?: true;
+  awaitsApproval?: true;
+}
+
+/** A person asked for the current version to be rolled back. */
+export interface RollbackOrder extends Attribution {
+  from: Version;
+  to: Version;
+  /** The versions that were being written when it came. They are taken back and held too. */
+  overtaken?: Version[];
+  /** A check has asked the registry whether it still has `to`. */
+  isChecked?: true;
+}
+
+export interface Vote extends Attribution {
+  /** The entries of a grant's `who` that meant the person. Absent if no grant was asked. */
+  subjects?: string[];
 }
 
 /** An update that waits, or waited, for people to agree. */
@@ -159,7 +196,7 @@ export interface ApprovalRequest {
   changesUrl?: string;
   at: number;
   isAnnounced: boolean;
-  votes: Attribution[];
+  votes: Vote[];
 }
 
 /** A version that is not written again unasked. */
@@ -179,6 +216,8 @@ export interface Hold {
   place?: Place;
   /** Equal for holds that began together. A newer version of one of those watches frees the others. */
   release?: string;
+  /** Who made it, if not a person's order on this watch. That of a block ends with the block. */
+  madeBy?: 'tagwire' | 'block';
 }
 
 export const EMPTY_RECORD: WatchRecord = { versions: [], holds: [] };

@@ -25,6 +25,8 @@ export interface Result {
   live: Live;
   /** Every gate that holds a waiting version. A pin or a pause names no version. */
   waits: { version: string | null; gate: GateName; upstream?: string; until?: number }[];
+  /** Send it with an order, which is then refused if what it acts on has changed since. */
+  seen?: string;
   /** Of an update: where its version ran before, and who approved it. */
   evidence?: string;
   /** Where the registry login came from. */

@@ -1,5 +1,5 @@
 import type { OneApplication } from './application.ts';
-import type { Pause } from './attribution.ts';
+import type { Attribution, Pause } from './attribution.ts';
 import { groupBy } from './collections.ts';
 import type { Version } from './image.ts';
 import type { Reason } from './reasons/index.ts';
@@ -8,7 +8,7 @@ import type { UpdateSize } from './watch.ts';
 
 /** What an upstream lacks as proof of a version. */
 export type MissingProof =
-  | { state: 'not-run' | 'failed' | 'rolled-back' | 'soaking' }
+  | { state: 'not-run' | 'failed' | 'rolled-back' | 'blocked' | 'soaking' }
   /** `since` is set while it rolls out there, if nothing else follows that rollout. */
   | { state: 'not-healthy'; since?: number }
   | { state: 'replaced'; soakMs: number }
@@ -16,19 +16,23 @@ export type MissingProof =
   | { state: 'other-digest'; digest?: string };
 
 /** Why one gate is shut. `until` is when time alone opens it. */
-export type ShutGate = { until?: number } & (
-  | { gate: 'pin'; pin: Pin }
-  | { gate: 'pause'; by: Pause | 'configuration' | 'annotation' }
-  /** With `floor`, it is held for being older than that version. `why` completes a sentence that starts with the one on hold. */
-  | { gate: 'hold'; why: string; isRejected?: true; floor?: Version }
-  | { gate: 'together'; why: string }
-  /** `upstream` is left out for a reader who may not view it. `unlisted` counts further upstreams that lack proof. */
-  | { gate: 'promotion'; upstream?: OneApplication; proof: MissingProof; unlisted?: number }
-  | { gate: 'min-age' }
-  | { gate: 'cosign-key'; key: string }
-  | { gate: 'approval'; size: UpdateSize; needed: number; approvers: string[] }
-  | { gate: 'freeze' | 'window'; schedule: string }
-);
+export type ShutGate = { until?: number } &
+  /** With `isAsked`, the pin is not confirmed yet. */
+  (
+    | { gate: 'pin'; pin: Pin; isAsked?: true }
+    | { gate: 'until-newer'; pin: Pin }
+    | { gate: 'block'; by: Attribution }
+    | { gate: 'pause'; by: Pause | 'configuration' | 'annotation' }
+    /** With `floor`, it is held for being older than that version. `why` completes a sentence that starts with the one on hold. */
+    | { gate: 'hold'; why: string; isRejected?: true; floor?: Version }
+    | { gate: 'together'; why: string }
+    /** `upstream` is left out for a reader who may not view it. `unlisted` counts further upstreams that lack proof. */
+    | { gate: 'promotion'; upstream?: OneApplication; proof: MissingProof; unlisted?: number }
+    | { gate: 'min-age' }
+    | { gate: 'cosign-key'; key: string }
+    | { gate: 'approval'; size: UpdateSize; needed: number; approvers: string[] }
+    | { gate: 'freeze' | 'window'; schedule: string }
+  );
 
 export type GateName = ShutGate['gate'];
 
@@ -49,6 +53,8 @@ export const UPSTREAMS_LISTED = 5;
 
 const REASON_OF_GATE: Record<GateName, Reason> = {
   pin: 'pinned',
+  'until-newer': 'pinned',
+  block: 'blocked',
   pause: 'paused',
   hold: 'reverted',
   together: 'group-incomplete',

@@ -71,7 +71,8 @@ export interface WatchStatus extends WatchId {
   /** When the Application was read for `rollout`. An older reading never replaces a newer one. */
   observedAt: number;
   rollout: RolloutProgress;
-
+  /** Read with `rollout`. `seen` stands for what orders act on. With `isOpen`, one has yet to be carried out. */
+  orders?: { seen: string; isOpen?: true };
   /** The same for all the fields below, which following a rollout leaves as they are. */
   decidedAt: number;
   /** The version that was found in the target. */

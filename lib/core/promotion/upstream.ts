@@ -54,8 +54,11 @@ export function upstreamVersions(
   digests: ReadonlyMap<string, string>,
 ): UpstreamVersion[] {
   const entries = deployedEntries(record);
-  return entries.map(
-    ({ id, version, digest, write, state, at, healthySince, unwellSince, endedAt, failure }, index) => ({
+  const known = entries.map(
+    (
+      { id, version, digest, write, state, at, healthySince, unwellSince, endedAt, failure },
+      index,
+    ): UpstreamVersion => ({
       tag: version.tag,
       digest: version.digest ?? ((digests.get(id) ?? digest) || undefined),
       rollingOutSince:
@@ -69,4 +72,10 @@ export function upstreamVersions(
           : undefined,
     }),
   );
+  const forgotten = (record.withdrawn ?? []).map((version): UpstreamVersion => ({
+    ...version,
+    leftAt: 0,
+    withdrawn: 'rolled-back',
+  }));
+  return [...forgotten, ...known];
 }

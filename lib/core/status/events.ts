@@ -1,24 +1,14 @@
-import { randomUUID } from 'node:crypto';
-import { isRequestFor } from '../ledger/approvals.ts';
-import { currentEntry, isDeployment, transitionsBetween, type Transition } from '../ledger/versions.ts';
-import type { Attribution } from '../model/attribution.ts';
+import { isDeployment, transitionsBetween, type Transition } from '../ledger/versions.ts';
 import { fingerprint, unique } from '../model/collections.ts';
 import { decided } from '../model/decision.ts';
 import { formatVersion, sameVersion } from '../model/image.ts';
-import {
-  ANNOUNCED_EVENTS,
-  EVENT_OF_ORDER,
-  fleetMentions,
-  type EventName,
-  type NewEvent,
-  type OrderName,
-} from '../model/journal.ts';
+import { ANNOUNCED_EVENTS, type EventName, type NewEvent } from '../model/journal.ts';
 import type { Notice } from '../model/ports/notifier.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import { isRolloutFailure } from '../model/reasons/rollouts.ts';
 import type { WatchRecord } from '../model/record.ts';
 import { leadingWait } from '../model/waits.ts';
-import { EVERYTHING, watchKey } from '../model/watch-id.ts';
+import { watchKey } from '../model/watch-id.ts';
 import {
   blankStatus,
   OPERATOR,
@@ -44,6 +34,7 @@ export function snapshotOf(status: WatchStatus): WatchStatus {
     rollout,
     waits,
     twins: undefined,
+    orders: undefined,
     placement: undefined,
     basis: undefined,
     announced: undefined,
@@ -63,7 +54,7 @@ export function telling(status: WatchStatus, update: DecidedUpdate, delivery?: U
   });
 }
 
-const eventOf = (event: EventName, status: WatchStatus, ...identity: unknown[]): NewEvent => ({
+export const eventOf = (event: EventName, status: WatchStatus, ...identity: unknown[]): NewEvent => ({
   id: fingerprint(watchKey(status), status.uid, event, ...identity),
   event,
   status: snapshotOf(status),
@@ -149,62 +140,18 @@ function gateEvents(
     : [];
 }
 
-export function droppedOrder(
-  status: WatchStatus,
-  name: OrderName,
-  { actor, note, at }: Attribution,
-  update: Omit<DecidedUpdate, 'reason'>,
-): NewEvent {
-  const event = eventOf(
-    'order-dropped',
-    telling(status, { ...update, reason: 'order-dropped' }),
-    name,
-    actor,
-    at,
-  );
-  return { ...event, order: { name, actor, note } };
-}
-
-/** Orders that ended without being carried out, because the watch moved on. */
-function dropEvents(status: WatchStatus, before: WatchRecord, after: WatchRecord): NewEvent[] {
-  const current = currentEntry(after)?.version;
-  const { rollback } = before;
-  const events: NewEvent[] = [];
-  if (rollback && !after.rollback && !sameVersion(current, rollback.to)) {
-    const detail = `The rollback to ${formatVersion(rollback.to)} was dropped, since ${formatVersion(rollback.from)} had been replaced already.`;
-    events.push(droppedOrder(status, 'rollback', rollback, { from: rollback.from, to: rollback.to, detail }));
-  }
-  for (const { version, replaces, votes } of before.approvals ?? []) {
-    const isKept = after.approvals?.some((request) => isRequestFor(request, version, replaces));
-    if (
-      isKept ||
-      after.versions.some(
-        (entry) => entry.version.tag === version.tag && sameVersion(entry.replaces, replaces),
-      )
-    )
-      continue;
-    const cause = sameVersion(current, replaces)
-      ? 'the tag was pushed again'
-      : 'the Application has since moved to another version';
-    const detail = `The approval of ${version.tag} no longer counts, because ${cause}.`;
-    events.push(
-      ...votes.map((vote) =>
-        droppedOrder(status, 'approve', vote, { from: replaces, to: { tag: version.tag }, detail }),
-      ),
-    );
-  }
-  return events;
-}
-
-/** What a reading has changed in a record: deployments, versions that others set, gates, and orders that it ended. */
+/** What a reading has changed in a record: deployments, versions that others set, and gates. */
 export const recordEvents = (status: WatchStatus, before: WatchRecord, after: WatchRecord): NewEvent[] => [
   ...gateEvents(status, before, after),
   ...transitionsBetween(before, after).flatMap((transition) => versionEvents(status, transition)),
-  ...dropEvents(status, before, after),
 ];
 
 /** What channels hear of an event, if anything. */
-export function noticeOf({ id, event: name, status }: NewEvent): Notice[] {
+export function noticeOf({ id, event: name, status, order }: NewEvent): Notice[] {
+  if (order && name !== 'order-unneeded' && order.name !== 'sweep') {
+    const { name: action, actor, note } = order;
+    return [{ id, event: 'ordered', result: { ...resultOf(status, OPERATOR), action, actor, note } }];
+  }
   const event = ANNOUNCED_EVENTS.find((announced) => announced === name);
   return event ? [{ id, event, result: resultOf(status, OPERATOR), uid: status.uid }] : [];
 }
@@ -217,27 +164,4 @@ export function removalOf(last: WatchStatus, identity: unknown): NewEvent {
     telling(application, decided('removed', 'It was deleted, or is no longer watched.')),
     identity,
   );
-}
-
-/** Stands for an Application as a whole, or without one for all. */
-export function wholeOf(
-  target: Pick<WatchStatus, 'instance' | 'instanceId' | 'application'> | undefined,
-  at: number,
-): WatchStatus {
-  const { instance = '', instanceId = instance, application = EVERYTHING } = target ?? {};
-  return blankStatus({ instance, application, alias: null }, instanceId, at);
-}
-
-export function orderEvent(
-  name: OrderName,
-  { actor, note }: Attribution,
-  about: WatchStatus,
-  said: Partial<Pick<DecidedUpdate, 'detail' | 'from' | 'to'>>,
-  event: EventName & Reason = EVENT_OF_ORDER[name],
-): NewEvent {
-  const update = {
-    ...decided(event, said.detail, said.from, said.to),
-    mentions: fleetMentions(about.application),
-  };
-  return { id: randomUUID(), event, status: telling(about, update), order: { name, actor, note } };
 }

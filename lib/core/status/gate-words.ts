@@ -2,6 +2,7 @@ import { freezeAt } from '../gates/freeze.ts';
 import { windowShutAt, windowsOf } from '../gates/window.ts';
 import type { OneApplication } from '../model/application.ts';
 import { describeAttribution } from '../model/attribution.ts';
+import { describeBlock } from '../model/block.ts';
 import { SECOND } from '../model/duration.ts';
 import { formatVersion } from '../model/image.ts';
 import type { Evidence, GateName, MissingProof, Wait } from '../model/waits.ts';
@@ -31,6 +32,8 @@ function describeProof(proof: MissingProof, name: string, until = 0): string {
       return `failed in ${name}`;
     case 'rolled-back':
       return `was rolled back in ${name}`;
+    case 'blocked':
+      return `is blocked in ${name}`;
     case 'replaced':
       return `was replaced in ${name} before it had been healthy${proof.soakMs > 0 ? ` for ${formatDuration(proof.soakMs)}` : ''}`;
     case 'other-digest':
@@ -51,7 +54,11 @@ export function describeWait(wait: Wait, all: readonly Wait[], instance: string)
   const until = wait.until === undefined ? '' : formatTime(wait.until);
   switch (wait.gate) {
     case 'pin':
-      return `was pinned to ${formatVersion(wait.pin.version)} ${describeAttribution(wait.pin)}. Run "tagwire unpin" to follow the policy again`;
+      return `${wait.isAsked ? 'is to be' : 'was'} pinned to ${formatVersion(wait.pin.version)} ${describeAttribution(wait.pin)}${wait.pin.untilNewer ? ', until a later build passes every gate' : ''}. Run "tagwire unpin" to follow the policy again`;
+    case 'until-newer':
+      return `was built before the pin to ${formatVersion(wait.pin.version)}, and so does not end it`;
+    case 'block':
+      return describeBlock(wait.by);
     case 'pause':
       return describePause(wait.by);
     case 'hold':
@@ -94,7 +101,7 @@ const UPDATES = { patch: 'every update', minor: 'a minor or major update', major
 
 /** By the name of each gate that is set: what it demands. */
 export function describeGates(gates: GatesInForce, instance: string, now: number): Record<string, string> {
-  const { rollout, global, pin, paused, held, together, upstreams } = gates;
+  const { rollout, global, pin, blocked = [], paused, held, together, upstreams } = gates;
   const { promotion, minAgeMs, cosignKey, approval } = rollout;
   const [windows, freezes] = [windowsOf(gates).join(' and '), global.freeze?.join(', ')];
   const soak = promotion?.soakMs ? ` for ${formatDuration(promotion.soakMs)}` : '';
@@ -106,6 +113,10 @@ export function describeGates(gates: GatesInForce, instance: string, now: number
     : 'its upstreams';
   const demands: Record<GateName, string | false | undefined> = {
     pin: pin && `on ${formatVersion(pin.version)}, ${describeAttribution(pin)}`,
+    'until-newer': pin?.untilNewer && 'the pin ends once a later build passes every gate',
+    block: blocked
+      .map((block) => `on ${formatVersion(block.version)}, ${describeAttribution(block)}`)
+      .join('; '),
     pause: paused ? `on, ${describeAttribution(paused)}` : (global.pause || rollout.pause) && 'on',
     hold:
       held.length > 0 && `on ${held.map(formatVersion).join(', ')}, until a newer version or "tagwire retry"`,

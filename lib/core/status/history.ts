@@ -41,6 +41,10 @@ export const inInstance =
 const NOT_IN_HISTORY = new Set<EventName>([
   'gates-changed',
   'order-refused',
+  'order-unneeded',
+  'pin-requested',
+  'adopted',
+  'imported',
   'order-dropped',
   'sweep-requested',
   'removed',

@@ -56,6 +56,7 @@ const contentOf = (status: WatchStatus): string =>
       status.twins,
       status.placement,
       status.rollout,
+      status.orders,
       status.current,
     ],
     [
@@ -79,10 +80,14 @@ function sinceAfter(stored: WatchStatus, merged: WatchStatus, now: number): numb
 /** The status to store. It is `stored` itself if nothing is new. The rollout and the decision each keep their newer reading. */
 export function mergeStatus(stored: WatchStatus | undefined, found: WatchStatus, now: number): WatchStatus {
   if (!stored) return { ...found, since: now };
-  const { rollout, observedAt } = isOlderReading(found.observedAt, stored.observedAt, now) ? stored : found;
+  const {
+    rollout,
+    observedAt,
+    orders = stored.orders,
+  } = isOlderReading(found.observedAt, stored.observedAt, now) ? stored : found;
   const keepsDecision = isRolloutOnly(found) || isOlderReading(found.decidedAt, stored.decidedAt, now);
   const decision = keepsDecision ? stored : withDecision(stored, { ...found, rollout });
-  const merged = { ...decision, rollout, observedAt, announced: stored.announced };
+  const merged = { ...decision, rollout, observedAt, orders, announced: stored.announced };
   return contentOf(merged) === contentOf(stored)
     ? stored
     : { ...merged, since: sinceAfter(stored, merged, now) };

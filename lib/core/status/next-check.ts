@@ -64,6 +64,8 @@ function endOfWait({ until }: Wait, now: number): number | undefined {
 const isWriteOwed = ({ update, fault }: WatchStatus): boolean =>
   !!fault?.retryable && !!update && !!versionToWrite(update);
 
+const isOrderOwed = ({ orders, fault }: WatchStatus): boolean => !!fault?.retryable && !!orders?.isOpen;
+
 /** For rollouts, soaks, merges, ages, windows and freezes alike. Undefined if only a push, a sweep or a person can change anything. */
 export function nextCheckAt(status: WatchStatus, now: number): number | undefined {
   const { rollout, delivery, waits } = status;
@@ -71,6 +73,7 @@ export function nextCheckAt(status: WatchStatus, now: number): number | undefine
     isFollowed(status, now) ? tickOf(ROLLOUT, rollout.followed?.since, now) : undefined,
     nextMergeCheckAt(delivery?.mergeAwaitedSince, now),
     isWriteOwed(status) ? nextTick(now, LONGEST_STEP_MS) : undefined,
+    isOrderOwed(status) ? nextTick(now, MINUTE) : undefined,
     ...waits.flatMap((wait) => [nextUpstreamCheckAt(wait, now), endOfWait(wait, now)]),
   ].filter((time) => time !== undefined);
   return times.length > 0 ? Math.min(...times) : undefined;
@@ -79,5 +82,6 @@ export function nextCheckAt(status: WatchStatus, now: number): number | undefine
 /** Whether the registry or the forge has to be asked again. Otherwise the Application and its upstreams tell enough. */
 export const needsDecision = (status: WatchStatus, now: number): boolean =>
   isWriteOwed(status) ||
+  isOrderOwed(status) ||
   status.delivery?.mergeAwaitedSince !== undefined ||
   status.waits.some(({ until = Infinity }) => until <= now);

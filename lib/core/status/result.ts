@@ -37,6 +37,7 @@ export function resultOf(whole: WatchStatus, viewer: Viewer): Result {
         wait.gate === 'promotion' && wait.upstream ? upstreamName(wait.upstream, instance) : undefined,
       until: wait.until,
     })),
+    seen: status.orders?.seen,
     evidence: update?.evidence && describeEvidence(update.evidence, instance),
     credential,
     commit: delivery?.commit,

@@ -2,7 +2,7 @@ import { lex, type Piece, type Lexeme } from './lexer.ts';
 import { MAX_NESTING, parsePipeline, type Pipeline } from './pipeline.ts';
 import { TemplateError } from './values.ts';
 
-export interface Block {
+export interface TemplateBlock {
   kind: 'if' | 'with' | 'range';
   pipeline: Pipeline;
   body: Node[];
@@ -14,7 +14,7 @@ export type Node =
   | { kind: 'output'; pipeline: Pipeline }
   | { kind: 'break' | 'continue' }
   | { kind: 'template'; name: string; pipeline: Pipeline | undefined }
-  | Block;
+  | TemplateBlock;
 
 export interface Program {
   nodes: Node[];
@@ -55,7 +55,7 @@ function readToEnd(keyword: string, place: Place): Node[] {
   return nodes;
 }
 
-function readBlock(kind: Block['kind'], tokens: Lexeme[], place: Place): Block {
+function readBlock(kind: TemplateBlock['kind'], tokens: Lexeme[], place: Place): TemplateBlock {
   const pipeline = parsePipeline(tokens);
   const { nodes: body, closer } = readNodes({ ...place, inRange: place.inRange || kind === 'range' });
   const [first, chained, ...condition] = closer ?? [];

@@ -1,5 +1,5 @@
 import { bind, TemplateEvaluator, type Variables } from './evaluator.ts';
-import type { Block, Node, Program } from './parser.ts';
+import type { TemplateBlock, Node, Program } from './parser.ts';
 import { MAX_NESTING } from './pipeline.ts';
 import { bounded, isTrue, show, sortedEntries, TemplateError, typeOf, type Value } from './values.ts';
 
@@ -40,7 +40,7 @@ export function render(
     return validating ? undefined : jump;
   }
 
-  function loop({ pipeline, body, otherwise }: Block, scope: Variables): Jump {
+  function loop({ pipeline, body, otherwise }: TemplateBlock, scope: Variables): Jump {
     let empty = true;
     const collection = evaluator.peek(pipeline, scope);
     for (const entry of entriesOf(collection)) {
@@ -53,7 +53,7 @@ export function render(
     return walk(otherwise, scope);
   }
 
-  function choose({ kind, pipeline, body, otherwise }: Block, scope: Variables): Jump {
+  function choose({ kind, pipeline, body, otherwise }: TemplateBlock, scope: Variables): Jump {
     const value = evaluator.run(pipeline, scope);
     const inner = kind === 'with' ? withDot(scope, value) : scope;
     if (!validating) return isTrue(value) ? walk(body, inner) : walk(otherwise, scope);

@@ -1,8 +1,10 @@
 import type { OpenRequests } from '../ledger/approvals.ts';
 import type { Observation } from '../ledger/observe-target.ts';
+import { withSettlement, type Settlement } from '../ledger/settlements.ts';
 import { proposedEntry } from '../ledger/versions.ts';
 import { keyOf } from '../model/application.ts';
 import type { Pause } from '../model/attribution.ts';
+import type { Block } from '../model/block.ts';
 import type { DecisionInput, GroupFacts } from '../model/decision-input.ts';
 import { versionToWrite, type Decision } from '../model/decision.ts';
 import { asFault, Fault } from '../model/fault.ts';
@@ -29,6 +31,10 @@ export interface WatchCheck extends Subject {
   /** The entry that `stored` came from, which may spare the store a read. */
   ledgerEntry?: LedgerEntry;
   paused?: Pause;
+  /** The blocks of its repository, whichever Applications they cover. */
+  blocks?: Block[];
+  /** What was found out about the orders in its record. */
+  settlements?: Settlement[];
   reading?: Reading;
   observation?: Observation;
   live?: Live;
@@ -69,6 +75,15 @@ export const withFault = <Check extends WatchCheck>(check: Check, error: unknown
   ...check,
   fault: asFault(error),
 });
+
+export function withSettled<Check extends WatchCheck>(
+  check: Check,
+  settlement: Settlement | undefined,
+): Check {
+  if (!settlement) return check;
+  const settlements = [...(check.settlements ?? []), settlement];
+  return { ...check, settlements, record: withSettlement(check.record, settlement) };
+}
 
 /** With the place where it is listed, as far as that is known yet. */
 export function artifactOf({ watch, reading }: Pick<WatchCheck, 'watch' | 'reading'>): Artifact {

@@ -1,179 +1,198 @@
-import type { Attribution } from '../../core/model/attribution.ts';
-import { parseChartVersion } from '../../core/model/chart.ts';
-import { unique } from '../../core/model/collections.ts';
-import { parseVersion, type Version } from '../../core/model/image.ts';
-import type { NewEvent, OrderName } from '../../core/model/journal.ts';
-import { EVERYTHING } from '../../core/model/watch-id.ts';
-import type { WatchStatus } from '../../core/model/watch-status.ts';
-import { excerpt } from '../../core/model/words.ts';
-import { orderEvent, wholeOf } from '../../core/status/events.ts';
+import { checkMessagesFor } from '../../core/model/check-messages.ts';
+import { chunks } from '../../core/model/collections.ts';
+import { messageOf } from '../../core/model/fault.ts';
+import { EVENT_OF_ORDER, type NewEvent, type OrderName } from '../../core/model/journal.ts';
+import { newEnvelope, type CheckMessage } from '../../core/model/messages.ts';
+import {
+  noLongerApplies,
+  OrderRefused,
+  OrderUnqueued,
+  type Order,
+  type OrderRequest,
+} from '../../core/model/order.ts';
+import { OPERATOR, type WatchStatus } from '../../core/model/watch-status.ts';
+import { stateLost } from '../../core/orders/marks.ts';
+import { describeLastOrder, outcomeEvents, refusalEvents } from '../../core/orders/outcome-events.ts';
+import { orderOf } from '../../core/orders/request.ts';
+import { underWayNote, type OrderOutcome } from '../../core/orders/rule.ts';
+import { confirmationOf, WATCH_RULES } from '../../core/orders/watch-rules.ts';
+import { noticeOf } from '../../core/status/events.ts';
+import { orderEvent } from '../../core/status/order-events.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
 import { bestEffort } from '../context.ts';
-import {
-  ActionRefused,
-  recordOrders,
-  type Action,
-  type ActionContext,
-  type ActionOrder,
-  type ActionOutcome,
-} from './action.ts';
-import { approveAction } from './approve.ts';
-import { pauseAction } from './pause.ts';
-import { pinAction } from './pin.ts';
-import { rejectAction } from './reject.ts';
-import { resumeAction } from './resume.ts';
-import { retryAction } from './retry.ts';
-import { rollbackAction } from './rollback.ts';
-import { unpinAction } from './unpin.ts';
+import { readJournal } from '../queries/journal.ts';
+import { positionOf, putEvents } from '../store/journal.ts';
+import { countOrder } from '../store/orders.ts';
+import { awaitCheck, readOrdered, type CheckedOrder, type OrderContext, type OrderPlan } from './context.ts';
+import { planAdoption, planBlocks, planForgetting, planPause } from './on-fleet.ts';
+import { planOnWatches } from './on-watches.ts';
 
-const ACTIONS = {
-  rollback: rollbackAction,
-  pin: pinAction,
-  unpin: unpinAction,
-  pause: pauseAction,
-  resume: resumeAction,
-  retry: retryAction,
-  approve: approveAction,
-  reject: rejectAction,
-} satisfies Partial<Record<OrderName, Action>>;
+/** The one path of an order, from the command line, the API and the console alike. */
 
-export type ActionName = keyof typeof ACTIONS;
+const NOTICES_PER_MESSAGE = 50;
+const EVENTS_SEARCHED = 50;
 
-export const MAX_NOTE_LENGTH = 500;
+const FLEET_PLANS: Partial<
+  Record<OrderName, (context: OrderContext, checked: CheckedOrder) => Promise<OrderPlan>>
+> = {
+  pause: planPause,
+  resume: planPause,
+  block: planBlocks,
+  unblock: planBlocks,
+  adopt: planAdoption,
+  forget: planForgetting,
+};
 
-/** As a person gave it. */
-export interface ActionRequest {
-  /** `namespace/name`, or `EVERYTHING`. */
-  application: string;
-  /** Needed only where several instances have the Application. */
-  instance?: string;
-  alias?: string;
-  version?: string;
-  actor: string;
-  note?: string;
-}
-
-const badInput = (message: string): ActionRefused => new ActionRefused('bad-input', message);
-
-function versionOf(text: string | undefined): Version | undefined {
-  const version =
-    text === undefined ? undefined : (parseVersion(text.trim()) ?? parseChartVersion(text.trim()));
-  if (version || text === undefined) return version;
-  throw badInput(
-    `"${excerpt(text)}" is not a version. Give a tag or a digest without the image's name, such as 1.2.3.`,
-  );
-}
-
-export function attributionOf(
-  { actor, note = '' }: Pick<ActionRequest, 'actor' | 'note'>,
-  at: number,
-): Attribution {
-  if (note.length > MAX_NOTE_LENGTH) throw badInput(`Shorten the reason to ${MAX_NOTE_LENGTH} characters.`);
-  // Both end up in commit messages and in the journal.
-  return { actor: excerpt(actor), at, note: excerpt(note, MAX_NOTE_LENGTH) || undefined };
-}
-
-function watchesOf(
-  request: ActionRequest,
-  known: readonly WatchStatus[],
-): Pick<ActionOrder, 'application' | 'watches'> {
-  const { application, instance, alias } = request;
-  if (application === EVERYTHING) {
-    if (instance)
-      throw badInput('An action on everything applies to every instance. Leave the instance out.');
-    return { watches: known.filter((status) => status.application) };
+/** Enters events of orders in the log and the journal. Each is given once, so none needs the guard against repeats. */
+export async function recordOrders(
+  context: Omit<OrderContext, 'queues'>,
+  orders: readonly NewEvent[],
+): Promise<void> {
+  const at = context.clock.now();
+  for (const { event, status, order } of orders) {
+    const { instance, application, update } = status;
+    const { name: action, actor, note } = order ?? {};
+    context.log.info(update?.detail ?? '', {
+      event,
+      action,
+      ...(instance && { instance, application }),
+      actor,
+      note,
+    });
   }
-  const own = known.filter(
-    (one) => one.application === application && one.instance === (instance ?? one.instance),
-  );
-  const [only, ...others] = unique(own.map((status) => status.instance));
-  if (!only) throw new ActionRefused('unknown-application', `No Application "${application}" is watched.`);
-  if (others.length > 0)
-    throw badInput(`${application} is in the instances ${[only, ...others].join(' and ')}. Name one.`);
-  const watches = own.filter((result) => alias === undefined || result.alias === alias);
-  if (watches[0])
-    return { application: { instance: only, instanceId: watches[0].instanceId, application }, watches };
-  const aliases = own.flatMap((status) => status.alias ?? []).join(', ');
-  throw badInput(
-    `${application} has no watch "${alias}". ${aliases ? `It has: ${aliases}.` : own[0]?.fault?.message}`,
+  const events = orders.map((order) => ({ ...order, at }));
+  await putEvents(
+    context,
+    events.map((event, index) => ({ event, position: positionOf(event, index) })),
   );
 }
 
-/** Checks a request against the statuses that are known, and stores nothing. */
-export function orderOf(
-  name: ActionName,
-  request: ActionRequest,
-  known: readonly WatchStatus[],
-  now: number,
-): ActionOrder {
-  const { takes }: Action = ACTIONS[name];
-  const extra = (['alias', 'version'] as const).find(
-    (part) => request[part] !== undefined && !takes.includes(part),
-  );
-  if (extra) throw badInput(`"${name}" takes no ${extra}.`);
-  if (request.application === EVERYTHING && !takes.includes('all'))
-    throw badInput(`"${name}" needs one Application.`);
-  return {
-    version: versionOf(request.version),
-    by: attributionOf(request, now),
-    ...watchesOf(request, known),
-  };
-}
-
-/** One event for each watch that it changed. An order that takes no alias is about the whole Application, or about all. */
-function eventsOfOrder(
-  name: ActionName,
-  { application, by }: ActionOrder,
-  { message, changes }: ActionOutcome,
-): NewEvent[] {
-  const { takes }: Action = ACTIONS[name];
-  if (!takes.includes('alias'))
-    return [orderEvent(name, by, wholeOf(application, by.at), { detail: message })];
-  return changes.flatMap(({ watch, message: detail, version: to, dropped = [] }) => [
-    ...dropped,
-    orderEvent(name, by, watch, { detail, from: versionInTarget(watch), to }),
-  ]);
-}
-
-/**
- * Stores what a person ordered, and then enters it in the journal, or fails with `ActionRefused`. `known` are the latest
- * statuses. The caller then has the Applications of the `changes` checked.
- */
-export async function act(
-  context: ActionContext,
-  name: ActionName,
-  request: ActionRequest,
-  known: readonly WatchStatus[],
-): Promise<ActionOutcome> {
-  const order = orderOf(name, request, known, context.clock.now());
-  const outcome = await ACTIONS[name].run(context, order);
-  if (outcome.changed) await recordOrders(context, eventsOfOrder(name, order, outcome));
-  return outcome;
-}
-
-/** Enters in the journal that an order was refused, if it named an Application that is known, or all. It never fails. */
-export async function recordRefusal(
-  context: ActionContext,
+/** Enters in the journal that an order was refused. It never fails. */
+export function recordRefusal(
+  context: OrderContext,
   name: OrderName,
-  request: ActionRequest,
+  request: OrderRequest,
   known: readonly WatchStatus[],
   message: string,
 ): Promise<void> {
-  const { application, instance, alias, actor, note } = request;
-  const own = known.filter(
-    (one) => one.application === application && one.instance === (instance ?? one.instance),
+  const events = refusalEvents(name, request, known, message, context.clock.now());
+  return bestEffort(context, 'record a refused order', recordOrders(context, events));
+}
+
+/** A refusal for a change since the person looked also says who gave the last order. */
+async function withLastOrder(
+  context: OrderContext,
+  { application, seen }: OrderRequest,
+  error: unknown,
+): Promise<unknown> {
+  if (!seen || !(error instanceof OrderRefused) || error.kind !== 'no-longer-applies') return error;
+  const { events } = await readJournal(context, {
+    viewer: OPERATOR,
+    applications: [application],
+    limit: EVENTS_SEARCHED,
+  });
+  const last = events.find(
+    ({ order, event }) => order && event === EVENT_OF_ORDER[order.name] && order.name !== 'sweep',
   );
-  if (own.length === 0 && application !== EVERYTHING) return;
-  const by = attributionOf({ actor, note: note?.slice(0, MAX_NOTE_LENGTH) }, context.clock.now());
-  const [only, ...others] = own.filter((one) => one.alias === (alias ?? one.alias));
-  const status = only && others.length === 0 ? only : wholeOf(own[0], by.at);
-  const to = request.version ? { tag: excerpt(request.version, 200) } : undefined;
-  const event = orderEvent(
-    name,
-    by,
-    status,
-    { detail: excerpt(message, 1000), from: versionInTarget(status), to },
-    'order-refused',
-  );
-  await bestEffort(context, 'record a refused order', recordOrders(context, [event]));
+  return last ? noLongerApplies(error.message + describeLastOrder(last)) : error;
+}
+
+/** Checks a request, and works out what it would do. Nothing is stored yet. */
+export async function planOrder(
+  context: OrderContext,
+  name: OrderName,
+  request: OrderRequest,
+  known: readonly WatchStatus[],
+): Promise<OrderPlan & CheckedOrder> {
+  const checked = orderOf(name, request, known, context.clock.now());
+  if (context.config.dryRun)
+    throw noLongerApplies(
+      'The configuration has "dryRun: true", so no order would be carried out, and none is stored. Remove it first.',
+    );
+  const [rule, plan = planPause] = [WATCH_RULES[name], FLEET_PLANS[name]];
+  const planning = rule ? planOnWatches(context, checked, rule) : plan(context, checked);
+  return {
+    ...checked,
+    ...(await planning.catch(async (error: unknown) =>
+      Promise.reject(await withLastOrder(context, request, error)),
+    )),
+  };
+}
+
+/** Has the changed watches checked, and the channels told. */
+async function queueWork(
+  { queues, config, clock }: OrderContext,
+  { changes }: OrderOutcome,
+  events: readonly NewEvent[],
+): Promise<void> {
+  const isHeard = config.notifications.some((channel) => channel.events.includes('ordered'));
+  const notices = chunks(isHeard ? events.flatMap(noticeOf) : [], NOTICES_PER_MESSAGE);
+  await queues.check([
+    ...checkMessagesFor(
+      changes.map(({ watch }) => watch),
+      clock.now(),
+    ),
+    ...notices.map((some): CheckMessage => ({ ...newEnvelope(clock.now()), kind: 'notices', notices: some })),
+  ]);
+}
+
+/** The answer of the check that confirms the order. A pin that is not in force by then goes in the journal as asked for. */
+async function confirm(
+  context: OrderContext,
+  order: Order,
+  { changes: [change], message }: OrderOutcome,
+): Promise<string> {
+  const rule = WATCH_RULES[order.name];
+  if (!rule?.confirmed || !change) return message;
+  let isAsked = false;
+  const answer = await awaitCheck(context, async () => {
+    const [watch] = await readOrdered(context, [change.watch]);
+    isAsked = watch?.record.askedPin?.at === order.by.at;
+    return watch && confirmationOf(rule, watch, order);
+  });
+  const said = { detail: answer ?? message, from: versionInTarget(change.watch), to: order.version };
+  if (isAsked)
+    await recordOrders(context, [orderEvent('pin', order.by, change.watch, said, 'pin-requested')]);
+  return answer ?? message;
+}
+
+/**
+ * Stores what a person ordered, enters it in the journal, and has it carried out. `known` are the latest statuses. It
+ * fails with `OrderRefused`, which is in the journal too.
+ */
+export async function act(
+  context: OrderContext,
+  name: OrderName,
+  request: OrderRequest,
+  known: readonly WatchStatus[],
+): Promise<OrderOutcome> {
+  const { order, outcome } = await planOrder(context, name, request, known)
+    .then(async (plan) => ({ ...plan, outcome: plan.outcome.changed ? await plan.store() : plan.outcome }))
+    .catch(async (error: unknown) => {
+      if (error instanceof OrderRefused) await recordRefusal(context, name, request, known, error.message);
+      throw error;
+    });
+  const events = outcomeEvents(order, outcome);
+  await recordOrders(context, events);
+  if (!outcome.changed) return outcome;
+
+  const { lost } = await countOrder(context.store);
+  // Read after the order is stored: a write that shows no note of itself here will find the order.
+  const isFencing = ['pause', 'pin', 'rollback', 'block', 'withdraw'].includes(name);
+  const watches = isFencing
+    ? await readOrdered(
+        context,
+        outcome.changes.map(({ watch }) => watch),
+      )
+    : [];
+  await queueWork(context, outcome, events).catch((error: unknown) => {
+    context.log.error(`Cannot queue the check after an order: ${messageOf(error)}`);
+    throw new OrderUnqueued(
+      'The order is stored, but its check could not be queued. The next sweep carries it out.',
+    );
+  });
+  const message = lost
+    ? `${outcome.message} ${stateLost(lost).message}`
+    : await confirm(context, order, outcome);
+  return { ...outcome, message: message + underWayNote(watches, order.by.at) };
 }

@@ -4,13 +4,13 @@ import { newEnvelope } from '../../core/model/messages.ts';
 import { applicationKey } from '../../core/model/watch-id.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { plural } from '../../core/model/words.ts';
-import { orderEvent, wholeOf } from '../../core/status/events.ts';
-import type { Context } from '../context.ts';
-import { recordOrders, type ActionContext } from './action.ts';
+import { orderEvent, wholeOf } from '../../core/status/order-events.ts';
+import { recordOrders } from './act.ts';
+import type { OrderContext } from './context.ts';
 
 /** Queues a check of these Applications, or with none given a whole sweep, which also finds new ones. */
 export async function askForSweep(
-  context: ActionContext & Pick<Context, 'queues'>,
+  context: OrderContext,
   targets: readonly WatchStatus[] | undefined,
   by: Attribution,
 ): Promise<string> {

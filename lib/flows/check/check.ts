@@ -5,7 +5,7 @@ import type { CheckMessage, PushMessage } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeDownstreams } from '../commit/downstreams.ts';
-import { wakeChannels } from '../commit/outbox.ts';
+import { addToOutboxes, wakeChannels } from '../commit/outbox.ts';
 import { bestEffort, inTime, timeToMigrate, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { continueMigration, isSweepOwed, migrate } from '../migrate/migrate.ts';
@@ -14,7 +14,7 @@ import { INSTANCES, RUNNING_SHARDS } from '../store/partitions.ts';
 import { sweep } from '../sweep/sweep.ts';
 import { takeDue } from './due.ts';
 import { distinctChecks, gather } from './gather.ts';
-import { answerLookup } from './lookup.ts';
+import { answerLookup, answerPreview } from './lookup.ts';
 import { forgetPushedTags, giveHeadStart, noteSenders, recheckUnlistedTag, retryPushes } from './pushes.ts';
 import { triage } from './triage.ts';
 
@@ -51,6 +51,9 @@ async function checkWatches(
     ...messages
       .filter((message) => message.kind === 'lookup')
       .map((message) => answerLookup(context, instance, message)),
+    ...messages
+      .filter((message) => message.kind === 'preview')
+      .map((message) => answerPreview(context, instance, message)),
     triage(context, evaluator, distinctChecks([...checks, ...due])),
   ]);
   if (hasNotices) await wakeChannels(context);
@@ -122,6 +125,8 @@ export async function check(context: Context, messages: readonly CheckMessage[])
   await migrate(context, timeToMigrate(context));
   const lanes = messages.flatMap((message) => (message.kind === 'wake' ? [message.lane] : []));
   if (lanes.length > 0) await context.queues.wake(unique(lanes));
+  const notices = messages.flatMap((message) => (message.kind === 'notices' ? message.notices : []));
+  if (notices.length > 0) await addToOutboxes(context, notices).then(() => wakeChannels(context));
   // An instance that fails is in the status, and the next sweep is its retry.
   if (await needsSweep(context, messages)) await bestEffort(context, 'sweep every instance', sweep(context));
   const pushes = messages.filter((message) => message.kind === 'push');

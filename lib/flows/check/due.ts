@@ -1,6 +1,8 @@
+import { isUnwanted } from '../../core/decision/rollback.ts';
 import { observeRollout } from '../../core/ledger/observe-rollout.ts';
 import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
 import { batchAsCompleted } from '../../core/model/batches.ts';
+import { blocksOn } from '../../core/model/block.ts';
 import { fingerprint, groupBy, remember } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { DueMessage, Trace } from '../../core/model/messages.ts';
@@ -12,7 +14,7 @@ import { recordEvents } from '../../core/status/events.ts';
 import { needsDecision } from '../../core/status/next-check.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
-import { beginCheck, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
+import { beginCheck, watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { refreshApplications } from '../commit/refresh.ts';
@@ -74,7 +76,16 @@ function needsWholeCheck(check: WatchCheck): boolean {
     where.kind === 'spec' && !!before && !setsVersion(assumedReading(check).versions, before.version);
   // A template that has lost the version may mean that git has.
   const hasLeft = !!before?.healthySince && check.live?.state === 'pending';
-  return isUndone || hasLeft || stored.uid !== app.uid || before?.failure?.cause !== after?.failure?.cause;
+  // An order may have come while the version was being written.
+  const isOrderedAway =
+    !!after && isUnwanted(record, blocksOn(check.blocks ?? [], watchIdOf(check)), after.version);
+  return (
+    isUndone ||
+    hasLeft ||
+    isOrderedAway ||
+    stored.uid !== app.uid ||
+    before?.failure?.cause !== after?.failure?.cause
+  );
 }
 
 function hasStaleHealth({ status: { comparison } }: Subject, now: number): boolean {

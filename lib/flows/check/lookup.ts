@@ -1,10 +1,13 @@
+import { blocksOn } from '../../core/model/block.ts';
 import { DAY } from '../../core/model/duration.ts';
-import type { LookupMessage } from '../../core/model/messages.ts';
+import type { LookupMessage, PreviewMessage } from '../../core/model/messages.ts';
+import type { Order } from '../../core/model/order.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
-import type { WatchStatus } from '../../core/model/watch-status.ts';
+import { supposing } from '../../core/orders/watch-rules.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
 import { redactedStatus } from '../../core/status/redact.ts';
+import type { VersionLookup } from '../../core/status/version-standing.ts';
 import { reportOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
@@ -13,66 +16,90 @@ import { inspectTargets } from '../read/inspect.ts';
 import { assumedReading, Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { lookupsFor, STATUSES } from '../store/partitions.ts';
-import type { WatchCheck } from '../../core/watches/watch-check.ts';
+import { watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 
-/** Answers `tagwire wait`, which asks through the API what some watches would make of a version. */
+/** Answers the questions of the API's function, which can ask no registry: `tagwire wait`, and the preview of an order. */
 
 const KEPT_FOR_MS = DAY;
 
-/** Decides as a check would, with the target taken to be as the stored status has it. */
-async function statusNow(
-  evaluator: Evaluator,
-  observer: Observer,
-  check: WatchCheck,
-  stored: WatchStatus | undefined,
-): Promise<WatchStatus> {
-  const assumed = assumedReading(check);
-  const inGit = check.where.kind === 'git' &&
-    stored && {
-      versions: [versionInTarget(stored) ?? []].flat(),
-      chart: stored.artifact?.chart,
-      dependencyRange: stored.basis?.selection.dependencyRange,
-    };
-  const decided = check.fault
-    ? check
-    : await evaluator.evaluate(await observer.observe(check, { reading: { ...assumed, ...inGit } }));
-  return reportOf(decided, { isPreview: true }).status;
+/** Decides as a check would, with each target taken to be as the stored status has it. */
+async function decideNamed(
+  context: Context,
+  { name }: Instance,
+  { watches }: LookupMessage | PreviewMessage,
+  order?: Order,
+): Promise<WatchCheck[]> {
+  const ids = watches.map((watch) => ({ ...watch, instance: name }));
+  const keys = ids.map(watchKey);
+  const [inspected, statuses] = await Promise.all([
+    inspectTargets(context, [...new Map(ids.map((one) => [one.application, one])).values()]),
+    context.store.get(STATUSES, keys),
+  ]);
+  const [evaluator, observer] = [new Evaluator(context), new Observer(context)];
+  async function decideOne(check: WatchCheck): Promise<WatchCheck> {
+    const status = statuses.get(check.id);
+    const inGit = check.where.kind === 'git' &&
+      status && {
+        versions: [versionInTarget(status) ?? []].flat(),
+        chart: status.artifact?.chart,
+        dependencyRange: status.basis?.selection.dependencyRange,
+      };
+    const observed = await observer.observe(check, { reading: { ...assumedReading(check), ...inGit } });
+    const blocked = blocksOn(check.blocks ?? [], watchIdOf(check));
+    return evaluator.evaluate({
+      ...observed,
+      ...(order && status && supposing(order, { ...observed, status, blocked })),
+    });
+  }
+  const checks = await loadRecords(
+    context,
+    inspected.filter((check) => keys.includes(check.id)),
+  );
+  return Promise.all(
+    checks.map(async (check) =>
+      check.fault ? check : decideOne(check).catch((error: unknown) => withFault(check, error)),
+    ),
+  );
+}
+
+function storeAnswers(
+  { store, clock, redactor }: Context,
+  id: string,
+  checks: readonly WatchCheck[],
+  answerOf: (check: WatchCheck) => Omit<VersionLookup, 'status'>,
+): Promise<void> {
+  const entries = checks.map((check) => {
+    const status = redactedStatus(redactor, reportOf(check, { isPreview: true }).status);
+    return { key: check.id, value: { ...answerOf(check), status }, expiresAt: clock.now() + KEPT_FOR_MS };
+  });
+  return store.put(lookupsFor(id), entries);
 }
 
 export async function answerLookup(
   context: Context,
   instance: Instance,
-  { id, watches, version }: LookupMessage,
+  message: LookupMessage,
 ): Promise<void> {
-  const { store, clock, redactor } = context;
-  const ids = watches.map((watch) => ({ ...watch, instance: instance.name }));
-  const keys = ids.map(watchKey);
-  const [inspected, stored] = await Promise.all([
-    inspectTargets(context, [...new Map(ids.map((one) => [one.application, one])).values()]),
-    store.get(STATUSES, keys),
-  ]);
-  const checks = await loadRecords(
-    context,
-    inspected.filter((check) => keys.includes(check.id)),
-  );
-  const [evaluator, observer] = [new Evaluator(context), new Observer(context)];
-  const statuses = await Promise.all(
-    checks.map((check) => statusNow(evaluator, observer, check, stored.get(check.id))),
-  );
-
-  const [first] = statuses;
+  const [{ id, version }, checks] = [message, await decideNamed(context, instance, message)];
+  const first = checks[0] && reportOf(checks[0]).status;
   const trial = first?.artifact && (await tryPin(context, first, first.artifact, version));
-  const answer = {
-    version: trial?.to ?? version,
-    missing: trial?.reason === 'unknown-version' ? trial.message : undefined,
-  };
-  const expiresAt = clock.now() + KEPT_FOR_MS;
-  await store.put(
-    lookupsFor(id),
-    statuses.map((status) => ({
-      key: watchKey(status),
-      value: { ...answer, status: redactedStatus(redactor, status) },
-      expiresAt,
-    })),
+  const missing = trial?.reason === 'unknown-version' ? trial.message : undefined;
+  await storeAnswers(context, id, checks, () => ({ version: trial?.to ?? version, missing }));
+}
+
+export async function answerPreview(
+  context: Context,
+  instance: Instance,
+  message: PreviewMessage,
+): Promise<void> {
+  const { id, order } = message;
+  await storeAnswers(
+    context,
+    id,
+    await decideNamed(context, instance, message, order),
+    ({ record: { refused } }) => ({
+      version: order.version ?? {},
+      missing: refused?.at === order.by.at ? refused.message : undefined,
+    }),
   );
 }

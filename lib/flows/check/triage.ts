@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { predatesRecord } from '../../core/ledger/observe-target.ts';
 import { isWaiting } from '../../core/ledger/side-branch.ts';
 import { hasReachedTarget, proposedEntry, transitionsBetween } from '../../core/ledger/versions.ts';
+import { writesUnderWay } from '../../core/ledger/writes.ts';
 import { batchAsCompleted } from '../../core/model/batches.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { Fault, type Verdict } from '../../core/model/fault.ts';
@@ -36,6 +37,8 @@ interface Sorted {
 
 /** Only a lane may enter that a write of ours came or went, since only its reads are never older than its writes. */
 function needsFreshRead({ stored, record, observation, reading, live }: WatchCheck): boolean {
+  // A write that is under way may yet land, and the lane takes this up after it.
+  if (observation && writesUnderWay(stored, observation.now).length > 0) return true;
   // The chart may be readable by now, and show a better place.
   if (reading?.isGuess && live?.state === 'no-effect') return true;
   if (observation && predatesRecord(stored, observation)) return true;
@@ -59,7 +62,11 @@ function standingVerdict(
   { cached, head }: GitState,
 ): Verdict | undefined {
   const [entry, trusted] = [proposedEntry(check.record), cached?.sideBranch];
-  const isTrusted = trusted?.head === head.commit && isRecent(context, check, trusted.until);
+  // A rollback must end as soon as its pull request is closed.
+  const isTrusted =
+    (!check.record.rollback || context.config.dryRun) &&
+    trusted?.head === head.commit &&
+    isRecent(context, check, trusted.until);
   return isTrusted && sameVersion(entry?.version, wantedVersion(check))
     ? entry?.proposal?.verdict
     : undefined;

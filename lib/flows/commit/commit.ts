@@ -1,3 +1,4 @@
+import { newHolds } from '../../core/ledger/holds.ts';
 import type { NewEvent } from '../../core/model/journal.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
@@ -8,6 +9,7 @@ import { redactedStatus } from '../../core/status/redact.ts';
 import type { Context } from '../context.ts';
 import { appendEvents } from '../store/journal.ts';
 import { changeRecords, type ChangedRecord } from '../store/ledger.ts';
+import { countOrder } from '../store/orders.ts';
 import { STATUSES } from '../store/partitions.ts';
 import { deleteStatuses, noteChangedStatuses } from '../store/statuses.ts';
 import { hasNewVerdict, registerDownstreams, wakeDownstreams } from './downstreams.ts';
@@ -112,6 +114,8 @@ export async function commit(context: Context, changes: readonly WatchChange[]):
   await Promise.all([appendEvents(context, events), addToOutboxes(context, notices)]);
   const ledger = changes.flatMap((change) => change.ledger ?? []);
   const records = await changeRecords(context, ledger);
+  if ([...records.values()].some(({ before, after }) => newHolds(before, after).length > 0))
+    await countOrder(context.store);
   await storeStatuses(context, statuses);
   // A record that has passed to a new alias leaves the status of the old one behind.
   await deleteStatuses(

@@ -42,9 +42,10 @@ export async function wakeDownstreams(context: Context, upstreams: readonly OneA
   await requeueApplications(context, [...waiting.values()].flat());
 }
 
-/** Its version has turned healthy, or has failed. What a watch has at its first check is no news to anybody. */
+/** Its version has turned healthy, has failed or was taken back. What a watch has at its first check is no news to anybody. */
 export const hasNewVerdict = (changed: ChangedRecord | undefined): boolean =>
   !!changed?.before.versions.length &&
   transitionsBetween(changed.before, changed.after).some(
-    ({ before, after }) => ['healthy', 'failed'].includes(after.state) && before?.state !== after.state,
+    ({ before, after }) =>
+      ['healthy', 'failed', 'rolled-back', 'undone'].includes(after.state) && before?.state !== after.state,
   );

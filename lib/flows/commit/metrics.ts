@@ -1,5 +1,5 @@
+import { newHolds } from '../../core/ledger/holds.ts';
 import { isDeployment, transitionsBetween } from '../../core/ledger/versions.ts';
-import { sameVersion } from '../../core/model/image.ts';
 import type { Metrics } from '../../core/model/metrics.ts';
 import type { Logger } from '../../core/model/ports/platform.ts';
 import { OPERATOR, type StatusReport } from '../../core/model/watch-status.ts';
@@ -18,8 +18,7 @@ export function countRecordChange(metrics: Metrics, { before, after }: ChangedRe
     if (isDeployment(transition) && write?.pushedAt)
       metrics.pushToHealthy((firstHealthyAt ?? 0) - write.pushedAt);
   }
-  for (const { version } of after.holds)
-    if (!before.holds.some((old) => sameVersion(old.version, version))) metrics.hold();
+  newHolds(before, after).forEach(() => metrics.hold());
 }
 
 export function countStatus({ metrics, clock }: Context, { status, trace }: StatusReport): void {

@@ -23,7 +23,9 @@ import {
 } from '../../core/model/watch-status.ts';
 import { approvalLink } from '../../core/model/web.ts';
 import { plural } from '../../core/model/words.ts';
+import { seenOf } from '../../core/orders/seen.ts';
 import { recordEvents, telling } from '../../core/status/events.ts';
+import { settledOrderEvents } from '../../core/status/order-events.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
 import type { Context } from '../context.ts';
 import type { Refused } from '../read/inspect.ts';
@@ -61,7 +63,7 @@ function rolloutOf(check: WatchCheck): RolloutProgress {
 
 function basisOf({ input, decision }: WatchCheck): DecisionBasis | undefined {
   if (!input) return undefined;
-  const { selection, rollout, together, global, paused, pin, holds, upstreams } = input;
+  const { selection, rollout, together, global, paused, pin, blocked, holds, upstreams } = input;
   const { candidates = [], excluded = [], waits = [] } = decision ?? {};
   const named = upstreams?.slice(0, UPSTREAMS_LISTED).map(({ application }) => application);
   const unlistedUpstreams = (upstreams?.length ?? 0) - (named?.length ?? 0) || undefined;
@@ -71,6 +73,7 @@ function basisOf({ input, decision }: WatchCheck): DecisionBasis | undefined {
     global,
     paused,
     pin,
+    blocked: blocked?.map((block) => ({ ...block, applications: undefined })),
     held: holds.map(({ version }) => version),
     upstreams: named,
     unlistedUpstreams,
@@ -86,7 +89,7 @@ function basisOf({ input, decision }: WatchCheck): DecisionBasis | undefined {
 
 /** The watch and its rollout, with nothing decided. */
 export function rolloutStatusOfCheck(check: WatchCheck): WatchStatus {
-  const { app, watch, instanceId, readAt } = check;
+  const { app, watch, instanceId, readAt, record, paused } = check;
   return {
     ...blankStatus(watchIdOf(check), instanceId, readAt),
     uid: app.uid,
@@ -94,6 +97,11 @@ export function rolloutStatusOfCheck(check: WatchCheck): WatchStatus {
     twins: watch.twins,
     placement: { destination: app.destination, labels: app.labels },
     rollout: rolloutOf(check),
+    // Without its gates, its record was not read.
+    orders: check.gates && {
+      seen: seenOf(watchIdOf(check), record, paused),
+      isOpen: !!(record.askedPin ?? record.rollback) || undefined,
+    },
   };
 }
 
@@ -124,7 +132,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
     basis: basisOf(check),
     credential,
   };
-  const isAwaiting = status.waits.some(({ gate }) => gate === 'promotion');
+  const isAwaiting = status.waits.some(({ gate }) => gate === 'promotion' || gate === 'approval');
   return {
     status,
     trace,
@@ -161,7 +169,15 @@ function requestEvents({ config }: Context, check: WatchCheck, status: WatchStat
     command: `tagwire approve ${status.application} ${watch.alias}=${version.tag}${instance}`,
   };
   // A request that was rejected and is asked again is a new event.
-  const id = fingerprint(check.id, status.uid, version, replaces, record.retriedAt, currentEntry(record)?.id);
+  const id = fingerprint(
+    check.id,
+    status.uid,
+    version,
+    replaces,
+    record.retriedAt,
+    record.approvalRound,
+    currentEntry(record)?.id,
+  );
   return [
     {
       id,
@@ -178,12 +194,19 @@ export function findingsOf(context: Context, check: WatchCheck, also?: RecordCha
   const observe = observedChange(check, context.clock.now());
   const status = { ...rolloutStatusOfCheck(check), credential: check.credential };
   return {
-    events: [...recordEvents(status, stored, record), ...requestEvents(context, check, status)],
+    events: [
+      ...recordEvents(status, stored, record),
+      ...settledOrderEvents(status, stored, record),
+      ...requestEvents(context, check, status),
+    ],
     ledger: ledgerChangeOf(check, also ? (fresh) => also(observe(fresh)) : observe),
   };
 }
 
-export const ledgerChangeOf = (check: WatchCheck, change: RecordChange): WatchChange['ledger'] => ({
+export const ledgerChangeOf = (
+  check: WatchCheck,
+  change: RecordChange,
+): LedgerChange & { watch: WatchId } => ({
   id: recordIdOfSubject(check),
   change,
   seen: check.ledgerEntry,

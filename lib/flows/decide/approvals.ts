@@ -1,3 +1,4 @@
+import { isProofWithdrawn } from '../../core/gates/promotion.ts';
 import { isRequestFor, withRequests } from '../../core/ledger/approvals.ts';
 import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import type { Version } from '../../core/model/image.ts';
@@ -25,7 +26,7 @@ export async function requestApprovals<Check extends WatchCheck>(
   check: Check,
   catalog: Catalog,
 ): Promise<Check> {
-  const { decision, record, watch } = check;
+  const { decision, record, watch, input } = check;
   if (!decision || context.config.dryRun || (!decision.awaiting && !record.approvals?.length)) return check;
   // A smaller update that goes now is what the larger one will replace.
   const replaces = (usesSideBranch(watch) ? undefined : wantedVersion(check)) ?? decision.from;
@@ -42,6 +43,9 @@ export async function requestApprovals<Check extends WatchCheck>(
       };
     }),
   );
-  const requests = { asked, stillReplaceable: [replaces, decision.from], at: context.clock.now() };
+  const withdrawn = record.approvals
+    ?.filter(({ version }) => input && isProofWithdrawn(input, version))
+    .map(({ version }) => version.tag);
+  const requests = { asked, stillReplaceable: [replaces, decision.from], withdrawn, at: context.clock.now() };
   return { ...check, requests, record: withRequests(record, requests) };
 }

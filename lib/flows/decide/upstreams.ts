@@ -26,7 +26,7 @@ import { unreadUpstream, UpstreamResolver } from '../read/upstream-resolver.ts';
 import { changeRecords, type RecordChange } from '../store/ledger.ts';
 import { UPSTREAM_DIGESTS } from '../store/partitions.ts';
 
-const DIGEST_LIFETIME_MS = 90 * DAY;
+export const DIGEST_LIFETIME_MS = 90 * DAY;
 
 /** Asks the registry which image a version ran as, with the login of this watch. */
 export type DigestLookup = (

@@ -1,6 +1,7 @@
 import { HOUR } from '../../core/model/duration.ts';
 import type { Partition, Store } from '../../core/model/ports/store.ts';
 import type { StoreContext } from '../context.ts';
+import { PAUSES } from '../store/partitions.ts';
 import { COPIED_HISTORY, copyHistory, copyRecords, copyWatches, type RecordPlace } from './copy.ts';
 import { OLD, readOldRecords, readOldResults, stopVersion2 } from './old-data.ts';
 
@@ -67,6 +68,8 @@ async function deleteOldData({ store, clock }: StoreContext): Promise<void> {
 export async function migrate(context: StoreContext, historyMs = Infinity): Promise<void> {
   const { store, clock } = context;
   if (await isMigrated(store)) return;
+  // Version 2 let the pause of an Application that is gone expire.
+  await store.update(PAUSES, [...(await store.list(PAUSES)).keys()], (value) => value && { value });
   const { watches } = await copyWatches(context, true);
   const { isNew, isDone } = await copyHistory(context, clock.now() + historyMs);
   if (watches === 0 && !isNew) await deleteOldData(context);

@@ -1,3 +1,4 @@
+import { unique } from '../../core/model/collections.ts';
 import { asFault } from '../../core/model/fault.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import { EMPTY_RECORD } from '../../core/model/record.ts';
@@ -11,7 +12,8 @@ import type { Context } from '../context.ts';
 import { inspectByName, type InspectedWatch } from '../read/inspect.ts';
 import { warnOfOwner } from '../read/owners.ts';
 import { Sources } from '../read/sources.ts';
-import { describeAutoMerge } from '../write/writers/auto-merge.ts';
+import { describeAutoMerge } from '../../core/writing/auto-merge.ts';
+import { strayOverrides } from './stray-overrides.ts';
 
 /** By alias. `check` reads no chart for a patched Application that is up to date, so that is done here. */
 async function notesOfPatches(
@@ -46,6 +48,7 @@ export async function explain(
   const owners = await Promise.all(
     watches.map((watch) => warnOfOwner(context, watch).catch(() => undefined)),
   );
+  const strays = await Promise.all(watches.map((watch) => strayOverrides(context, watch).catch(() => [])));
   return reports
     .filter(({ status }) => status.instance === instance.name && status.application === application)
     .map((report) => {
@@ -66,7 +69,11 @@ export async function explain(
           ...(image && describeAutoMerge(image.subject.watch)),
         },
         notes: reading?.notes.length ? reading.notes : (notes.get(result.alias) ?? []),
-        warnings: owner ? [...warnings, `${owner.message} ${owner.fix}`] : warnings,
+        warnings: [
+          ...warnings,
+          ...(owner ? [`${owner.message} ${owner.fix}`] : []),
+          ...unique(strays.flat()),
+        ],
       };
     });
 }

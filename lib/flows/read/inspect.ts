@@ -64,7 +64,12 @@ function readWithinLimits(application: Application, found: FoundSettings): Setti
 /** Starts what `inspect` reads once for the batch, beside the read of the Applications. A failure shows there. */
 export function readAhead(context: Context, instance: Instance): void {
   const { argocd, access } = instance;
-  void Promise.allSettled([instanceIdOf(context, instance), argocd.imageUpdaters(), access.readProjects()]);
+  void Promise.allSettled([
+    instanceIdOf(context, instance),
+    argocd.imageUpdaters(),
+    access.readProjects(),
+    instance.marks?.read(),
+  ]);
 }
 
 /** Reads an Application's settings and finds each image's target. Fails only if the instance does. */

@@ -11,6 +11,7 @@ import {
   revisionsInDoubt,
   withWorkloads,
 } from '../../core/ledger/rollout-facts.ts';
+import { withSettlement } from '../../core/ledger/settlements.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { within } from '../../core/model/batches.ts';
 import { remember } from '../../core/model/collections.ts';
@@ -36,11 +37,15 @@ export function assumedReading({ record, where, status }: WatchCheck): Reading {
 }
 
 /** The change that all which was found of a watch makes to its record. */
-export function observedChange({ observation, gates, requests }: WatchCheck, now: number): RecordChange {
+export function observedChange(
+  { observation, gates, requests, settlements = [] }: WatchCheck,
+  now: number,
+): RecordChange {
   return (stored) => {
     const record = gates ? withGateSettings(stored, gates, now) : stored;
     const observed = observation ? observeRollout(observeTarget(record, observation), observation) : record;
-    return requests ? withRequests(observed, requests) : observed;
+    const settled = settlements.reduce(withSettlement, observed);
+    return requests ? withRequests(settled, requests) : settled;
   };
 }
 

@@ -1,14 +1,20 @@
+import { voteCounts } from '../../config/rights.ts';
 import { pauseAmong, recordAmong, recordIn } from '../../core/ledger/entries.ts';
 import { gateSettingsOf, withGateSettings } from '../../core/ledger/gate-settings.ts';
+import { lapsedIn, withSettlement } from '../../core/ledger/settlements.ts';
 import { keyOf } from '../../core/model/application.ts';
-import { Fault } from '../../core/model/fault.ts';
+import { blocksOn } from '../../core/model/block.ts';
+import { unique } from '../../core/model/collections.ts';
+import { asFault, Fault } from '../../core/model/fault.ts';
 import type { Entries } from '../../core/model/ports/store.ts';
 import type { LedgerEntry } from '../../core/model/record.ts';
 import { EVERYTHING, parseWatchKey, pauseKey, watchKey, type RecordId } from '../../core/model/watch-id.ts';
 import type { Context, StoreContext } from '../context.ts';
 import { copyLateChanges } from '../migrate/migrate.ts';
-import { LEDGER, PAUSES } from '../store/partitions.ts';
-import { recordIdOfSubject, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
+import { readFleetOrders } from '../store/orders.ts';
+import { LEDGER } from '../store/partitions.ts';
+import { recordIdOfSubject, watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
+import { assertStoreIsWhole } from './marks.ts';
 
 function damagedRecord({ app }: WatchCheck): Fault {
   const advice = `Restore the store, or run "tagwire retry ${keyOf(app)}" to start afresh.`;
@@ -45,11 +51,16 @@ export async function loadRecords<Check extends WatchCheck>(
   checks: readonly Check[],
 ): Promise<Check[]> {
   if (checks.length === 0) return [];
-  const [entries, pauses] = await Promise.all([
+  const reading = readFleetOrders(context.store);
+  const instances = unique(checks.map(({ instance }) => instance));
+  const [entries, { pauses, blocks }, faults] = await Promise.all([
     readLedger(context, checks.filter(({ listed }) => !listed).map(recordIdOfSubject)),
-    context.store.list(PAUSES),
+    reading,
+    Promise.all(instances.map((instance) => assertStoreIsWhole(context, instance, reading).catch(asFault))),
   ]);
   return checks.map((check) => {
+    const fault = faults[instances.indexOf(check.instance)];
+    if (fault) return withFault(check, fault);
     const [id, key] = [recordIdOfSubject(check), pauseKey(check.instanceId, keyOf(check.app))];
     const stored = check.listed ? recordIn(check.listed.entry, id) : recordAmong(entries, id);
     if (!stored) return withFault(check, damagedRecord(check));
@@ -57,7 +68,12 @@ export async function loadRecords<Check extends WatchCheck>(
     if (unreadablePause) return withFault(check, damagedPause(check, unreadablePause));
 
     const gates = { settings: gateSettingsOf(check.watch, context.config), readAt: check.readAt };
-    const record = withGateSettings(stored, gates, context.clock.now());
+    const own = blocks.filter(({ repository }) => repository === check.watch.repository);
+    const target = watchIdOf(check);
+    const settlements = lapsedIn(stored, blocksOn(own, target), (vote) =>
+      voteCounts(context.config, vote, target),
+    );
+    const record = settlements.reduce(withSettlement, withGateSettings(stored, gates, context.clock.now()));
     return {
       ...check,
       stored,
@@ -65,6 +81,8 @@ export async function loadRecords<Check extends WatchCheck>(
       gates,
       ledgerEntry: check.listed?.entry ?? entries.get(id.key),
       paused: pauseAmong(pauses, key),
+      blocks: own,
+      settlements,
     };
   });
 }

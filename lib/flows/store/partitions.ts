@@ -1,6 +1,8 @@
 import type { Attribution } from '../../core/model/attribution.ts';
+import type { Block } from '../../core/model/block.ts';
 import type { KnownInstance } from '../../core/model/instance-rename.ts';
 import type { JournalEvent } from '../../core/model/journal.ts';
+import type { StoreIdentity } from '../../core/model/mark.ts';
 import type { IndexValidator, ListedChart } from '../../core/model/ports/charts.ts';
 import type { ImageMetadata } from '../../core/model/ports/registry.ts';
 import type { Partition } from '../../core/model/ports/store.ts';
@@ -29,8 +31,10 @@ export const LEDGER = fleetWide<LedgerEntry>(3, 'records');
 export const INSTANCES = plain<KnownInstance>(3, 'instances');
 /** See journal.ts. */
 export const journalPart = (part: string): Partition<JournalEvent> => plain(3, `journal#${part}`);
-/** By `pauseKey`, or by `EVERYTHING`. `goneAt` is when a sweep first missed the Application. */
-export const PAUSES = plain<Attribution & { goneAt?: number }>(2, 'pauses');
+/** By `pauseKey`, or by `EVERYTHING`. */
+export const PAUSES = plain<Attribution>(2, 'pauses');
+/** The store's identity, and the blocks by `blockKeyOf`. They share a partition, since each check reads both. */
+export const ORDERS: Partition<StoreIdentity | Block> = { ...plain(3, 'orders'), durable: true };
 export const outboxOf = (channel: string): Partition<OutboxEntry> => plain(2, `outbox#${channel}`);
 /** The ids of the notices that a channel got lately. */
 export const sentTo = (channel: string): Partition<true> => plain(2, `sent#${channel}`);
@@ -68,7 +72,7 @@ export const RUNNING_SHARDS = plain<string[]>(3, 'running-shards');
 export const dueAt = (time: number): Partition<string[]> => plain(3, `due#${time}`);
 /** By the id of a recent event: its time and its key in the journal. */
 export const JOURNAL_POSITIONS = fleetWide<{ at: number; position: string }>(3, 'journal-positions');
-/** By watch: the answer to one `LookupMessage`. */
+/** By watch: the answer to one `LookupMessage` or `PreviewMessage`. */
 export const lookupsFor = (id: string): Partition<VersionLookup> => plain(3, `lookups#${id}`);
 /** By the key of an upstream Application: those that have waited for it. */
 export const DOWNSTREAMS = fleetWide<{ instance: string; application: string }[]>(2, 'downstreams');

@@ -1,23 +1,23 @@
-import { expiryOf, isWholeEntry, recordAmong } from '../../core/ledger/entries.ts';
+import { isWholeEntry, recordAmong } from '../../core/ledger/entries.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { decided } from '../../core/model/decision.ts';
 import type { NewEvent } from '../../core/model/journal.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
-import { parseWatchKey, pauseKey, watchKey, type WatchId } from '../../core/model/watch-id.ts';
+import { parseWatchKey, watchKey, type WatchId } from '../../core/model/watch-id.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { recoveryOf, removalOf, telling } from '../../core/status/events.ts';
 import { commit } from '../commit/commit.ts';
 import type { Context } from '../context.ts';
 import { instanceIdOf } from '../read/instance-id.ts';
 import { changeRecords } from '../store/ledger.ts';
-import { LEDGER, PAUSES } from '../store/partitions.ts';
+import { LEDGER } from '../store/partitions.ts';
 import { deleteStatuses } from '../store/statuses.ts';
 import { recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
 import type { Survey } from './survey.ts';
 
-/** Lets the records of watches that are gone expire. One that comes back in time keeps its record. */
+/** Lets the records of watches that are gone expire. One that comes back in time keeps its record, and orders stay. */
 async function expireRecords(
   context: Context,
   instanceId: string,
@@ -40,27 +40,6 @@ async function expireRecords(
       }));
   });
   await changeRecords(context, changes);
-}
-
-/** Lets the pauses of Applications that are gone expire, and keeps that of one which is back. */
-async function expirePauses(
-  { store, clock }: Context,
-  instanceId: string,
-  found: Survey,
-  isPartial: boolean,
-): Promise<void> {
-  const present = new Set(
-    [...found.applications.keys()].map((application) => pauseKey(instanceId, application)),
-  );
-  const changed = [...(await store.list(PAUSES, `${instanceId}/`))]
-    .filter(([key, { goneAt }]) => (present.has(key) ? !!goneAt : !goneAt && !isPartial))
-    .map(([key]) => key);
-  if (changed.length === 0) return;
-  const now = clock.now();
-  await store.update(PAUSES, changed, (pause, key) => {
-    const goneAt = present.has(key) ? undefined : now;
-    return pause && { value: { ...pause, goneAt }, expiresAt: expiryOf({ goneAt }) };
-  });
 }
 
 /** A failure that was announced ends when its watch is taken off an Application that is otherwise sound. */
@@ -100,7 +79,7 @@ export async function prune(
     unjudged.has(id.application) ||
     (id.alias !== null && isInDoubt(id.application));
   const instanceId = await instanceIdOf(context, instance);
-  await expirePauses(context, instanceId, found, isPartial);
+
   const gone = new Set(statuses.filter((status) => !stays(status) && status.since <= sweptAt));
   if (gone.size === 0) return statuses;
 

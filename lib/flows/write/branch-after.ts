@@ -7,7 +7,7 @@ import { storeTargets, type BranchAfter } from '../read/target-cache.ts';
 import { mergeAwaitedSince, watchIdOf } from '../../core/watches/watch-check.ts';
 import { readGitTarget, type GitTargetRead } from './check-out.ts';
 import { Round } from './round.ts';
-import type { Checkout, WriteResult } from './update.ts';
+import type { Checkout, WriteResult } from '../../core/writing/update.ts';
 
 // How long a pull request or a target branch is trusted to be as we left it.
 const SIDE_BRANCH_LIFETIME_MS = HOUR;

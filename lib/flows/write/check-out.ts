@@ -13,7 +13,7 @@ import type { TargetRead } from '../read/observe.ts';
 import { permitOwnFile } from './other-readers.ts';
 import { permitBaseBranch } from './permissions.ts';
 import { Round } from './round.ts';
-import type { Checkout, GitUpdate, Update } from './update.ts';
+import type { Checkout, GitUpdate, Update } from '../../core/writing/update.ts';
 
 export interface GitTargetRead extends Pick<Checkout, 'reads' | 'readsMore'> {
   reading?: Reading;

@@ -7,9 +7,9 @@ import { inTime, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { watchesInTurn } from '../decide/turns.ts';
 import { applicationKeyOf, wantedVersion, withFault } from '../../core/watches/watch-check.ts';
-import { decideGroups } from './groups.ts';
-import { decideRelease } from './releases.ts';
-import type { Update } from './update.ts';
+import { decideGroups } from '../../core/writing/groups.ts';
+import { decideRelease } from '../../core/writing/releases.ts';
+import type { Update } from '../../core/writing/update.ts';
 import { patchOf } from './writers/patch.ts';
 import { guardedEdits } from './writers/proposals.ts';
 

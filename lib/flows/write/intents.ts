@@ -5,14 +5,15 @@ import { fixedSideBranch, usesSideBranch } from '../../core/ledger/side-branch.t
 import { hasReachedTarget, samePlace } from '../../core/ledger/versions.ts';
 import { addIntent, restartRollout } from '../../core/ledger/writes.ts';
 import { sameVersion } from '../../core/model/image.ts';
-import type { VersionRecord } from '../../core/model/record.ts';
+import type { VersionRecord, WatchRecord } from '../../core/model/record.ts';
 import { commit } from '../commit/commit.ts';
 import { findingsOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { withRecord } from '../read/observe.ts';
-import type { RecordChange } from '../store/ledger.ts';
+import { changeRecords, type RecordChange } from '../store/ledger.ts';
 import { wantedVersion } from '../../core/watches/watch-check.ts';
-import type { Update } from './update.ts';
+import { callOff, orderCame, overtakenAmong } from './fence.ts';
+import { failedWrite, type Update, type WriteResult } from '../../core/writing/update.ts';
 
 /** Before the writer: what is about to be written goes in the ledger, so that no crash or lost answer hides it. */
 
@@ -43,6 +44,8 @@ function intentOf(update: Update, release: string, now: number): VersionRecord |
       reason: decision.reason,
       detail: decision.detail,
       evidence: decision.evidence,
+      cause: decision.cause,
+      orderedBy: decision.cause === 'order' ? record.rollback?.actor : undefined,
       release,
       failingBefore: isFailingByItself(record, status),
       revisionBefore: status.comparison?.revision,
@@ -61,16 +64,29 @@ function changeBeforeWrite(
   return (record) => addIntent(keepAsRollbackTarget(record, observation), intent);
 }
 
-/** Stores the intents, and with them what was observed. */
-export async function storeIntents(context: Context, decided: readonly Update[]): Promise<Update[]> {
+/** Stores the intents, and with them what was observed. Those that an order has overtaken are taken back, and `deferred`. */
+export async function storeIntents(
+  context: Context,
+  decided: readonly Update[],
+): Promise<{ intended: Update[]; deferred: WriteResult[] }> {
   const [release, now] = [randomId(), context.clock.now()];
   const updates = decided.map((update) => ({ ...update, intent: intentOf(update, release, now) }));
   const changes = updates.map((update) =>
     findingsOf(context, update, changeBeforeWrite(update, release, now)),
   );
   const { records } = await commit(context, changes);
-  return updates.map((update, index) => {
+  const justStored = new Map<string, WatchRecord>();
+  const stored = updates.map((update, index) => {
     const changed = records[index];
+    if (changed && update.intent?.state === 'intended') justStored.set(update.id, changed.after);
     return changed ? withRecord({ ...update, ledgerEntry: changed.entry }, changed.after) : update;
   });
+  const overtaken = stored.some(({ intent }) => intent)
+    ? await overtakenAmong(context, stored, justStored)
+    : new Set<Update>();
+  await changeRecords(context, [...overtaken].map(callOff));
+  return {
+    intended: stored.filter((update) => !overtaken.has(update)),
+    deferred: [...overtaken].map((update) => failedWrite(update, orderCame())),
+  };
 }

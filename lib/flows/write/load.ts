@@ -16,8 +16,8 @@ import { loadRecords } from '../read/records.ts';
 import { checkOut } from './check-out.ts';
 import { awaitUnreadCoOwners, loadRelated } from './related.ts';
 import { Round } from './round.ts';
-import { isCheckedOut, type Update } from './update.ts';
-import { mergedDelivery } from './writers/merge-reports.ts';
+import { isCheckedOut, type Update } from '../../core/writing/update.ts';
+import { mergedDelivery } from '../../core/writing/merge-reports.ts';
 
 /** Step 1: reads the pending watches' Applications, their records and their targets. */
 

@@ -1,24 +1,20 @@
 import { posix } from 'node:path';
 import { childOf, inRepository } from '../../core/edits/paths.ts';
 import { branchOf, isInGit, isRefOnly, sameRepository, sourceRefsOf } from '../../core/edits/sources.ts';
+import { readerOf } from '../../core/edits/targets/override-files.ts';
 import { placeOf } from '../../core/ledger/observe-target.ts';
-import { keyOf, type ApplicationId } from '../../core/model/application.ts';
+import { keyOf } from '../../core/model/application.ts';
 import { within } from '../../core/model/batches.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import { asFault, Fault, mentionsOf } from '../../core/model/fault.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { GitTarget, Reading } from '../../core/model/target.ts';
 import { Round } from './round.ts';
-import type { GitUpdate, Update } from './update.ts';
+import type { GitUpdate, Update } from '../../core/writing/update.ts';
 
 /** An override file goes by its Application's name, which an Application of another Argo CD may have too. */
 
 const LOOKUP_MS = 3 * SECOND;
-
-function readerOf({ namespace }: Instance, file: string): ApplicationId {
-  const [first = '', second] = posix.basename(file, '.yaml').replace('.argocd-source-', '').split('_');
-  return second ? { namespace: first, name: second } : { namespace, name: first };
-}
 
 async function readsFile(
   other: Instance,

@@ -1,16 +1,18 @@
 import { liveOf } from '../../core/ledger/observe-rollout.ts';
 import { statusSeen } from '../../core/ledger/rollout-facts.ts';
+import { withSettlement, type Settlement } from '../../core/ledger/settlements.ts';
 import { dropIntent, dropProposal, markProposed, markWritten } from '../../core/ledger/writes.ts';
 import { judgeByPods } from '../../core/live/by-application.ts';
 import { runsVersion } from '../../core/live/versions.ts';
 import type { Live } from '../../core/model/live.ts';
 import type { UpdateDelivery } from '../../core/model/watch-status.ts';
+import { settledOrderEvents } from '../../core/status/order-events.ts';
 import { mergeAwaitedSince, withFault } from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { ledgerChangeOf, reportOf, type WatchChange } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import type { RecordChange } from '../store/ledger.ts';
-import { isUndecided, type Update, type WriteResult } from './update.ts';
+import { isUndecided, type Update, type WriteResult } from '../../core/writing/update.ts';
 
 /** Step 5: records each write as it ends, through `commit`. */
 
@@ -41,6 +43,11 @@ function deliveryOf(result: WriteResult): UpdateDelivery | undefined {
   }
 }
 
+export const isDeclinedRollback = (result: WriteResult): boolean =>
+  result.status === 'proposed' &&
+  result.verdict.reason === 'pull-request-declined' &&
+  result.update.decision?.cause === 'order';
+
 function changeAfterWrite(result: WriteResult, at: number): RecordChange | undefined {
   const { update, commit } = result;
   const id = update.intent?.id;
@@ -49,6 +56,11 @@ function changeAfterWrite(result: WriteResult, at: number): RecordChange | undef
   if (result.status === 'written')
     return (record) =>
       dropProposal(markWritten(record, id, { at, commit: (result.merge ?? commit)?.commit }));
+  if (result.status === 'proposed' && isDeclinedRollback(result)) {
+    const message = result.verdict.message;
+    const refusal: Settlement = { is: 'refused', at: update.record.rollback?.at ?? 0, message };
+    return (record) => withSettlement(dropProposal(dropIntent(record, id)), refusal);
+  }
   if (result.status === 'proposed')
     return (record) =>
       markProposed(record, id, { verdict: result.verdict, mergeAwaitedSince: result.mergeAwaitedSince });
@@ -77,6 +89,7 @@ function endOfWrite(
   return {
     update,
     change: {
+      events: settledOrderEvents(report.status, result.update.record, record),
       report,
       ledger: change && record !== result.update.record ? ledgerChangeOf(update, change) : undefined,
     },
@@ -99,7 +112,7 @@ async function recordBatch(context: Context, results: readonly WriteResult[]): P
 /** With `mayDefer`, an update that lost a race is not reported on, since the next round takes it. */
 export async function record(
   context: Context,
-  batches: AsyncIterable<WriteResult[]>,
+  batches: AsyncIterable<WriteResult[]> | WriteResult[][],
   mayDefer: boolean,
 ): Promise<WriteResult[]> {
   const all: WriteResult[] = [];

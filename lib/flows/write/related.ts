@@ -1,27 +1,15 @@
 import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
-import type { OneApplication } from '../../core/model/application.ts';
-import { fingerprint, groupBy } from '../../core/model/collections.ts';
-import { faultMentioning, mentionsOf, type Fault } from '../../core/model/fault.ts';
-import type { Reading } from '../../core/model/target.ts';
+import { groupBy } from '../../core/model/collections.ts';
+import { type Fault } from '../../core/model/fault.ts';
+import { groupKeyOf, targetKeyOf, valueKeyOf } from '../../core/writing/keys.ts';
+import { faultOfCoOwner } from '../../core/writing/shared-values.ts';
 import { branchKeyOf } from '../lanes.ts';
 import { applicationKeyOf, watchIdOf, withFault } from '../../core/watches/watch-check.ts';
 import { Round } from './round.ts';
-import type { Update } from './update.ts';
+import type { Update } from '../../core/writing/update.ts';
 
 /** The watches that nobody asked for, but that must be decided with those that are pending. */
-
-/** Equal for watches that edit the same files, which therefore share a pull request. */
-export const targetKeyOf = ({ files }: Pick<Reading, 'files'>): string =>
-  fingerprint(files.toSorted()).slice(0, 12);
-
-/** Equal for the aliases of one `together` group. Any other watch is a group of its own. */
-export const groupKeyOf = (update: Update): string =>
-  update.watch.together ? `${applicationKeyOf(update)}${update.watch.together[0]}` : update.id;
-
-/** A patch's values are its Application's own, and a file's are everybody's. */
-export const valueKeyOf = (update: Update, place: string): string =>
-  update.target.kind === 'spec' ? applicationKeyOf(update) + place : place;
 
 /** Gives the pending update that shares a value or a pull request with a target, if one does. */
 function partnerFinder(asked: readonly Update[]): (values: string[], files: string[]) => Update | undefined {
@@ -62,15 +50,6 @@ async function knownCoOwners(round: Round, asked: readonly Update[]): Promise<Up
   });
   return (await Promise.all(found)).flat();
 }
-
-export const faultOfCoOwner = (fault: unknown, coOwner: OneApplication): Fault =>
-  faultMentioning(
-    fault,
-    mentionsOf(
-      [coOwner],
-      'Another Application that shares its value cannot be judged just now. It is tried again.',
-    ),
-  );
 
 /** A co-owner whose Application cannot be read just now may yet disagree, so its value waits for it. */
 export async function awaitUnreadCoOwners(round: Round, updates: readonly Update[]): Promise<Update[]> {

@@ -13,7 +13,7 @@ import { inspectByName, type Inspection } from '../read/inspect.ts';
 import { Sources } from '../read/sources.ts';
 import { targetsIn } from '../store/partitions.ts';
 import { beginCheck } from '../../core/watches/watch-check.ts';
-import type { Update } from './update.ts';
+import type { Update } from '../../core/writing/update.ts';
 
 interface ApplicationRead {
   updates: Update[];

@@ -3,8 +3,10 @@ import { backoffMs, SECOND } from '../../core/model/duration.ts';
 import type { Entries } from '../../core/model/ports/store.ts';
 import type { Pending } from '../../core/model/stored-work.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
+import { watchIdOf } from '../../core/watches/watch-check.ts';
 import { drainOutbox, wakeChannels } from '../commit/outbox.ts';
 import { refreshAfterCommit } from '../commit/refresh.ts';
+import { requeueApplications } from '../commit/requeue.ts';
 import { reportToImageUpdaters } from '../commit/updater-status.ts';
 import { bestEffort, timeLeft, timeToMigrate, type Context } from '../context.ts';
 import { channelLane } from '../lanes.ts';
@@ -12,17 +14,19 @@ import { migrate } from '../migrate/migrate.ts';
 import { pendingIn } from '../store/partitions.ts';
 import { cacheTargets } from './branch-after.ts';
 import { decideUpdates } from './decide.ts';
-import { holdIncompleteGroups } from './groups.ts';
+import { holdIncompleteGroups } from '../../core/writing/groups.ts';
 import { handOver, isStalled } from './hand-over.ts';
 import { storeIntents } from './intents.ts';
 import { load } from './load.ts';
-import { record } from './record.ts';
+import { failReadOnlyCoOwners } from './permissions.ts';
+import { isDeclinedRollback, record } from './record.ts';
 import { Round } from './round.ts';
-import { failReadOnlyCoOwners, resolveSharedValues } from './shared-values.ts';
-import type { Writer, WriteResult } from './update.ts';
+import { resolveSharedValues } from '../../core/writing/shared-values.ts';
+import type { WriteResult } from '../../core/writing/update.ts';
 import { gitWriter } from './writers/git.ts';
 import { patchWriter } from './writers/patch.ts';
 import { previewWriter } from './writers/preview.ts';
+import type { Writer } from './writers/writer.ts';
 
 const WATCHES_PER_ROUND = 1000;
 const RACES = 20;
@@ -44,8 +48,13 @@ async function writeRound(
   const loaded = await load(round, pending);
   const decided = await decideUpdates(context, loaded);
   const agreed = holdIncompleteGroups(resolveSharedValues(await failReadOnlyCoOwners(context, decided)));
-  const intended = context.config.dryRun ? agreed : await storeIntents(context, agreed);
-  return record(context, writerOf(round)(context, intended), mayDefer);
+  const { intended, deferred } = context.config.dryRun
+    ? { intended: agreed, deferred: [] }
+    : await storeIntents(context, agreed);
+  return [
+    ...(await record(context, writerOf(round)(context, intended), mayDefer)),
+    ...(await record(context, [deferred], mayDefer)),
+  ];
 }
 
 function hasMovedBranch(result: WriteResult, { branch }: Round): boolean {
@@ -63,6 +72,11 @@ async function followUp(round: Round, results: readonly WriteResult[]): Promise<
     refreshAfterCommit(context, onBranch),
 
     wakeChannels(context),
+    // What waited behind a rollback that was declined has its turn now.
+    requeueApplications(
+      context,
+      results.filter(isDeclinedRollback).map(({ update }) => watchIdOf(update)),
+    ),
     reportToImageUpdaters(context, updates),
   ]);
 }

@@ -73,8 +73,12 @@ export class OneShot {
     return this.#finish();
   }
 
-  async checkApplications(targets: readonly OneApplication[]): Promise<StatusReport[]> {
-    this.#checks.push(...checkMessagesFor(targets, this.context.clock.now()));
+  checkApplications(targets: readonly OneApplication[]): Promise<StatusReport[]> {
+    return this.take(checkMessagesFor(targets, this.context.clock.now()));
+  }
+
+  take(messages: readonly CheckMessage[]): Promise<StatusReport[]> {
+    this.#checks.push(...messages);
     return this.#finish();
   }
 

@@ -3,8 +3,8 @@ import type { OidcConfig } from '../../config/access.ts';
 import { unique } from '../../core/model/collections.ts';
 import type { Http } from '../../core/model/ports/http.ts';
 import type { WebContext } from '../context.ts';
+import type { Caller } from './caller.ts';
 import { personOf } from './person.ts';
-import type { Caller } from './rights.ts';
 
 /** Sign-in by the authorization code flow with PKCE. This file is loaded only when somebody signs in. */
 

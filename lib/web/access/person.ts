@@ -1,5 +1,5 @@
 import type { Config } from '../../config/schema.ts';
-import type { Caller } from './rights.ts';
+import type { Caller } from './caller.ts';
 
 /** Who a provider's claims say that somebody is. */
 export function personOf({ access }: Config, claims: Record<string, unknown> & { sub: string }): Caller {

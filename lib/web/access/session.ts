@@ -2,10 +2,11 @@ import { createHmac } from 'node:crypto';
 import { generateCookie } from 'hono/cookie';
 import { parse } from 'hono/utils/cookie';
 import { equalsSecret } from '../../adapters/net/constant-time.ts';
+import { STATUS_TOKEN_SUBJECT } from '../../config/rights.ts';
 import { HOUR, SECOND } from '../../core/model/duration.ts';
 import type { WebRequest } from '../../core/model/web.ts';
 import type { WebContext, WebEnv } from '../context.ts';
-import { STATUS_TOKEN_SUBJECT, type Caller } from './rights.ts';
+import type { Caller } from './caller.ts';
 import { unsealClaims } from './sealed.ts';
 
 export const SESSION_COOKIE = 'tagwire_session';

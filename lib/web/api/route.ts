@@ -74,7 +74,7 @@ export function routerOf(routes: readonly ApiRoute[]): Hono<WebEnv> {
   return router;
 }
 
-const NO_CURSOR = 'That is no cursor. Send the "next" of the page before as it is.';
+export const NO_CURSOR = 'That is no cursor. Send the "next" of the page before as it is.';
 
 export function journalCursor(cursor: string | undefined): string | undefined {
   if (!cursor || isPosition(cursor)) return cursor || undefined;

@@ -1,19 +1,17 @@
-import type * as z from 'zod/mini';
 import { formatVersion } from '../../core/model/image.ts';
-import { EVENT_OF_ORDER, ORDER_NAMES, type JournalEvent, type OrderName } from '../../core/model/journal.ts';
+import { EVENT_OF_ORDER, type JournalEvent } from '../../core/model/journal.ts';
 import { remedyOf } from '../../core/model/result.ts';
-import { EVERYTHING } from '../../core/model/watch-id.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { describeCandidates } from '../../core/status/describe.ts';
 import { describeGates } from '../../core/status/gate-words.ts';
 import { inInstance } from '../../core/status/history.ts';
 import { auditEventOf, recordedResultOf } from '../../core/status/result.ts';
-import { namedChange } from '../../flows/actions/action.ts';
 import type { Exchange } from '../context.ts';
 import { filterStatuses } from '../filter.ts';
-import { FLEET_ORDERS, giveOrder } from '../orders.ts';
 import { unknownApplication } from '../refusal.ts';
 import type { WatchView } from '../visible-fleet.ts';
+import { getExport } from './export.ts';
+import { actOnApplication, actOnEverything, getStandingOrders } from './orders.ts';
 import { apiRoute, journalCursor, pageOfWatches } from './route.ts';
 import {
   activityAnswer,
@@ -22,11 +20,8 @@ import {
   auditQuery,
   DEFAULT_LIMIT,
   explainAnswer,
-  orderAnswer,
-  orderBody,
   resultsQuery,
   statusAnswer,
-  type OrderAnswer,
   type StoredExplanation,
 } from './schemas.ts';
 import { getStandings, startLookup } from './wait.ts';
@@ -52,10 +47,11 @@ const getStatus = apiRoute({
   },
 });
 
-function explanationOf({ status, result, record }: WatchView, now: number): StoredExplanation {
+function explanationOf({ status, result, record, seen }: WatchView, now: number): StoredExplanation {
   const { instance, basis, waits, decidedAt } = status;
   return {
     ...result,
+    seen,
     remedy: remedyOf(result),
     decidedAt: basis && decidedAt,
     policy: basis?.selection,
@@ -144,39 +140,6 @@ const getAudit = apiRoute({
   },
 });
 
-async function postOrder(
-  exchange: Exchange,
-  application: string,
-  { reason: note, ...parts }: z.output<typeof orderBody>,
-): Promise<OrderAnswer> {
-  const action = exchange.req.param('action') as OrderName;
-  const { changed, message, changes } = await giveOrder(exchange, action, { application, ...parts, note });
-  return { action, changed, message, changes: changes.map(namedChange) };
-}
-
-const actOnApplication = apiRoute({
-  method: 'post',
-  path: '/api/applications/{namespace}/{name}/{action}',
-  operationId: 'actOnApplication',
-  summary: 'Acts on one Application.',
-  input: orderBody,
-  answer: orderAnswer,
-  actions: ORDER_NAMES,
-  handle: (exchange, body) =>
-    postOrder(exchange, `${exchange.req.param('namespace')}/${exchange.req.param('name')}`, body),
-});
-
-const actOnEverything = apiRoute({
-  method: 'post',
-  path: '/api/{action}',
-  operationId: 'actOnEverything',
-  summary: 'Acts on every Application.',
-  input: orderBody,
-  answer: orderAnswer,
-  actions: FLEET_ORDERS,
-  handle: (exchange, body) => postOrder(exchange, EVERYTHING, body),
-});
-
 /** The first that fits a request answers it. Each has a caller already. */
 export const API_ROUTES = [
   getStatus,
@@ -185,6 +148,8 @@ export const API_ROUTES = [
   getAudit,
   startLookup,
   getStandings,
+  getStandingOrders,
+  getExport,
   actOnApplication,
   actOnEverything,
 ];

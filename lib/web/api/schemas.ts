@@ -7,15 +7,15 @@ import { VERSION_STANDINGS } from '../../core/status/version-standing.ts';
 
 /** What the API takes and gives. The routes check requests against these, and the OpenAPI description is made from them. */
 
-const described = <Schema extends z.ZodMiniType>(description: string, schema: Schema): Schema => {
+export const described = <Schema extends z.ZodMiniType>(description: string, schema: Schema): Schema => {
   z.globalRegistry.add(schema, { description });
   return schema;
 };
 
-const optionalText = (description: string): z.ZodMiniOptional<z.ZodMiniString<string>> =>
+export const optionalText = (description: string): z.ZodMiniOptional<z.ZodMiniString<string>> =>
   described(description, z.optional(z.string()));
 
-const time = described('Milliseconds since the epoch.', z.number());
+export const time = described('Milliseconds since the epoch.', z.number());
 
 export const DEFAULT_LIMIT = 100;
 // The histories of one page must fit in a function's answer.
@@ -82,16 +82,7 @@ export const waitQuery = z.object({
   ...paging,
 });
 
-export const orderBody = section({
-  alias: optionalText('The watch. It may be left out where the Application has one.'),
-  version: optionalText(
-    'For pin, approve and reject. With it, a rollback applies only while that version is the current one.',
-  ),
-  reason: optionalText('Why, for the journal.'),
-  instance: optionalText('Needed only where several instances have the Application.'),
-});
-
-const watchId = { instance: z.string(), application: z.string(), alias: z.nullable(z.string()) };
+export const watchId = { instance: z.string(), application: z.string(), alias: z.nullable(z.string()) };
 
 const result = z.looseObject({
   ...watchId,
@@ -133,6 +124,7 @@ const result = z.looseObject({
     ),
   ),
   at: time,
+  seen: optionalText('Send it with an order, which is refused if what it acts on has changed since.'),
   commit: z.optional(z.string()),
   url: optionalText("The commit's or the pull request's page."),
   actor: optionalText('In the history: who ordered it.'),
@@ -218,16 +210,7 @@ export const waitAnswer = z.object({
   next,
 });
 
-export const orderAnswer = z.object({
-  action: z.string(),
-  changed: described('False if things already were as asked.', z.boolean()),
-  message: z.string(),
-  changes: z.array(z.object({ ...watchId, version: z.optional(z.string()) })),
-});
-
 export const errorAnswer = z.object({ error: described('The cause, and what to do about it.', z.string()) });
-
-export type OrderAnswer = z.output<typeof orderAnswer>;
 
 /** A result with the decision that is stored beside it. */
 export interface StoredExplanation

@@ -1,5 +1,5 @@
+import { Rights } from '../../config/rights.ts';
 import { unique } from '../../core/model/collections.ts';
-import { Rights } from '../access/rights.ts';
 import { readCookie, SESSION_COOKIE } from '../access/session.ts';
 import type { Exchange } from '../context.ts';
 import { markup, type Html } from './html.ts';

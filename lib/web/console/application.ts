@@ -1,3 +1,5 @@
+import { Rights } from '../../config/rights.ts';
+import { isBlockedIn } from '../../core/decision/rollback.ts';
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import type { NonEmpty } from '../../core/model/collections.ts';
 import { MINUTE } from '../../core/model/duration.ts';
@@ -6,10 +8,11 @@ import type { JournalEvent, OrderName } from '../../core/model/journal.ts';
 import type { Live } from '../../core/model/live.ts';
 import { remedyOf } from '../../core/model/result.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';
+import { undeployedRollback } from '../../core/orders/withdraw.ts';
 import { describeCandidates } from '../../core/status/describe.ts';
 import { describeGates } from '../../core/status/gate-words.ts';
 import { concernsWatch } from '../../core/status/history.ts';
-import { Rights } from '../access/rights.ts';
+import { resultOfEvent } from '../../core/status/result.ts';
 import type { Exchange } from '../context.ts';
 import type { WatchView } from '../visible-fleet.ts';
 import { approvalRequest } from './approvals.ts';
@@ -38,27 +41,34 @@ const AFTER_AN_ORDER_MS = MINUTE;
 
 const EVENTS_SHOWN = 20;
 
-const CONFIRMATIONS: Record<string, string> = {
-  approve: 'Your approval is stored.',
-  reject: 'Your rejection is stored.',
-  pin: 'The pin is stored.',
-  unpin: 'The pin has ended.',
-  rollback: 'The rollback is stored.',
-  pause: 'The pause is stored.',
-  resume: 'The pause has ended.',
-  retry: 'The hold is lifted.',
-  sweep: 'The check is queued.',
-};
+/** What came of the order that the caller has just given, as the journal has it by now. */
+function orderNotice(
+  events: readonly JournalEvent[],
+  { env: { request }, var: { caller, fleet } }: Exchange,
+  now: number,
+): Html | undefined {
+  const [name, at] = [request.query.get('done'), Number(request.query.get('at'))];
+  const last = events.find(({ order }) => order?.name === name && order.actor === caller.actor);
+  if (!last || last.at < at || now >= at + AFTER_AN_ORDER_MS) return undefined;
+  const tone =
+    last.event === 'order-unneeded'
+      ? 'plain'
+      : last.event === 'order-refused' || last.event === 'order-dropped'
+        ? 'bad'
+        : 'good';
+  return markup`<p class="notice ${tone}" role="status">${badge(tone, sentence(resultOfEvent(last, fleet.viewer).message))}</p>`;
+}
 
 function watchButtons({ status, result, record }: WatchView, rights: Rights): Html | false {
   const { alias } = result;
   if (!rights.may('operate', result) || alias === null) return false;
   const link = (action: OrderName, label: string, isPrimary = false): Html =>
     button(orderLink(action, result, { alias }), label, isPrimary ? 'primary' : 'plain');
-  const target = rollbackTarget(record);
+  const target =
+    !record.rollback && rollbackTarget(record, isBlockedIn(record, status.basis?.gates?.blocked));
   const canRetry =
     record.holds.length > 0 || result.reason === 'reverted' || result.reason === 'record-damaged';
-  return markup`<p class="buttons">${target && link('rollback', `Roll back to ${shortVersion(target.tag ?? formatVersion(target))}…`, isBroken(status))}${link('pin', 'Pin a version…')}${record.pin && link('unpin', 'Unpin…')}${canRetry && link('retry', 'Retry…')}</p>`;
+  return markup`<p class="buttons">${target && link('rollback', `Roll back to ${shortVersion(target.tag ?? formatVersion(target))}…`, isBroken(status))}${link('pin', 'Pin a version…')}${(record.rollback ?? undeployedRollback(record)) && link('withdraw', 'Withdraw the rollback…')}${(record.askedPin ?? record.pin) && link('unpin', 'Unpin…')}${canRetry && link('retry', 'Retry…')}</p>`;
 }
 
 function candidateTable({ status: { instance, basis, waits, decidedAt } }: WatchView, now: number): Html {
@@ -148,7 +158,7 @@ export async function namedWatches({
 }
 
 export async function applicationPage(exchange: Exchange): Promise<ConsolePage> {
-  const [{ context, request }, { fleet }] = [exchange.env, exchange.var];
+  const [{ context }, { fleet }] = [exchange.env, exchange.var];
   const watches = await namedWatches(exchange);
   const [[first], now] = [watches, context.clock.now()];
   const accepts = (event: JournalEvent): boolean =>
@@ -160,13 +170,10 @@ export async function applicationPage(exchange: Exchange): Promise<ConsolePage> 
   });
   const { application, instance } = first.result;
   const place = clusterAndNamespace(first.status.placement?.destination ?? {});
-  const orderedAt = Number(request.query.get('at'));
-  const done =
-    now < orderedAt + AFTER_AN_ORDER_MS &&
-    new Map(Object.entries(CONFIRMATIONS)).get(request.query.get('done') ?? '');
+  const done = orderNotice(events, exchange, now);
 
   const body = markup`<div class="title"><div><h1>${application}</h1><p class="faint">${place && markup`Deploys to <b>${place}</b> · `}Argo CD instance <b>${instance}</b></p></div>${applicationButtons(first, fleet.rights)}</div>
-${done && markup`<p class="notice good" role="status">${badge('good', `${done} What follows appears below.`)}</p>`}
+${done}
 ${watches
   .toSorted((a, b) => urgencyOf(a.status) - urgencyOf(b.status))
   .map((watch) =>

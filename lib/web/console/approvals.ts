@@ -4,7 +4,7 @@ import { formatVersion } from '../../core/model/image.ts';
 import type { ApprovalRequest } from '../../core/model/record.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';
 import { describeEvidence } from '../../core/status/gate-words.ts';
-import type { Caller } from '../access/rights.ts';
+import type { Caller } from '../access/caller.ts';
 import type { Exchange } from '../context.ts';
 import { filterStatuses, pageOf } from '../filter.ts';
 import type { WatchView } from '../visible-fleet.ts';
@@ -52,7 +52,7 @@ export function approvalRequest(
     return markup`${facts}<p class="faint">Somebody with a grant to approve has to answer this.</p>`;
   const answer = { alias: result.alias, version: formatVersion(request.version) };
   const approve = hasVoted(request, caller, now)
-    ? badge('good', 'You have approved')
+    ? markup`${badge('good', 'You have approved')}${button(orderLink('withdraw', result, { alias: result.alias }), 'Withdraw…')}`
     : button(orderLink('approve', result, answer), 'Approve…', 'primary');
   return markup`${facts}<p class="buttons">${approve}${button(orderLink('reject', result, answer), 'Reject…')}</p>`;
 }

@@ -33,6 +33,14 @@ const EVENTS: Record<EventName, [Tone, title: string, did?: string]> = {
   'rollback-requested': ['stop', 'Asked for a rollback', 'rolled back'],
   retried: ['busy', 'Lifted the hold', 'retried'],
   'sweep-requested': ['busy', 'Asked for a check', 'asked for a check of'],
+  'pin-requested': ['ask', 'Asked for a pin', 'asked for a pin of'],
+  withdrawn: ['plain', 'Withdrew an order', 'withdrew an order on'],
+  forgotten: ['plain', 'Ended the orders of a watch that is gone', 'ended the orphaned orders of'],
+  blocked: ['stop', 'Blocked', 'blocked a version for'],
+  unblocked: ['busy', 'Unblocked', 'unblocked a version for'],
+  adopted: ['plain', 'Adopted the store', 'adopted the store of'],
+  imported: ['plain', 'Imported an export', 'imported an export for'],
+  'order-unneeded': ['plain', 'Had nothing to do for an order'],
   'order-refused': ['plain', 'Refused an order'],
   'order-dropped': ['plain', 'Dropped an order'],
 };
@@ -48,10 +56,19 @@ const WITH_MESSAGE = new Set<EventName>([
   'failed',
   'rolled-back',
   'gates-changed',
+  'withdrawn',
+  'order-unneeded',
   'order-refused',
   'order-dropped',
 ]);
-const WITHOUT_FROM = new Set<EventName>(['deployed', 'retried', 'order-refused']);
+const WITHOUT_FROM = new Set<EventName>([
+  'deployed',
+  'retried',
+  'withdrawn',
+  'blocked',
+  'unblocked',
+  'order-refused',
+]);
 
 export interface TimelineEntry {
   at: number;

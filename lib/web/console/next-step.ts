@@ -40,10 +40,15 @@ export const reasonInWords = (reason: string): string =>
   reason.charAt(0).toUpperCase() + reason.slice(1).replaceAll('-', ' ');
 
 function orderedStep({ status, result, record, pause }: WatchView): NextStep | undefined {
-  const { rollback, pin } = record;
+  const { rollback, pin, askedPin } = record;
   const current = currentEntry(record)?.version;
   if (rollback && current && setsVersion([current], rollback.from))
     return step('busy', markup`Going back to ${versionCode(rollback.to)}, as ${rollback.actor} asked`);
+  if (askedPin && result.outcome !== 'failed')
+    return step(
+      askedPin.awaitsApproval ? 'ask' : 'busy',
+      markup`The pin to ${versionCode(askedPin.version)} by ${askedPin.actor} waits for ${askedPin.awaitsApproval ? 'approval' : 'the registry'}`,
+    );
   if (pin && result.outcome !== 'failed')
     return step('stop', markup`Pinned to ${versionCode(pin.version)} by ${pin.actor}`);
   if (pause) return step('stop', markup`Paused by ${pause.actor}`);
@@ -82,12 +87,13 @@ function gateStep({ status, record }: WatchView, now: number): NextStep | undefi
   const wait = waitsFor(status.waits, status.update?.to?.tag)[0] ?? leadingWait(status.waits);
   if (!wait?.version) return undefined;
   const version = versionCode(wait.version);
+  if (wait.gate === 'block') return step('stop', markup`${version} is blocked by ${wait.by.actor}`);
   if (wait.gate === 'hold' && wait.isRejected) return step('stop', markup`${version} was rejected`);
   if (wait.gate === 'hold' || isHeldVersion(record, formatVersion(wait.version)))
     return step('stop', markup`${version} is held, and will not come back by itself`);
   const proof = wait.gate === 'promotion' ? wait.proof.state : undefined;
   if (proof === 'not-run') return step('plain', markup`${version} has not reached the stage before`);
-  if (proof === 'failed' || proof === 'rolled-back' || proof === 'replaced')
+  if (proof === 'failed' || proof === 'rolled-back' || proof === 'blocked' || proof === 'replaced')
     return step('stop', markup`${version} did not pass the stage before`);
   const [tone, words] = AT_GATE[wait.gate] ?? ['wait', 'waits'];
   return step(

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { decided } from '../../../lib/core/model/decision.ts';
 import { Fault } from '../../../lib/core/model/fault.ts';
-import { resolveSharedValues } from '../../../lib/flows/write/shared-values.ts';
+import { resolveSharedValues } from '../../../lib/core/writing/shared-values.ts';
 import { OPERATOR } from '../../../lib/core/model/watch-status.ts';
 import { describe } from '../../../lib/core/status/describe.ts';
 import { visibleTo } from '../../../lib/core/status/visible.ts';

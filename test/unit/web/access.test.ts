@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { fromJSONSchema } from 'zod';
 import { createMemoryStore } from '../../../lib/adapters/store/memory.ts';
 import { HOUR } from '../../../lib/core/model/duration.ts';
-import { ORDER_NAMES } from '../../../lib/core/model/journal.ts';
+import { APPLICATION_ORDERS } from '../../../lib/core/model/journal.ts';
 import { LEDGER, STATUS_CHANGES, STATUSES } from '../../../lib/flows/store/partitions.ts';
 import { playShop } from '../../demo/shop.ts';
 import { startOidcProvider } from '../../support/oidc-provider.ts';
@@ -68,7 +68,7 @@ describe('with no login, as a viewer, with the status token, as the operator of 
     ['/activity', 200, 200],
     ['/account', 200, 200],
     [`/application?name=${SHOP}`, 200, 404],
-    ...ORDER_NAMES.map((action) => [`/act?action=${action}&name=${SHOP}`, 403, 404] as const),
+    ...APPLICATION_ORDERS.map((action) => [`/act?action=${action}&name=${SHOP}`, 403, 404] as const),
     ['/api/status', 200, 200],
     [`/api/status?application=${SHOP}`, 200, 200],
     ['/api/explain', 200, 200],
@@ -86,7 +86,7 @@ describe('with no login, as a viewer, with the status token, as the operator of 
   });
 
   it.each([
-    ...ORDER_NAMES.map((action) => [`/api/applications/${SHOP}/${action}`, 404] as const),
+    ...APPLICATION_ORDERS.map((action) => [`/api/applications/${SHOP}/${action}`, 404] as const),
     ['/api/pause', 403],
     ['/api/resume', 403],
   ])('POST %s', async (url, outside) => {
@@ -108,7 +108,7 @@ describe('with no login, as a viewer, with the status token, as the operator of 
     ]);
   });
 
-  it.each(ORDER_NAMES)('POST /act?action=%s', async (action) => {
+  it.each(APPLICATION_ORDERS)('POST /act?action=%s', async (action) => {
     const { ask, signIn, queued } = open();
     const statuses = CALLERS.map(async (name) => {
       const { headers, csrf } = name ? await signIn(tokenOf(name)) : { headers: {}, csrf: '' };
@@ -131,7 +131,7 @@ describe('with no login, as a viewer, with the status token, as the operator of 
 });
 
 describe('grants', () => {
-  it.each(ORDER_NAMES)('keep operating and approving apart: %s', async (action) => {
+  it.each(APPLICATION_ORDERS)('keep operating and approving apart: %s', async (action) => {
     const answers = ['operator', 'approver'].map((name) =>
       open().post(name, `/api/applications/${SHOP}/${action}`, versionFor(action)),
     );

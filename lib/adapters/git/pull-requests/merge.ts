@@ -1,6 +1,6 @@
 import { fingerprint, unique } from '../../../core/model/collections.ts';
 import { MINUTE, SECOND } from '../../../core/model/duration.ts';
-import type { Delivery, MergeWait } from '../../../core/model/ports/git.ts';
+import type { Delivery, MergeWait, Proposal } from '../../../core/model/ports/git.ts';
 import type { FileEdit } from '../../../core/model/target.ts';
 import { isMergeRefusal } from '../../forges/faults.ts';
 import type { Forge, PullRequest } from '../../forges/forge.ts';
@@ -26,6 +26,7 @@ export interface MergeCandidate {
   tip: Commit;
   /** How the base has moved since that commit: not at all, in other files, or in the request's own. */
   drift: 'none' | 'elsewhere' | 'same-files';
+  proposals: readonly Proposal[];
 }
 
 /** Undefined if the commit would not be the wanted change, once it is merged. */
@@ -49,8 +50,16 @@ export async function driftOf(
 }
 
 /** The base's head after the merge. Undefined while the forge is still at it. */
-async function merge({ session, base, forge, request, tip }: MergeCandidate): Promise<string | undefined> {
+async function merge({
+  session,
+  base,
+  forge,
+  request,
+  tip,
+  proposals,
+}: MergeCandidate): Promise<string | undefined> {
   const before = await tipOf(session, base.branch);
+  for (const proposal of proposals) await proposal.beforeMerge?.();
   if (!(await forge.merge(request, tip.id))) return undefined;
   const [head, left] = [await tipOf(session, base.branch), await tipOf(session, request.branch)];
   if (left === tip.id) await deleteBranch(session, request.branch, tip.id);

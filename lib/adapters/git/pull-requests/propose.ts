@@ -117,7 +117,7 @@ async function tryMerge(
   staged: Staged,
 ): Promise<Delivery | undefined> {
   const drift = await driftOf(job.session, job.base, tip, staged);
-  return drift && job.inTurn(() => mergeIfReady({ ...job, request, tip, drift }));
+  return drift && job.inTurn(() => mergeIfReady({ ...job, request, tip, drift, proposals: staged.included }));
 }
 
 /** Checks start with the pull request, and their time counts from its commit. So an old commit is not used again. */

@@ -1,3 +1,5 @@
+import { posix } from 'node:path';
+import type { ApplicationId } from '../../model/application.ts';
 import type { Files } from '../../model/target.ts';
 import { peek } from '../documents.ts';
 import { childOf } from '../paths.ts';
@@ -53,4 +55,10 @@ export async function readListInForce(
     [own, ownData],
     [shared, sharedData],
   ]);
+}
+
+/** The Application whose own override file this is. `namespace` is Argo CD's. */
+export function readerOf({ namespace }: { namespace: string }, file: string): ApplicationId {
+  const [first = '', second] = posix.basename(file, '.yaml').replace('.argocd-source-', '').split('_');
+  return second ? { namespace: first, name: second } : { namespace, name: first };
 }

@@ -52,7 +52,7 @@ export type WorkloadVerdict = {
 
 type Finding = { problem?: string } & (
   | { is: 'healthy'; since: number }
-  | { is: 'failed'; at: number }
+  | { is: 'failed'; at: number; isPastDeadline?: boolean }
   /** `unsteady`: most of its pods are well, so only doubt speaks against it. */
   | { is: 'rolling' | 'unsteady' | 'waiting' | 'idle' }
 );
@@ -163,7 +163,12 @@ export function judgeWorkload(workload: Workload, facts: WorkloadFacts): Workloa
   const crash = crashOf(pods, entry);
   const finding: Finding =
     crash && crash.lastAt - crash.since >= (deadlineMs ?? CRASHING_FOR_MS)
-      ? { is: 'failed', at: crash.since, problem: describeTrouble(pods) }
+      ? {
+          is: 'failed',
+          at: crash.since,
+          problem: describeTrouble(pods),
+          isPastDeadline: deadlineMs !== undefined,
+        }
       : judgePods(state, pods, isTask, facts);
   const earlierReady = isTask
     ? 0

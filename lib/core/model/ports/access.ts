@@ -1,6 +1,7 @@
 import type { ApplicationSummary } from '../application.ts';
 import type { Fault } from '../fault.ts';
 import type { ProjectWindow, SyncOperation } from '../live.ts';
+import type { Marks } from '../mark.ts';
 import type { GitWriteBack } from '../watch.ts';
 import type { WorkloadsRead } from '../workload.ts';
 import type { ArgoCd } from './argocd.ts';
@@ -76,4 +77,6 @@ export interface Instance {
   access: Access;
   /** Absent for a `directory`. */
   workloads?: WorkloadReader;
+  /** Absent for `api` and `directory`. */
+  marks?: Marks;
 }

@@ -56,6 +56,8 @@ export interface Proposal {
   pullRequest?: PullRequestSettings;
   /** Its pull request may be merged now. That takes the word of every proposal in it. */
   mayMerge?: boolean;
+  /** Called last before the merge, which its failure prevents. */
+  beforeMerge?(): Promise<void>;
   /** Says which target branches it may have. Absent: any. */
   policy?: BranchPolicy;
   /** The edits, on whichever files the commit starts from. It only computes them. */

@@ -1,12 +1,13 @@
-import { ANNOUNCED_EVENTS } from '../journal.ts';
+import { ANNOUNCED_EVENTS, type OrderName } from '../journal.ts';
 import type { Result } from '../result.ts';
 
 export interface Notice {
   /** Equal for one event, however often it is recorded or sent. */
   id: string;
   /** `recovered` ends a failure that was announced, and goes to whoever hears of `failed`. */
-  event: (typeof ANNOUNCED_EVENTS)[number];
-  result: Result;
+  event: (typeof ANNOUNCED_EVENTS)[number] | 'ordered';
+  /** Of an order, it also says which, by whom and why. */
+  result: Result & { action?: OrderName; actor?: string; note?: string };
   /** The Application's. */
   uid?: string;
 }

@@ -6,6 +6,8 @@ export interface Partition<T> {
   version: 1 | 2 | 3;
   /** It holds an entry for each watch of a fleet. This decides where entries are kept, so it never changes. */
   spread?: boolean;
+  /** A write to it is on the disk when it returns, and so is all that was written before. */
+  durable?: boolean;
   /** Only tags the type. */
   readonly values?: T;
 }

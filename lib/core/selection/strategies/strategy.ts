@@ -17,11 +17,11 @@ export interface Field {
   writtenAt: (tag: string) => number | undefined;
 }
 
-export interface Order {
+export interface Ordering {
   /** The rule that leaves an entry out, if one does. */
   excludes(entry: Entry): string | undefined;
   /** Positive if `a` is the better one; 0 in a tie. */
   compare(a: Entry, b: Entry): number;
 }
 
-export type Strategy = (field: Field) => Order | Promise<Order>;
+export type Strategy = (field: Field) => Ordering | Promise<Ordering>;

@@ -3,10 +3,12 @@ import { groupBy, unique, type NonEmpty } from '../../../core/model/collections.
 import { asFault, Fault } from '../../../core/model/fault.ts';
 import type { Delivery, Proposal, Workspace } from '../../../core/model/ports/git.ts';
 import { isLate, type Context } from '../../context.ts';
-import { failedWrite, type GitUpdate, type Update, type Writer, type WriteResult } from '../update.ts';
-import type { MergePlan } from './auto-merge.ts';
-import { deliveredWrite, leftOutWrite } from './git-results.ts';
+import { fenceMerge } from '../fence.ts';
+import { failedWrite, type GitUpdate, type Update, type WriteResult } from '../../../core/writing/update.ts';
+import type { MergePlan } from '../../../core/writing/auto-merge.ts';
+import { deliveredWrite, leftOutWrite } from '../../../core/writing/git-results.ts';
 import { mergePlansOf, proposalsOf } from './proposals.ts';
+import type { Writer } from './writer.ts';
 
 // Each costs several requests to the forge, and a round has to fit one invocation.
 const PULL_REQUESTS_PER_ROUND = 10;
@@ -62,7 +64,10 @@ async function* deliverByLogin(
 /** Write-back `git`: one commit for the lane's branch, and one for each target branch or pull request. */
 export const gitWriter: Writer = async function* (context, updates) {
   const plans = mergePlansOf(updates);
-  const all = [...proposalsOf(updates, plans)];
+  const all = [...proposalsOf(updates, plans)].map(([proposal, own]): Carried => [
+    { ...proposal, beforeMerge: () => fenceMerge(context, own, updates) },
+    own,
+  ]);
   const { due, waiting } = byTurn(all);
   yield* deliverByLogin(context, due, plans);
 

@@ -10,7 +10,8 @@ import { asFault } from '../../../core/model/fault.ts';
 import { isLate, type Context } from '../../context.ts';
 import { inspectByName } from '../../read/inspect.ts';
 import { applicationKeyOf, wantedVersion } from '../../../core/watches/watch-check.ts';
-import { failedWrite, unchangedWrite, type Update, type Writer, type WriteResult } from '../update.ts';
+import { failedWrite, unchangedWrite, type Update, type WriteResult } from '../../../core/writing/update.ts';
+import type { Writer } from './writer.ts';
 
 // Few enough that none waits for a connection, so that what has not begun at the deadline is never sent.
 const PATCHES_AT_ONCE = 16;

@@ -2,12 +2,13 @@ import { madeEdits } from '../../../core/edits/draft.ts';
 import { groupBy } from '../../../core/model/collections.ts';
 import type { Context } from '../../context.ts';
 import { applicationKeyOf, wantedVersion } from '../../../core/watches/watch-check.ts';
-import { failedWrite, unchangedWrite, type Update, type Writer, type WriteResult } from '../update.ts';
-import type { MergePlan } from './auto-merge.ts';
+import { failedWrite, unchangedWrite, type Update, type WriteResult } from '../../../core/writing/update.ts';
+import type { MergePlan } from '../../../core/writing/auto-merge.ts';
 import { diffOfFiles, diffOfPatch } from '../../../core/edits/diff.ts';
-import { mergeStandingOf } from './merge-reports.ts';
+import { mergeStandingOf } from '../../../core/writing/merge-reports.ts';
 import { patchOf } from './patch.ts';
 import { mergePlansOf, proposalsOf } from './proposals.ts';
+import type { Writer } from './writer.ts';
 
 /** By update: why it cannot go in one patch or commit with the others of its Application, though it works alone. */
 async function jointFaults(context: Context, updates: readonly Update[]): Promise<Map<Update, unknown>> {

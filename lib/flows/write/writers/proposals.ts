@@ -8,9 +8,15 @@ import type { Edit, Files } from '../../../core/model/target.ts';
 import type { GitWriteBack } from '../../../core/model/watch.ts';
 import { describeDecision } from '../../../core/status/describe.ts';
 import { applicationKeyOf, wantedVersion } from '../../../core/watches/watch-check.ts';
-import { groupKeyOf, targetKeyOf } from '../related.ts';
-import { isCheckedOut, isUndecided, type Checkout, type GitUpdate, type Update } from '../update.ts';
-import { planMerges, type MergePlan } from './auto-merge.ts';
+import { groupKeyOf, targetKeyOf } from '../../../core/writing/keys.ts';
+import {
+  isCheckedOut,
+  isUndecided,
+  type Checkout,
+  type GitUpdate,
+  type Update,
+} from '../../../core/writing/update.ts';
+import { planMerges, type MergePlan } from '../../../core/writing/auto-merge.ts';
 
 /** The edits that set a version on these files. Without a version they only keep carried entries in step. */
 export async function guardedEdits(
@@ -49,7 +55,8 @@ function changeOf(update: GitUpdate): ImageChange | undefined {
       from,
       to,
       labels,
-      cause: reason === 'newer-version' && !decision.evidence ? undefined : { reason, message },
+      cause:
+        reason === 'newer-version' && !decision.evidence && !decision.cause ? undefined : { reason, message },
     };
   }
   const earlier = isUndecided(update) ? proposedEntry(update.record) : undefined;

@@ -10,12 +10,21 @@ import {
 import { MINUTE } from '../../../../lib/core/model/duration.ts';
 import { BLAMED, PLACE, holdOn, holdsOf, ownEntry, recordOf } from '../../../support/ledger.ts';
 
-it('keeps one hold for each version, and the latest twenty', () => {
-  const holds = Array.from({ length: 20 }, (_, index) => holdOn(`${index}`));
-  const tagsAfter = (version) =>
-    addHold(recordOf([], { holds }), holdOn(version)).holds.map((hold) => hold.version.tag);
-  expect(tagsAfter('5').filter((tag) => tag === '5' || tag === '0')).toEqual(['0', '5']);
-  expect(tagsAfter('20')).toEqual(Array.from({ length: 20 }, (_, index) => `${index + 1}`));
+it('keeps one hold for each version, all that people ordered, and the latest fifty of its own', () => {
+  const numbers = (length, first = 0) => Array.from({ length }, (_, index) => `${index + first}`);
+  const tagsAfter = (holds) => holds.reduce(addHold, recordOf([])).holds.map((hold) => hold.version.tag);
+  const own = numbers(60, 1).map((tag) => ({ ...holdOn(tag), madeBy: 'tagwire' }));
+  expect(tagsAfter(['1', '2', '1'].map((tag) => holdOn(tag)))).toEqual(['2', '1']);
+  expect(tagsAfter(numbers(300).map((tag) => holdOn(tag)))).toEqual(numbers(300));
+  expect(tagsAfter([holdOn('0'), ...own])).toEqual(['0', ...numbers(50, 11)]);
+});
+
+it("keeps a person's hold when the same version is held again for a passing reason", () => {
+  const { holds } = addHold(
+    recordOf([], { holds: [holdOn('1')] }),
+    revertHold(ownEntry('1'), 'was reverted'),
+  );
+  expect(holds).toMatchObject([{ isRevert: false, why: holdOn('1').why }]);
 });
 
 it.each([

@@ -8,7 +8,7 @@ const FACTS = {
   outage: { firstHealthyAt: 1, failure: { blamed: false } },
 };
 
-/** Each step is `TAG FACT`, ours unless it ends in `theirs`. The last is the current one. */
+/** Each step is `TAG FACT`, an update of ours unless it ends in `theirs` or `pinned`. The last is the current one. */
 function recordOf(steps: string[], held: string[] = []) {
   const versions = steps.map((step, index) => {
     const [tag, fact, whose] = step.split(' ');
@@ -19,7 +19,8 @@ function recordOf(steps: string[], held: string[] = []) {
       state: 'written',
       replaces,
       endedAt,
-      write: whose ? undefined : {},
+      write:
+        whose === 'theirs' ? undefined : { reason: whose === 'pinned' ? 'pin-written' : 'newer-version' },
       ...FACTS[fact],
     };
   });
@@ -50,7 +51,13 @@ it.each([
     [],
     undefined,
   ],
-  ['the higher one, after a pin to a lower one', ['1.1.0 healthy', '1.0.1 healthy'], [], '1.1.0'],
+  [
+    'nothing, rather than the one that a pin went back from',
+    ['1.1.0 healthy', '1.0.1 healthy pinned'],
+    [],
+    undefined,
+  ],
+  ['the one before a hotfix', ['1.1.0 healthy', '1.1.1 healthy pinned'], [], '1.1.0'],
   ['nothing, if there is no earlier version', ['1 healthy theirs'], [], undefined],
 ])('a rollback goes to %s', (_, steps, held, tag) => {
   expect(rollbackTarget(recordOf(steps, held))?.tag).toBe(tag);

@@ -1,7 +1,6 @@
 import { expect, it } from 'vitest';
 import {
   amendEntry,
-  appendEntry,
   currentEntry,
   isDeployment,
   removeEntries,
@@ -9,6 +8,7 @@ import {
   setsVersion,
   transitionsBetween,
 } from '../../../../lib/core/ledger/versions.ts';
+import { appendEntry } from '../../../../lib/core/ledger/append.ts';
 import { parseVersion } from '../../../../lib/core/model/image.ts';
 import { othersEntry, ownEntry, recordOf } from '../../../support/ledger.ts';
 

@@ -108,7 +108,7 @@ it.each([
 
 it('ends the request for a rollback, and names who made it', () => {
   const record = recordOf([ownEntry('1'), intent('0', { reason: 'rolled-back' })], {
-    rollback: { actor: 'alice' },
+    rollback: { actor: 'alice', from: { tag: '1' }, to: { tag: '0' } },
   });
   const {
     rollback,

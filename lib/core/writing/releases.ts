@@ -1,0 +1,68 @@
+import { isBlockedIn } from '../decision/rollback.ts';
+import { rollbackBecause, rollbackTarget } from '../ledger/rollback.ts';
+import { currentEntry } from '../ledger/versions.ts';
+import { decided } from '../model/decision.ts';
+import type { Reason } from '../model/reasons/index.ts';
+import { wantedVersion } from '../watches/watch-check.ts';
+import type { Update } from './update.ts';
+
+/** The watches of one Application that went out together go back together, and a fix for one is a fix for all. */
+
+const hasReason = ({ decision, fault }: Update, ...reasons: Reason[]): boolean =>
+  !fault && !!decision && reasons.includes(decision.reason);
+
+const rollsBackByItself = (update: Update): boolean =>
+  hasReason(update, 'rolled-back') && !update.decision?.cause;
+
+const releaseOf = ({ record }: Update): string | undefined => currentEntry(record)?.write?.release;
+
+const heldReleases = ({ record }: Update): string[] => record.holds.flatMap(({ release }) => release ?? []);
+
+/** It stays on its version, since the sibling's newer one may be what mends the Application. */
+function awaitFix(update: Update, fix: Update): Update {
+  const message = `It stays, since ${fix.watch.alias} gets a newer version that may mend the rollout.`;
+  return { ...update, isJudgedAnew: true, decision: decided('up-to-date', message, update.decision?.from) };
+}
+
+/** A person's rollback takes along only the aliases in `together`. */
+function goesBackWith(update: Update, leader: Update): boolean {
+  if (leader.watch.together?.includes(update.watch.alias))
+    return update.decision?.from?.tag === leader.decision?.from?.tag;
+  return rollsBackByItself(leader) && releaseOf(update) === releaseOf(leader) && !hasReason(update, 'paused');
+}
+
+function takeAlong(update: Update, leaders: readonly Update[]): Update {
+  const leader = leaders.find((one) => goesBackWith(update, one));
+  if (!leader || !update.reading || wantedVersion(update) || (update.record.pin ?? update.record.askedPin))
+    return update;
+  const decision = rollbackBecause(
+    update.record,
+    `went out with ${leader.watch.alias}, which is rolled back`,
+    rollbackTarget(update.record, isBlockedIn(update.record, update.input?.blocked)),
+  );
+  return decision ? { ...update, decision, fault: undefined } : update;
+}
+
+/** `decideAgain` is for a watch whose hold has ended. */
+export async function decideRelease(
+  siblings: readonly Update[],
+  decideAgain: (update: Update) => Promise<Update>,
+): Promise<readonly Update[]> {
+  if (siblings.length === 1) return siblings;
+  const newer = siblings.filter((update) => hasReason(update, 'newer-version'));
+  const freed = new Set(newer.flatMap(heldReleases));
+  const fix = newer.find(({ record }) => currentEntry(record)?.failure?.blamed);
+  const leaders = siblings.filter(
+    (update) => hasReason(update, 'rolled-back') && !(fix && rollsBackByItself(update)),
+  );
+  return Promise.all(
+    siblings.map(async (update) => {
+      if (fix && rollsBackByItself(update)) return awaitFix(update, fix);
+      if (leaders.length > 0) return takeAlong(update, leaders);
+      if (!hasReason(update, 'reverted') || !heldReleases(update).some((release) => freed.has(release)))
+        return update;
+      const holds = update.record.holds.filter(({ release = '' }) => !freed.has(release));
+      return decideAgain({ ...update, record: { ...update.record, holds } });
+    }),
+  );
+}

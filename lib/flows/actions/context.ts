@@ -1,0 +1,67 @@
+import { pauseAmong, recordAmong } from '../../core/ledger/entries.ts';
+import { blocksOn } from '../../core/model/block.ts';
+import { SECOND } from '../../core/model/duration.ts';
+import type { Order } from '../../core/model/order.ts';
+import { EMPTY_RECORD } from '../../core/model/record.ts';
+import { pauseKey } from '../../core/model/watch-id.ts';
+import { recordIdOfStatus, type WatchStatus } from '../../core/model/watch-status.ts';
+import type { OrderedWatch, OrderOutcome } from '../../core/orders/rule.ts';
+import type { Context, StoreContext } from '../context.ts';
+import { readLedger } from '../read/records.ts';
+import { readFleetOrders } from '../store/orders.ts';
+
+/** An order needs the store and the queue alone: no cluster, registry or git login. */
+export type OrderContext = StoreContext & Pick<Context, 'log' | 'metrics' | 'queues'>;
+
+/** An order whose input is checked, with the latest statuses of the watches that it names. */
+export interface CheckedOrder {
+  order: Order;
+  watches: WatchStatus[];
+}
+
+/** What an order would do, from what is stored now, and the way to store it. */
+export interface OrderPlan {
+  outcome: OrderOutcome;
+  /** Gives the outcome anew, since the store may have changed since it was read. */
+  store(): Promise<OrderOutcome>;
+}
+
+// A check answers within a moment, unless a registry or a cluster is down.
+const PATIENCE_MS = 4 * SECOND;
+
+/** A record that is damaged, or not there, is given as an empty one. */
+export async function readOrdered(
+  context: StoreContext,
+  statuses: readonly WatchStatus[],
+): Promise<OrderedWatch[]> {
+  const ids = statuses.map(recordIdOfStatus);
+  const [entries, { pauses, blocks }] = await Promise.all([
+    readLedger(
+      context,
+      ids.flatMap((id) => id ?? []),
+    ),
+    readFleetOrders(context.store),
+  ]);
+  return statuses.map((status, index) => ({
+    status,
+    record: (ids[index] && recordAmong(entries, ids[index])) ?? EMPTY_RECORD,
+    paused: pauseAmong(pauses, pauseKey(status.instanceId, status.application)),
+    blocked: blocksOn(
+      blocks.filter(({ repository }) => repository === status.artifact?.repository),
+      status,
+    ),
+  }));
+}
+
+/** Asks until a check has answered. Undefined if none does in time. */
+export async function awaitCheck<T>(
+  { clock }: StoreContext,
+  ask: () => Promise<T | undefined>,
+): Promise<T | undefined> {
+  for (let [waited, pause] = [0, 25]; ; pause = Math.min(2 * pause, 400)) {
+    const answer = await ask();
+    if (answer !== undefined || waited >= PATIENCE_MS) return answer;
+    await clock.sleep(pause);
+    waited += pause;
+  }
+}
