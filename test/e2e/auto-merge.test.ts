@@ -12,7 +12,7 @@ import { testConfig } from '../support/platform.ts';
 import { eventually } from '../support/processes.ts';
 import { startRegistry } from '../support/registry.ts';
 import { bothStores, sceneOn } from '../support/scene.ts';
-import { recordsIn } from '../support/stored.ts';
+import { giveOrderTo, journalIn, recordsIn } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { watching } from '../support/world.ts';
 
@@ -108,6 +108,44 @@ describe.skipIf(lacks('docker-registry', 'git'))('auto-merge', () => {
       await run(MINUTE);
       expect(await result('shop')).toMatchObject({ outcome: 'updated', reason: 'pull-request-merged' });
       expect(notices().map(({ reason }) => reason)).toEqual(['pull-request-opened', 'pull-request-merged']);
+    });
+
+    test.each([
+      ['while the checks are read prevents the merge', /check-runs$/, 'open', false],
+      ['during the merge is told of that', /merge$/, 'merged', true],
+    ])('a pause %s', async (_, path, state, isTold) => {
+      const { add, release, run, report, forge, states, begin } = await setUp({ storeOf });
+      await add('shop');
+      await release('web:1.1.0');
+      await report('passed');
+      let answer;
+      forge.server.intercept = async (request) => {
+        if (path.test(request.url.pathname))
+          answer ??= await giveOrderTo(begin(), 'pause', { application: '*', actor: 'ada' });
+        return forge.api(request);
+      };
+      await run(50 * SECOND);
+      expect([
+        await states(),
+        answer.message.includes('1.1.0 to argocd/shop (app) is already under way'),
+      ]).toEqual([[state], isTold]);
+    });
+
+    test('a rollback ends when its pull request is closed, and the next version is proposed', async () => {
+      const scene = await setUp({ storeOf });
+      const { add, release, run, report, act, forge, states, result } = scene;
+      await add('shop');
+      await release('web:1.1.0');
+      await report('passed');
+      await run(50 * SECOND);
+      await act('rollback', 'shop');
+      await forge.edit(2, { state: 'closed' });
+      await release('web:1.2.0');
+      await run(5 * SECOND);
+      expect([await states(), (await result('shop')).to]).toEqual([['merged', 'closed', 'open'], '1.2.0']);
+      expect((await journalIn(scene)).filter(({ event }) => event === 'order-dropped')).toMatchObject([
+        { action: 'rollback', actor: 'ada', message: expect.stringContaining('was closed without merging') },
+      ]);
     });
   });
 

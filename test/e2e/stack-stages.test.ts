@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { expect } from 'vitest';
@@ -29,7 +30,10 @@ async function deployed(argo) {
     argocd: [{ ...argo.instances.kubernetes, kubeconfig: 'secretsmanager:tagwire/kubeconfig' }],
     registries: [argo.registry.entry],
     webhooks: { distribution: { secret: 'secretsmanager:tagwire/hook' } },
-    status: { token: 'secretsmanager:tagwire/status' },
+    access: {
+      tokens: { ci: 'secretsmanager:tagwire/status' },
+      grants: [{ who: 'token:ci', can: ['operate'] }],
+    },
   });
   const recorder = await startCallRecorder(moto);
   const stack = await deployToMoto(folder, moto, recorder.url);
@@ -57,7 +61,7 @@ async function deployed(argo) {
 }
 
 it.skipIf(lacks('moto_server'))(
-  'on the packaged functions, one push goes through dev, staging and production with no sweep',
+  'on the packaged functions, a push goes through three environments with no sweep, a block takes it back, and an export moves it',
   async ({ argo }) => {
     const [stack, dev, staging, production] = await Promise.all([
       deployed(argo),
@@ -82,6 +86,34 @@ it.skipIf(lacks('moto_server'))(
       [dev, staging, production].flatMap(({ key }) => [`updated ${key}`, `deployed ${key}`]),
     );
     expect((await commandLine({}, stack.moto.env).json('audit', '--stack', STACK)).events).toEqual(events);
+
+    const blocked = await stack.during(ci.json('block', argo.image('shop:1.1.0'), '--reason', 'INC-7'));
+    expect(blocked.message).toContain('3 run it');
+    await stack.during(Promise.all([dev, staging, production].map((app) => app.deploys('shop:1.0.0'))));
+    expect((await argo.repository.commits())[0].message).toMatch(/was blocked by token:ci at \S+ \(INC-7\)/);
+    expect(await stack.during(ci.run('pin', dev.name, '1.0.O'))).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('The nearest are 1.0.0'),
+    });
+    expect((await stack.during(ci.json('unblock', argo.image('shop:1.1.0'), '--dry-run'))).changed).toBe(
+      false,
+    );
+
+    // From the stack to `serve`, which goes on with it, and from there back.
+    const [cluster, aws] = [argo.tagwire(), commandLine({}, stack.moto.env)];
+    const file = join(cluster.folder, 'export.jsonl');
+    writeFileSync(file, (await ci.run('export')).stdout);
+    await cluster.run('import', file, '--state', '.tagwire');
+    const server = await cluster.serve();
+    expect((await cluster.json('pause', dev.name)).results).toMatchObject([{ reason: 'paused' }]);
+    await server.stop('SIGTERM');
+    writeFileSync(file, (await cluster.run('export')).stdout);
+    expect((await aws.run('import', file, '--stack', STACK)).code).toBe(0);
+    const { stderr: _, ...status } = await cluster.json('status');
+    expect([status.blocks.length, await aws.json('status', '--stack', STACK)]).toEqual([
+      1,
+      { ...status, stderr: '' },
+    ]);
 
     const calls = [...new Map(stack.recorder.calls.map((call) => [JSON.stringify(call), call])).values()];
     const verdicts = await Promise.all(calls.map((call) => isAllowed(stack.moto, call)));

@@ -64,6 +64,9 @@ describe.concurrent('when Argo CD cannot sync', () => {
     await tagwire.hears('deployed 1.1.0');
     await setWindows(argo, [{ ...ALWAYS, manualSync: true }]);
 
+    expect((await tagwire.cli.json('rollback', app.name, '--dry-run')).message).toContain(
+      'It cannot land by itself',
+    );
     const { message } = await tagwire.cli.json('rollback', app.name);
     expect(message).toContain(`It cannot land by itself: t${WINDOW}. Run "argocd app sync ${app.key}".`);
     await eventually(async () => (await tagwire.check(app)).reason === 'sync-blocked');

@@ -152,7 +152,8 @@ export function createInvariants(clock) {
     async atRest(world) {
       const [events, records] = [
         await journalIn({ store: world.store, clock }),
-        [...(await world.store.list(LEDGER))]];
+        [...(await world.store.list(LEDGER))],
+      ];
       const notices = world.notices.map(({ event, result }) => ({ ...result, event }));
       for (const { name, to } of writes) {
         const tells = (one) =>

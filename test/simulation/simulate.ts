@@ -107,6 +107,14 @@ export async function simulate(seed: number) {
     world.sweep();
   }
 
+  async function rejectMany() {
+    for (let rejections = 0; rejections < 26; rejections++) {
+      push(false);
+      await scheduler.run(35_000);
+      await answerRequest('reject');
+    }
+  }
+
   const ACTIONS: [weight: number, act: () => unknown][] = [
     [12, push],
     [3, () => (log('sweep'), world.sweep())],
@@ -155,22 +163,13 @@ export async function simulate(seed: number) {
     [0.4, () => (log('the instance is renamed'), world.renameInstance())],
     [0.5, async () => (oldCopy = await exported())],
     [0.4, loseStore],
-    [
-      0.05,
-      async () => {
-        order('resume', 'dev');
-        for (let rejections = 0; rejections < 24; rejections++) {
-          push(false);
-          await scheduler.run(45_000);
-          await answerRequest('reject');
-        }
-      },
-    ],
   ];
 
   world.sweep();
   await scheduler.run(1000);
   scheduler.faults.rate = pick(FAULT_RATES);
+  // It takes as long as several seeds, so few begin with it.
+  if (seed % 50 === 2) await rejectMany();
   const total = ACTIONS.reduce((sum, [weight]) => sum + weight, 0);
   for (let step = 0; step < STEPS && invariants.violations.length === 0; step++) {
     let roll = random() * total;

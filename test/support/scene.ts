@@ -53,8 +53,11 @@ export async function sceneOn(
     between: () => fleet.reconcile(),
   });
   const image = (short: string) => `registry.test/${id}/${short}`;
-  const publish = (short: string, build?) =>
-    registry.push(`${id}/${short.split(':')[0]}`, short.split(':')[1], build);
+  const digests = new Map<string, string>();
+  async function publish(short: string, build?) {
+    digests.set(short, await registry.push(`${id}/${short.split(':')[0]}`, short.split(':')[1], build));
+    return digests.get(short)!;
+  }
   /** Gives an order on everything, unless `request` names an Application, and runs the checks that follow. */
   function order(action, request = {}) {
     const context = tagwire.begin();
@@ -73,6 +76,9 @@ export async function sceneOn(
     config,
     image,
     outage,
+    gateway,
+    /** Deletes the image of a tag, as a retention rule does. */
+    unpublish: (short: string) => registry.remove(`${id}/${short.split(':')[0]}`, digests.get(short)),
     /** Pushes to the registry, with no webhook. Gives the digest. */
     publish,
     /** Pushes, and handles its webhook. */

@@ -70,7 +70,7 @@ export function confirmationOf(rule: WatchRule, watch: OrderedWatch, order: Orde
 /** The record and the pause of a watch as they would be after the order. */
 export function supposing(order: Order, watch: OrderedWatch): Pick<OrderedWatch, 'record' | 'paused'> {
   const [rule, { record, paused }] = [WATCH_RULES[order.name], watch];
-  if (rule) return { paused, record: applyRule(rule, watch, { ...order, seen: undefined }).record };
+  if (rule) return { paused, record: rule.apply(watch, order).record };
   const isEnded = order.name === 'resume' && paused?.everything === !order.application;
   return { record, paused: isEnded ? undefined : paused };
 }

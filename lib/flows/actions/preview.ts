@@ -1,3 +1,4 @@
+import { versionToWrite } from '../../core/model/decision.ts';
 import type { OrderName } from '../../core/model/journal.ts';
 import { newEnvelope } from '../../core/model/messages.ts';
 import { badInput, noLongerApplies, type OrderRequest } from '../../core/model/order.ts';
@@ -42,7 +43,8 @@ export async function previewOrder(
   const refusal = answers?.find(({ missing }) => missing)?.missing;
   if (refusal) throw (name === 'pin' ? badInput : noLongerApplies)(refusal);
   // The registry may no longer have the version that the store would go back to.
-  const to = name === 'rollback' ? answers?.[0]?.status.update?.to : undefined;
+  const { update } = answers?.[0]?.status ?? {};
+  const to = name === 'rollback' && update ? versionToWrite(update) : undefined;
   const changes = outcome.changes.map((change) => ({ ...change, version: to ?? change.version }));
   return {
     ...outcome,

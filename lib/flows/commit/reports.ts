@@ -1,5 +1,6 @@
 import { isRequestFor } from '../../core/ledger/approvals.ts';
 import { followingOf } from '../../core/ledger/in-flight.ts';
+import { withSettlement } from '../../core/ledger/settlements.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { keyOf, type OneApplication } from '../../core/model/application.ts';
 import { outOfTime } from '../../core/model/cancellation.ts';
@@ -152,7 +153,8 @@ export function refusalOf({ name }: Instance, refused: Refused, trace: Trace): R
 
 /** Only the best request is announced, and each once. */
 function requestEvents({ config }: Context, check: WatchCheck, status: WatchStatus): NewEvent[] {
-  const { stored, record, watch } = check;
+  const { record, watch, settlements = [] } = check;
+  const stored = settlements.reduce(withSettlement, check.stored);
   const [best] = check.requests?.asked.length ? (record.approvals ?? []) : [];
   if (
     !best ||
