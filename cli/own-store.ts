@@ -21,10 +21,8 @@ async function marksBeside({ config, platform }: Session): Promise<Mark[]> {
 /** Opens the store for a command that writes. It fails if that is a local one, and a deployment has another. */
 export async function openOwnStore(session: Session, { state, stack }: CommonOptions): Promise<StoreContext> {
   if (stack) return session.openStore('write');
-  const [{ identity }, marks] = await Promise.all([
-    readFleetOrders((await session.openStore('read')).store),
-    marksBeside(session),
-  ]);
+  const { store } = await session.openStore('read');
+  const [{ identity }, marks] = await Promise.all([readFleetOrders(store), marksBeside(session)]);
   const foreign = foreignMark(identity, marks);
   // A deployment's own store may be one that it has lost its orders with. That shows as `state-lost`.
   const isOwn = identity.id ? !!state || !foreign : !foreign && !session.config.server;

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
+import { once } from '../../lib/core/model/collections.ts';
 import { DAY, MINUTE } from '../../lib/core/model/duration.ts';
 import { startMoto } from '../support/moto.ts';
 import { sceneWithPeople } from '../support/ordering.ts';
@@ -33,13 +34,12 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('what a person ordered'
     ])('wins over a write that waits for the registry: %s %j', async (action, request, version) => {
       const scene = await shopAfter(['1.1.0']);
       await scene.publish('shop:1.2.0');
-      let answer;
       const image = action === 'block' ? scene.image('shop') : undefined;
-      const before = () =>
-        (scene.gateway.intercept = async () =>
-          void (await (answer ??= orderNow(scene, action, { ...request, image }))));
-      await scene.writeOf('shop', { before });
-      expect((await answer).message).not.toContain('under way');
+      const answer = once(() => orderNow(scene, action, { ...request, image }));
+      await scene.writeOf('shop', {
+        before: () => (scene.gateway.intercept = () => answer().then(() => undefined)),
+      });
+      expect((await answer()).message).not.toContain('under way');
       expect(scene.version('shop')).toBe(version);
       await scene.sweep();
       expect([scene.version('shop'), scene.announced().includes('updated shop 1.2.0')]).toEqual([

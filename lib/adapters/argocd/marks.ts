@@ -26,6 +26,9 @@ const storedMark = z.object({
   applicationNamespaces: z.optional(z.array(z.string())),
 });
 
+// Every batch reads the marks, and one warning is enough.
+const warned = new WeakSet<InstanceConfig>();
+
 export function kubernetesMarks(
   config: InstanceConfig,
   { client, namespace }: Home,
@@ -36,9 +39,11 @@ export function kubernetesMarks(
   const key = fingerprint(selector ?? '', applicationNamespaces?.toSorted()).slice(0, 16);
   function goOnIfForbidden(error: unknown): undefined {
     if (!hasStatus(error, 403)) throw error;
-    log.warn(
-      `Going on without the ConfigMap ${keyOf(address)}, so a lost store would not be noticed. Apply rbac/argocd-cluster.yaml.`,
-    );
+    if (!warned.has(config))
+      log.warn(
+        `Going on without the ConfigMap ${keyOf(address)}, so a lost store would not be noticed. Apply rbac/argocd-cluster.yaml.`,
+      );
+    warned.add(config);
   }
 
   async function read(): Promise<Mark[]> {

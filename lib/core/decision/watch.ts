@@ -28,7 +28,7 @@ export type Evaluation = Pick<WatchCheck, 'credential' | 'input' | 'upstreams' |
 
 /** The registry, as far as one watch asks it. */
 export interface Asker {
-  ask(input: DecisionInput): Promise<Evaluation & { decision: Decision }>;
+  ask: (input: DecisionInput) => Promise<Evaluation & { decision: Decision }>;
   has: HasVersion;
 }
 

@@ -1,6 +1,8 @@
-import { approversOf, isRequestFor } from '../ledger/approvals.ts';
+import { isRequestFor, standingVotes } from '../ledger/approvals.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
+import type { Vote } from '../model/record.ts';
 import type { UpdateSize } from '../model/watch.ts';
+import { excerpt } from '../model/words.ts';
 import { isAtLeast, sizeOfUpdate } from '../selection/size.ts';
 import type { CandidateGate, GateCandidate } from './gate.ts';
 
@@ -14,15 +16,12 @@ const needsApproval = (facts: DecisionInput, tag: string): boolean =>
   isAtLeast(sizeOf(facts, tag), facts.rollout.approval?.size ?? 'patch');
 
 /** An approval is bound to the digest, and to the version that it replaces. */
-function approvers(
-  { approvals = [], current, now }: DecisionInput,
-  { tag, digest }: GateCandidate,
-): string[] {
+function votesFor({ approvals = [], current, now }: DecisionInput, { tag, digest }: GateCandidate): Vote[] {
   const replaceable = current.length > 0 ? current : [undefined];
   const request = approvals.find((one) =>
     replaceable.some((from) => isRequestFor(one, { tag, digest }, from)),
   );
-  return request ? approversOf(request, now) : [];
+  return request ? standingVotes(request, now) : [];
 }
 
 export const approvalGate: CandidateGate = {
@@ -30,12 +29,17 @@ export const approvalGate: CandidateGate = {
   needsDigest: ({ approvals = [] }, tag) => approvals.some(({ version }) => version.tag === tag),
   isSet: ({ rollout }) => !!rollout.approval,
   check(facts, candidate) {
-    const [needed, given] = [facts.rollout.approval?.count ?? 1, approvers(facts, candidate)];
+    const [needed, given] = [
+      facts.rollout.approval?.count ?? 1,
+      votesFor(facts, candidate).map(({ actor }) => actor),
+    ];
     if (!needsApproval(facts, candidate.tag) || given.length >= needed) return [];
     return [{ gate: 'approval', size: sizeOf(facts, candidate.tag), needed, approvers: given }];
   },
   evidence(facts, candidate) {
-    const given = approvers(facts, candidate);
+    const given = votesFor(facts, candidate).map(({ actor, note }) =>
+      note ? `${actor} (${excerpt(note, 200)})` : actor,
+    );
     return given.length > 0 ? { approvers: given } : undefined;
   },
 };

@@ -3,7 +3,7 @@ import { blockOf, blocksOn } from '../model/block.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
 import { sameVersion, type Version } from '../model/image.ts';
 import type { UpstreamFacts } from '../model/upstream.ts';
-import { UPSTREAMS_LISTED } from '../model/waits.ts';
+import { isWithdrawal, UPSTREAMS_LISTED } from '../model/waits.ts';
 import { applicationKey } from '../model/watch-id.ts';
 import {
   mayBeTag,
@@ -53,9 +53,7 @@ const verdictsOn = (
 
 /** Whether the version has failed, was taken back or is blocked in an upstream. */
 export const isProofWithdrawn = (facts: DecisionInput, version: Version): boolean =>
-  verdictsOn(facts, version).some(
-    (one) => !one.passed && ['failed', 'rolled-back', 'blocked'].includes(one.proof.state),
-  );
+  verdictsOn(facts, version).some((one) => !one.passed && isWithdrawal(one.proof));
 
 const unlistedOf = ({ length }: readonly unknown[]): number | undefined =>
   Math.max(length - UPSTREAMS_LISTED, 0) || undefined;

@@ -9,9 +9,12 @@ const VOTE_LIFETIME_MS = 7 * DAY;
 // Of those that nobody has approved. One that has a vote is never dropped for a newer one.
 const MAX_UNANSWERED = 100;
 
+export const standingVotes = ({ votes }: ApprovalRequest, now: number): Vote[] =>
+  votes.filter(({ at }) => now < at + VOTE_LIFETIME_MS);
+
 /** The people whose approval still counts. Each stands once. */
-export const approversOf = ({ votes }: ApprovalRequest, now: number): string[] =>
-  votes.filter(({ at }) => now < at + VOTE_LIFETIME_MS).map(({ actor }) => actor);
+export const approversOf = (request: ApprovalRequest, now: number): string[] =>
+  standingVotes(request, now).map(({ actor }) => actor);
 
 export const isRequestFor = (
   request: ApprovalRequest,

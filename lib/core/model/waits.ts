@@ -15,6 +15,10 @@ export type MissingProof =
   /** The tag ran there as another image, or as one that is not known. */
   | { state: 'other-digest'; digest?: string };
 
+/** The upstream has spoken against the version. */
+export const isWithdrawal = ({ state }: MissingProof): boolean =>
+  ['failed', 'rolled-back', 'blocked'].includes(state);
+
 /** Why one gate is shut. `until` is when time alone opens it. */
 export type ShutGate = { until?: number } &
   /** With `isAsked`, the pin is not confirmed yet. */
@@ -45,6 +49,7 @@ export interface Evidence {
   healthyIn?: { upstream?: OneApplication; forMs: number }[];
   /** Counts further upstreams in which it was healthy. */
   unlisted?: number;
+  /** Each with the reason that they gave. */
   approvers?: string[];
 }
 

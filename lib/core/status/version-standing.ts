@@ -3,6 +3,7 @@ import { CANDIDATES_SHOWN } from '../model/decision.ts';
 import type { Version } from '../model/image.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import { isRolloutFailure } from '../model/reasons/rollouts.ts';
+import { isWithdrawal, type Wait } from '../model/waits.ts';
 import type { WatchStatus } from '../model/watch-status.ts';
 import { followsDigest } from '../model/watch.ts';
 import { outcomeOf, versionInTarget } from './outcome.ts';
@@ -33,12 +34,14 @@ export type VersionStanding = (typeof VERSION_STANDINGS)[number];
 
 const DECLINED = new Set<Reason | undefined>(['pull-request-declined', 'branch-edited']);
 
+const isRefusal = ({ gate }: Wait): boolean => gate === 'hold' || gate === 'block';
+
 /** A search that ended within the candidates that are shown has passed over every other version. */
 function mayHaveTurn({ waits, delivery, basis }: WatchStatus, { tag }: Version): boolean {
   const candidates = basis?.candidates ?? [];
   const own = candidates.find((candidate) => candidate.tag === tag);
   const isProposed = !!delivery?.reason && !delivery.isMerged && !DECLINED.has(delivery.reason);
-  const isBestHeldUp = isProposed || waits.some(({ gate }) => gate !== 'hold');
+  const isBestHeldUp = isProposed || waits.some((wait) => !isRefusal(wait));
   const current = candidates.findIndex(({ found }) => found === 'current');
   if (own) return isBestHeldUp && !own.found && current < 0;
   return isBestHeldUp && candidates.length > CANDIDATES_SHOWN;
@@ -58,10 +61,8 @@ export function standingOfVersion(status: WatchStatus, wanted: Version): Version
   const own = waits.filter(
     ({ version }) => !version || isWanted(version) || (!version.digest && version.tag === wanted.tag),
   );
-  if (own.some(({ gate }) => gate === 'hold') || (isWanted(update?.to) && DECLINED.has(delivery?.reason)))
-    return 'refused';
-  if (own.some((wait) => wait.gate === 'promotion' && ['failed', 'rolled-back'].includes(wait.proof.state)))
-    return 'withdrawn';
+  if (own.some(isRefusal) || (isWanted(update?.to) && DECLINED.has(delivery?.reason))) return 'refused';
+  if (own.some((wait) => wait.gate === 'promotion' && isWithdrawal(wait.proof))) return 'withdrawn';
   if (own.length > 0) return 'gated';
   if (isWanted(update?.to)) return 'next';
   return mayHaveTurn(status, wanted) ? 'behind' : 'passed-over';

@@ -21,6 +21,7 @@ import { subjectOf } from '../../core/watches/subject.ts';
 import { inTime, type Context } from '../context.ts';
 import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { instanceIdOf } from './instance-id.ts';
+import { readMarksAhead } from './marks.ts';
 
 /** An image whose settings are valid and whose target is known. */
 export interface InspectedWatch {
@@ -64,12 +65,8 @@ function readWithinLimits(application: Application, found: FoundSettings): Setti
 /** Starts what `inspect` reads once for the batch, beside the read of the Applications. A failure shows there. */
 export function readAhead(context: Context, instance: Instance): void {
   const { argocd, access } = instance;
-  void Promise.allSettled([
-    instanceIdOf(context, instance),
-    argocd.imageUpdaters(),
-    access.readProjects(),
-    instance.marks?.read(),
-  ]);
+  void Promise.allSettled([instanceIdOf(context, instance), argocd.imageUpdaters(), access.readProjects()]);
+  readMarksAhead(context, instance);
 }
 
 /** Reads an Application's settings and finds each image's target. Fails only if the instance does. */

@@ -5,19 +5,25 @@ import { identityBeside, nextMark, stateLost } from '../../core/orders/marks.ts'
 import type { Context } from '../context.ts';
 import { changeIdentity, type FleetOrders } from '../store/orders.ts';
 
+const isDeployment = ({ pace, config }: Context): boolean => pace.requeues && !config.dryRun;
+
+/** Starts the read beside the batch's other first requests. A failure shows where the marks are used. */
+export function readMarksAhead(context: Context, { marks }: Instance): void {
+  if (isDeployment(context)) void marks?.read().catch(() => {});
+}
+
 /** Compares the store with the instance's mark, and brings the mark up to date. Fails with `state-lost`. */
 export async function assertStoreIsWhole(
   context: Context,
   instance: Instance,
   reading: Promise<FleetOrders>,
 ): Promise<void> {
-  const { store, config, pace, clock, metrics } = context;
-  const asking = instance.marks?.read();
-  asking?.catch(() => {});
+  const { store, config, clock, metrics } = context;
+  readMarksAhead(context, instance);
   const { identity: seen, damaged } = await reading;
-  // A command or a dry run is no deployment, and its own store has no mark.
-  if (!seen.id && (!pace.requeues || config.dryRun) && damaged.length === 0) return;
-  const [marks, newId] = [await asking, randomUUID()];
+  // The store of a command has no mark.
+  if (!seen.id && !isDeployment(context) && damaged.length === 0) return;
+  const [marks, newId] = [await instance.marks?.read(), randomUUID()];
   const isAsSeen = identityBeside(seen, marks, newId) === seen;
   const change = (stored: StoreIdentity): StoreIdentity => identityBeside(stored, marks, newId);
   // The mark may be newer than what was read of the store, so a difference counts only on a fresh read.

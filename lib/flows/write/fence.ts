@@ -64,7 +64,8 @@ export async function overtakenAmong(
   justStored: ReadonlyMap<string, WatchRecord>,
 ): Promise<Set<Update>> {
   const overtaken = new Set(await withNewOrders(context, updates, justStored));
-  for (const one of overtaken) for (const other of updates) if (goTogether(other, one)) overtaken.add(other);
+  for (const one of overtaken)
+    for (const other of updates) if (!overtaken.has(other) && goTogether(other, one)) overtaken.add(other);
   return overtaken;
 }
 
