@@ -1,14 +1,22 @@
 import type { OneApplication } from '../lib/core/model/application.ts';
 import { groupBy, unique } from '../lib/core/model/collections.ts';
 import type { Live } from '../lib/core/model/live.ts';
+import { isRolloutFailure } from '../lib/core/model/reasons/rollouts.ts';
 import { remedyOf, type Result } from '../lib/core/model/result.ts';
 import { plural, shortVersion } from '../lib/core/model/words.ts';
 import { indent, paint, paintOutcome, printable, table } from './terminal.ts';
 
 /** How results look on a terminal. */
 
-export function movement({ from, to }: Pick<Result, 'from' | 'to'>): string {
-  const [before, after] = [from, to].map((version) => version && shortVersion(version));
+export function movement({
+  from,
+  to,
+  reason = '',
+}: Pick<Result, 'from' | 'to'> & { reason?: string }): string {
+  // A failed rollout is of the version in the target, whichever other one waits.
+  const [before, after] = [from, isRolloutFailure(reason) ? null : to].map(
+    (version) => version && shortVersion(version),
+  );
   return after && after !== before ? `${before ?? '?'} → ${after}` : (before ?? '');
 }
 

@@ -56,6 +56,24 @@ describe.concurrent('a bad version, on the running Argo CD,', () => {
     expect(tagwire.notices().filter(({ application }) => application === production.key)).toEqual([]);
   }, 400_000);
 
+  it('that crashes is rolled back although a hook had been failing before it', async ({ argo }) => {
+    const files = manifestsOf(
+      'shop',
+      deployment('app', argo.image('shop')),
+      annotated(job('check', argo.image('check:1')), { hook: 'Sync' }),
+    );
+    const app = await argo.deploy('shop', { files, settings: ROLLBACK });
+    await Promise.all([argo.crash('check:1'), argo.crash('shop:1.1.0')]);
+    await app.sync();
+    await app.until((read) => operationOf(read).phase === 'Failed');
+    const tagwire = await judging(argo);
+    await argo.push('shop:1.1.0');
+    await tagwire.hears('rolled-back 1.0.0');
+    expect(tagwire.notices().find(({ event }) => event === 'rolled-back').message).toContain(
+      'has pods that keep crashing',
+    );
+  });
+
   it('that crashes in a cluster which tagwire registered is rolled back at its deadline', async ({
     argo,
   }) => {
@@ -140,7 +158,7 @@ describe.concurrent('a bad version, on the running Argo CD,', () => {
 
     for (const _ of [1, 2])
       expect((await tagwire.json('sweep')).results).toMatchObject([
-        { reason: 'rollout-failed', message: expect.stringContaining('the sync failed') },
+        { reason: 'rollout-failed', message: expect.stringContaining('the sync failed: the PostSync hook') },
       ]);
   });
 

@@ -71,7 +71,7 @@ describe.concurrent('when Argo CD cannot sync', () => {
     expect(message).toContain(`It cannot land by itself: t${WINDOW}. Run "argocd app sync ${app.key}".`);
     await eventually(async () => (await tagwire.check(app)).reason === 'sync-blocked');
     expect((await blockedBy(tagwire, app)).message).toContain(
-      `The rollback to 1.0.0 is written, but cannot land, and 1.1.0 still runs: t${WINDOW}`,
+      `The rollback to 1.0.0 is written, but cannot land, and pods still have 1.1.0: t${WINDOW}`,
     );
     await tagwire.hears('failed 1.0.0');
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { workloadKindOf } from '../../core/live/workloads/index.ts';
-import type { Application, ManagedResource, Source } from '../../core/model/application.ts';
+import type { Application, ManagedResource, Source, SyncedResource } from '../../core/model/application.ts';
 import { isRecord } from '../../core/model/collections.ts';
 import type { ImageUpdater, ImageUpdaterStatus } from '../../core/model/image-updater.ts';
 import { lenient } from '../../core/model/parsing.ts';
@@ -15,6 +15,13 @@ const revisions = { revision: text, revisions: texts };
 const source = z.custom<Source>(isRecord);
 const sources = { source: lenient(source), sources: lenient(z.array(source)) };
 
+const failedHooks = z.pipe(
+  z.custom<(SyncedResource | null)[]>(Array.isArray),
+  z.transform((resources) =>
+    resources.flatMap((one) => (one?.hookType && one.hookPhase === 'Failed' ? [one] : [])).slice(0, 1),
+  ),
+);
+
 const operationState = z.object({
   phase: text,
   message: text,
@@ -25,7 +32,7 @@ const operationState = z.object({
       sync: lenient(z.object({ dryRun: lenient(z.boolean()), resources: lenient(z.array(z.unknown())) })),
     }),
   ),
-  syncResult: lenient(z.object({ ...revisions, ...sources })),
+  syncResult: lenient(z.object({ ...revisions, ...sources, resources: lenient(failedHooks) })),
 });
 
 /** An Application may have hundreds of resources, and only its workloads are read. */

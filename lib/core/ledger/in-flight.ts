@@ -28,9 +28,13 @@ export function followingOf(
   const rolloutEnd = entry.unwellSince
     ? entry.unwellSince + UNWELL_FOR_MS
     : entry.at + (isIdle ? UNKNOWN_FOR_MS : FOLLOWED_FOR_MS);
+  // These wait for a person, as to delete a pod, and then go on by themselves.
+  const { failure } = entry;
+  const mayBeFreed = !!failure && !!status.hasWorkloads && (failure.cause === 'stuck' || isRollback(entry));
   const until = Math.max(
     isRollback(entry) ? 0 : rollbackPeriodEnd(entry, watch.rollout),
     isRollingOut ? rolloutEnd : 0,
+    mayBeFreed ? failure.at + UNWELL_FOR_MS : 0,
   );
   return until > readAt
     ? { since: Math.max(entry.at, entry.appliedAt ?? 0, entry.unwellSince ?? 0), until }

@@ -1,7 +1,8 @@
 import type { Judgement } from '../live/judgement.ts';
+import { toSecond } from '../live/versions.ts';
 import { formatVersion, type Version } from '../model/image.ts';
 import type { Live, RolloutStatus } from '../model/live.ts';
-import type { RolloutFailure, VersionRecord, WatchRecord } from '../model/record.ts';
+import type { OwnWrite, RolloutFailure, VersionRecord, WatchRecord } from '../model/record.ts';
 import { lastVerdict, withWorkloadsSeen } from './last-reading.ts';
 import { versionsDeployed, type Observation } from './observe-target.ts';
 import { isCompared, judgeCurrent, statusSeen } from './rollout-facts.ts';
@@ -28,14 +29,27 @@ export function liveSeen(record: WatchRecord, seen: Observation): Live {
   return liveOf(judged, isMirrored ? versionsDeployed(seen) : running);
 }
 
-/** Once a version has been healthy, whatever Argo CD synced between then and the failure is the likelier cause. */
-function isBlamed(
+/** Whether the Application has failed in this way since before the write. */
+function isOlderTrouble(
   entry: VersionRecord,
-  { cause, at }: NonNullable<Judgement['failure']>,
-  { comparison }: RolloutStatus,
+  { failure, workloads }: Judgement,
+  status: RolloutStatus,
 ): boolean {
-  if (!entry.write || entry.write.failingBefore || isRollback(entry) || cause === 'missing') return false;
-  const { operation } = comparison ?? {};
+  const { write, firstHealthyAt, at } = entry;
+  if (firstHealthyAt !== undefined) return false;
+  if (write?.failingBefore)
+    return !(write.wasOnlySyncFailing && workloads?.length && failure?.cause !== 'sync');
+  // A rollout that fails changes the Application's health on its way, unless another resource is Degraded all along.
+  const isByApplication = !!status.hasWorkloads && !workloads && failure?.cause === 'degraded';
+  return isByApplication && (status.healthSince ?? Infinity) < toSecond(at);
+}
+
+/** Once a version has been healthy, whatever Argo CD synced between then and the failure is the likelier cause. */
+function isBlamed(entry: VersionRecord, judged: Judgement, status: RolloutStatus): boolean {
+  const { cause, at = 0 } = judged.failure ?? {};
+  if (!entry.write || isRollback(entry) || cause === 'missing' || isOlderTrouble(entry, judged, status))
+    return false;
+  const { operation } = status.comparison ?? {};
   if (!operation || operation.isPartial || entry.firstHealthyAt === undefined) return true;
   return operation.startedAt <= entry.firstHealthyAt || operation.startedAt > at;
 }
@@ -52,7 +66,7 @@ function failureAfter(
     return state !== 'healthy' && isFailureOfVersion(known) ? known : undefined;
   return failure.cause === known?.cause
     ? known
-    : { ...failure, detail, blamed: isBlamed(entry, failure, status) };
+    : { ...failure, detail, blamed: isBlamed(entry, judged, status) };
 }
 
 /** Whether the Application is failing for a reason other than an update of ours. */
@@ -70,12 +84,28 @@ export function isFailingByItself(record: WatchRecord, { health, comparison }: R
   return isUnwell || hasSyncFailed || !!error?.isOfRendering;
 }
 
+/** What a write notes of the trouble that it finds. */
+export function troubleBefore(
+  record: WatchRecord,
+  status: RolloutStatus,
+): Pick<OwnWrite, 'failingBefore' | 'wasOnlySyncFailing'> {
+  const [failingBefore, { failure, crashingSince } = {}] = [
+    isFailingByItself(record, status),
+    currentEntry(record),
+  ];
+  const havePodsFailed =
+    !!crashingSince ||
+    (status.health === 'Degraded' && !lastVerdict(record)) ||
+    (!!failure && !['sync', 'render'].includes(failure.cause));
+  return { failingBefore, wasOnlySyncFailing: (failingBefore && !havePodsFailed) || undefined };
+}
+
 /** A merge is only seen afterwards, so the state of the Application is noted while its version waits. */
 function noteStateBeforeMerge(record: WatchRecord, status: RolloutStatus): WatchRecord {
   const entry = proposedEntry(record);
   if (!entry?.write) return record;
   return amendEntry(record, entry, {
-    write: { ...entry.write, failingBefore: isFailingByItself(record, status) },
+    write: { ...entry.write, ...troubleBefore(record, status) },
   });
 }
 

@@ -88,11 +88,17 @@ function operationOf(app: Application, url: string | undefined): SyncOperation |
   const state = status?.operationState;
   const startedAt = timeOf(state?.startedAt);
   if (!state || !startedAt || state.operation?.sync?.dryRun) return undefined;
+  const hook = state.syncResult?.resources?.find(
+    ({ hookType, hookPhase }) => hookType && hookPhase === 'Failed',
+  );
   return {
     phase: PHASES[state.phase ?? ''] ?? 'running',
     startedAt,
     finishedAt: timeOf(state.finishedAt),
-    message: state.phase === 'Succeeded' ? '' : excerpt(state.message ?? ''),
+    message:
+      state.phase === 'Succeeded'
+        ? ''
+        : excerpt(`${hook ? `the ${hook.hookType} hook ${hook.name}: ` : ''}${state.message ?? ''}`),
     revision: state.phase !== 'Succeeded' && url ? revisionIn(app, url, state.syncResult) : undefined,
     coversSpec: sameSources(sourcesOf(state.syncResult), sourcesOf(spec)),
     isInterrupted: (state.phase !== 'Succeeded' && isSyncInterrupted(state.message ?? '')) || undefined,

@@ -96,10 +96,7 @@ function noteOnOthers(
     own.some(({ summary }) => summary.ready < summary.desired)
   )
     return '';
-  const others = all.workloads.filter(
-    (workload) => !own.some(({ summary }) => isSameWorkload(summary, idOfWorkload(workload))),
-  );
-  const unwell = others.find((workload) =>
+  const unwell = all.workloads.find((workload) =>
     ['failed', 'rolling'].includes(WORKLOAD_RULES[workload.kind].state(workload, all, entry.at).stage.is),
   );
   if (health === 'Progressing' && !unwell) return '';

@@ -51,6 +51,20 @@ function judgeFailedSync(facts: ComparedFacts): Judgement | undefined {
     : { ...failedBy('sync', at, detail), appliedAt: Math.min(at, now) };
 }
 
+/** A sync that was failing already hides what the version does to its pods. Their failure says more. */
+function judgeUnderFailedSync(facts: ComparedFacts, known: readonly WorkloadId[]): Judgement | undefined {
+  const [ofSync, { workloads, entry }] = [judgeFailedSync(facts), facts];
+  const ofPods =
+    ofSync?.failure &&
+    workloads &&
+    entry.write?.failingBefore &&
+    isApplied(facts) &&
+    judgeByWorkloads({ ...facts, workloads }, known);
+  if (!ofPods) return ofSync;
+  const { workloads: summaries, crashingSince, isOpen } = ofPods;
+  return ofPods.state === 'failed' ? ofPods : { ...ofSync, workloads: summaries, crashingSince, isOpen };
+}
+
 /** A sync that a window holds, or that began before the write, is going to apply something else or nothing. */
 function isBehindSync({ entry, comparison: { operation }, status }: ComparedFacts): boolean {
   if (operation?.phase !== 'running' || entry.firstHealthyAt !== undefined) return false;
@@ -68,7 +82,7 @@ export function judgeRollout(rollout: RolloutFacts, known: readonly WorkloadId[]
   const facts = { ...rollout, comparison };
   const verdict =
     judgeRenderError(facts) ??
-    (isCompared ? judgeFailedSync(facts) : undefined) ??
+    (isCompared ? judgeUnderFailedSync(facts, known) : undefined) ??
     (isBehindSync(facts) || (!isCompared && comparison.error)
       ? notApplied(facts, 'Argo CD is syncing')
       : undefined) ??

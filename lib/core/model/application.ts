@@ -71,7 +71,8 @@ export interface OperationState {
   startedAt?: string;
   finishedAt?: string;
   operation?: { sync?: { dryRun?: boolean; resources?: unknown[] } };
-  syncResult?: Revisions & Sources;
+  /** Of its `resources`, only the first hook that failed is kept. */
+  syncResult?: Revisions & Sources & { resources?: SyncedResource[] };
 }
 
 /** An entry of `status.resources`. */
@@ -115,6 +116,8 @@ export interface Application {
     };
   };
 }
+
+export type SyncedResource = Partial<Record<'kind' | 'name' | 'hookType' | 'hookPhase', string>>;
 
 export interface ApplicationId {
   namespace: string;

@@ -118,6 +118,8 @@ export interface OwnWrite extends Pick<Decision, 'reason' | 'detail' | 'evidence
   release: string;
   /** The Application was failing already, and not because of an update of ours. */
   failingBefore: boolean;
+  /** Only its sync or its render was, which excuses no pod. */
+  wasOnlySyncFailing?: true;
   /** The revision that Argo CD had compared before the write. */
   revisionBefore?: string;
   /** Of a rollback: the person who ordered it. */

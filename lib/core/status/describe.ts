@@ -54,7 +54,7 @@ export function describe(whole: WatchStatus, viewer: Viewer): string {
   const { update, rollout } = status;
   if (failure.cause === 'blocked') {
     const others = rollout.versions.filter((version) => version !== formatVersion(failure.version));
-    const still = others.length > 0 ? `, and ${others.join(' and ')} still runs` : '';
+    const still = others.length > 0 ? `, and pods still have ${others.join(' and ')}` : '';
     return `The rollback to ${formatVersion(failure.version)} is written, but cannot land${still}: ${failure.detail}.`;
   }
   return [

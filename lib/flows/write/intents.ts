@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isFailingByItself, keepAsRollbackTarget } from '../../core/ledger/observe-rollout.ts';
+import { keepAsRollbackTarget, troubleBefore } from '../../core/ledger/observe-rollout.ts';
 import { placeOf } from '../../core/ledger/observe-target.ts';
 import { fixedSideBranch, usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { hasReachedTarget, samePlace } from '../../core/ledger/versions.ts';
@@ -47,7 +47,7 @@ function intentOf(update: Update, release: string, now: number): VersionRecord |
       cause: decision.cause,
       orderedBy: decision.cause === 'order' ? record.rollback?.actor : undefined,
       release,
-      failingBefore: isFailingByItself(record, status),
+      ...troubleBefore(record, status),
       revisionBefore: status.comparison?.revision,
       pushedAt: trace.origin === 'push' ? trace.at : undefined,
     },

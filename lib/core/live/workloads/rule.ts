@@ -11,6 +11,8 @@ import { createdAt, hasVersionsOf } from './pods.ts';
 /** How far a workload's controller has got with its template. `why` completes a sentence that starts with the workload. */
 export type Stage =
   | { is: 'rolling'; why?: string }
+  /** Something else keeps it from going on. People are told at its deadline, and nothing is rolled back. */
+  | { is: 'unsteady'; why: string }
   /** For a person or a schedule, so no deadline applies. */
   | { is: 'waiting'; why: string }
   | { is: 'failed'; why: string; at?: number }

@@ -23,10 +23,10 @@ function stageOf(workload: Workload, outdated: readonly Pod[]): Stage {
     return { is: 'waiting', why: `keeps its earlier pods until its partition of ${partition} is lowered` };
   // Its controller replaces no pod while one is not ready, not even that one.
   const broken = outdated.find((pod) => isLive(pod) && !isReady(pod));
+  if (!broken) return { is: 'rolling' };
   return {
-    is: 'rolling',
-    why:
-      broken && `waits for its earlier pod ${broken.metadata.name}, which is not ready and must be deleted`,
+    is: 'unsteady',
+    why: `waits for its earlier pod ${broken.metadata.name}, which is not ready and must be deleted`,
   };
 }
 

@@ -2,6 +2,7 @@ import { MINUTE } from '../../model/duration.ts';
 import type { VersionRecord } from '../../model/record.ts';
 import { plural } from '../../model/words.ts';
 import {
+  containersOf,
   idOfWorkload,
   type Container,
   type Pod,
@@ -53,7 +54,7 @@ export type WorkloadVerdict = {
 type Finding = { problem?: string } & (
   | { is: 'healthy'; since: number }
   | { is: 'failed'; at: number; isPastDeadline?: boolean }
-  /** `unsteady`: most of its pods are well, so only doubt speaks against it. */
+  /** `unsteady`: most of its pods are well, or something else is at fault, so only doubt speaks against it. */
   | { is: 'rolling' | 'unsteady' | 'waiting' | 'idle' }
 );
 
@@ -150,6 +151,22 @@ function judgePods(
     : { is: staged.is === 'idle' ? 'idle' : 'rolling' };
 }
 
+/** The pods of a version are not ready while another of their containers crashes, which is no evidence against it. */
+function excused(finding: Finding, live: readonly Pod[], names: readonly string[], now: number): Finding {
+  if (
+    (finding.is !== 'failed' && finding.is !== 'rolling') ||
+    live.some((pod) => healthOfPod(pod, names, now).trouble)
+  )
+    return finding;
+  const [other] = live.flatMap((pod) =>
+    containersOf(pod.spec).flatMap(({ name }) => {
+      const { trouble } = healthOfPod(pod, [name], now);
+      return trouble ? `has pods that ${trouble.what} in another container, ${name}` : [];
+    }),
+  );
+  return other ? { is: 'unsteady', problem: other } : finding;
+}
+
 export function judgeWorkload(workload: Workload, facts: WorkloadFacts): WorkloadVerdict {
   const { entry, all, containers, deadlineMs, now } = facts;
   const rule = WORKLOAD_RULES[workload.kind];
@@ -169,7 +186,9 @@ export function judgeWorkload(workload: Workload, facts: WorkloadFacts): Workloa
           problem: describeTrouble(pods),
           isPastDeadline: deadlineMs !== undefined,
         }
-      : judgePods(state, pods, isTask, facts);
+      : excused(judgePods(state, pods, isTask, facts), own.filter(isLive), names, now);
+  // A later template, as when another image goes back, gets the whole deadline.
+  const started = state.current.length > 0 ? state.current : own;
   const earlierReady = isTask
     ? 0
     : state.pods.filter((pod) => isLive(pod) && isReady(pod) && !hasVersion(pod)).length;
@@ -188,7 +207,7 @@ export function judgeWorkload(workload: Workload, facts: WorkloadFacts): Workloa
       problem: problem ?? null,
     },
     isTask,
-    startedAt: own.length > 0 ? Math.min(...own.map(createdAt)) : undefined,
+    startedAt: started.length > 0 ? Math.min(...started.map(createdAt)) : undefined,
     crashingSince: crash?.since,
     digests: containers ? own.flatMap((pod) => healthOfPod(pod, names, now).digests) : [],
   };

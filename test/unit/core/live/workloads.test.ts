@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 // What a running Argo CD and its cluster showed in the end-to-end tests. docs/contributing.md tells how to record more.
 import recorded from '../../../cases/workloads.json' with { type: 'json' };
+import { observeRollout } from '../../../../lib/core/ledger/observe-rollout.ts';
 import { judgeCurrent, withWorkloads } from '../../../../lib/core/ledger/rollout-facts.ts';
 import { rolloutStatusOf } from '../../../../lib/core/live/application-status.ts';
 import { runningVersions } from '../../../../lib/core/live/versions.ts';
@@ -11,8 +12,8 @@ import { range } from '../../../support/fleet.ts';
 const versionsIn = (images) => runningVersions(images, 'registry.test/shop', DOCKER_NAMING);
 const ALWAYS_DENIED = [{ kind: 'deny', schedule: '* * * * *', duration: '1h', applications: ['*'] }];
 
-/** Judges a recording, `later` ms after it was made. Without `reads` it goes by the Application alone. */
-function judge(one: any, { later = 0, reads = true, entry = {}, windows = [] }: any = {}) {
+/** The record and the reading of a recording, `later` ms after it was made. Without `reads` it has only the Application. */
+function readingOf(one: any, { later = 0, reads = true, entry = {}, windows = [] }: any = {}): [any, any] {
   const { application, version, writtenAt, healthySince, deadlineMs, workloads, missing, jobs, pods } = one;
   const readAt = one.readAt + later;
   const running = versionsIn(application.status.summary?.images);
@@ -33,11 +34,13 @@ function judge(one: any, { later = 0, reads = true, entry = {}, windows = [] }: 
     ...entry,
   };
   const seen: any = { subject, versionsIn, now: readAt };
-  return judgeCurrent(
-    { versions: [written], holds: [] } as any,
+  return [
+    { versions: [written], holds: [] },
     reads ? withWorkloads(seen, { workloads, missing, jobs, pods, readAt }) : seen,
-  );
+  ];
 }
+
+const judge = (one, options?) => judgeCurrent(...readingOf(one, options));
 
 const named = (name: string): any => structuredClone(recorded.find((one) => one.name === name));
 
@@ -256,4 +259,61 @@ it('takes the template of a Rollout from the Deployment that it refers to', () =
     (seen) => judge({ ...one, workloads: [referring(seen), referenced] }).state,
   );
   expect(states).toEqual(['progressing', 'failed']);
+});
+
+it('holds nothing against a version whose pods are not ready because another container crashes', () => {
+  const one = named('a Deployment past its progress deadline');
+  for (const { spec, status } of one.pods.filter((pod) => pod.spec.containers[0].image.endsWith('1.1.0'))) {
+    const [own] = status.containerStatuses;
+    spec.containers.push({ name: 'proxy', image: 'registry.test/proxy:2' });
+    status.containerStatuses = [
+      { name: own.name, restartCount: 0, state: { running: {} } },
+      { ...own, name: 'proxy' },
+    ];
+  }
+  expect(judge({ ...one, deadlineMs: MINUTE }, { later: 5 * MINUTE })).toMatchObject({
+    state: 'progressing',
+    failure: { cause: 'stuck' },
+    detail: expect.stringContaining('in another container, proxy'),
+  });
+});
+
+it('holds nothing against a version whose StatefulSet waits for a broken pod of an earlier one', () => {
+  const one = named('a StatefulSet with OnDelete');
+  one.workloads[0].spec.updateStrategy = { type: 'RollingUpdate' };
+  one.pods[0].status.conditions = [{ type: 'Ready', status: 'False' }];
+  expect(judge({ ...one, deadlineMs: MINUTE }, { later: 5 * MINUTE })).toMatchObject({
+    state: 'progressing',
+    failure: { cause: 'stuck' },
+    detail: expect.stringContaining('must be deleted'),
+  });
+});
+
+it.each([
+  ['a version that crashes', {}, {}, true, true],
+  ['one that was written into the same trouble', { failingBefore: true }, {}, true, false],
+  [
+    'one that was written while only the sync failed',
+    { failingBefore: true, wasOnlySyncFailing: true },
+    {},
+    true,
+    true,
+  ],
+  [
+    'one that has been healthy since the trouble',
+    { failingBefore: true },
+    { firstHealthyAt: Infinity },
+    true,
+    true,
+  ],
+  ['a Degraded Application, by its word alone', {}, {}, false, true],
+  ['one that has been Degraded since before the write', {}, { degradedBy: -MINUTE }, false, false],
+])('is the update to blame for %s', (_, write, { degradedBy, ...entry }: any, reads, isBlamed) => {
+  const one = named('a Deployment past its progress deadline');
+  if (degradedBy)
+    one.application.status.health.lastTransitionTime = new Date(one.writtenAt + degradedBy).toISOString();
+  const [{ failure }] = observeRollout(
+    ...readingOf(one, { later: 3 * MINUTE, reads, entry: { write, ...entry } }),
+  ).versions;
+  expect([failure?.cause, failure?.blamed]).toEqual(['degraded', isBlamed]);
 });
