@@ -41,6 +41,7 @@ function show(explanation: Explanation): void {
   const sections: Record<string, string[]> = {
     Warnings: explanation.warnings.map((warning) => paint('yellow', printable(warning))),
     Facts: pairs([
+      ['environment', explanation.environment ?? undefined],
       ['chart', explanation.chart && chartPath(explanation.chart)],
       ['policy', strategy && [strategy, constraint].filter(Boolean).join(' ')],
       ['current', current && `${current.versions.join(', ') || 'none'}, from ${current.readFrom}`],

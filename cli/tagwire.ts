@@ -70,6 +70,13 @@ command(program, 'doctor', 'try the configuration against the real systems, chan
   exitWith(await (await import('./doctor/command.ts')).doctorCommand(options)),
 );
 
+command(program, 'lint <path...>', 'check the annotations in files and folders; needs no cluster', [
+  'lint apps/',
+  'lint apps/shop.yaml deploy/ --config platform/tagwire.yaml',
+]).action(async (paths: string[], options: CommonOptions) =>
+  exitWith((await import('./lint/command.ts')).lintCommand(paths, options)),
+);
+
 command(program, 'outdated', 'show what runs beside the newest releases; needs no annotation', [
   'outdated',
   'outdated --json',

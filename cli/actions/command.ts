@@ -29,8 +29,11 @@ export async function actionCommand(
   typed: TypedAction,
   options: ActionOptions,
 ): Promise<number> {
-  if ((name === 'pause' || name === 'resume') && (typed.name === undefined) !== !!options.all)
-    throw new UsageError('Name one Application, or give --all.');
+  if (
+    (name === 'pause' || name === 'resume') &&
+    [typed.name, options.environment, options.all].filter((given) => given !== undefined).length !== 1
+  )
+    throw new UsageError('Name one Application, or give --environment or --all.');
   const server = openServer(options);
   if (server) return orderOnServer(server, name, typed, options);
   const isAnswer = name === 'approve' || name === 'reject';

@@ -52,8 +52,10 @@ export function addActionCommands(program: Command, exitWith: (code: number) => 
   for (const verb of ['pause', 'resume'] as const) {
     onApplication(`${verb} [[ns/]name]`, summaries[verb], [
       `${verb} shop --reason "load test"`,
+      `${verb} --environment production`,
       `${verb} --all`,
     ])
+      .option('--environment <name>', 'every Application of this environment')
       .option('--all', 'every Application')
       .action((name: string | undefined, options: ActionOptions) => run(verb, { name }, options));
   }

@@ -9,6 +9,7 @@ import { print, printable, printJson } from '../terminal.ts';
 export interface ActionOptions extends CommonOptions {
   reason?: string;
   all?: boolean;
+  environment?: string;
   dryRun?: boolean;
   seen?: string;
   override?: boolean;
@@ -40,11 +41,12 @@ export function requestOf(
   application: string | undefined,
   options: ActionOptions,
 ): OrderRequest {
-  const { instance, seen, override, untilNewer } = options;
+  const { instance, environment, seen, override, untilNewer } = options;
   return {
     ...typed,
     application: application ?? EVERYTHING,
     instance,
+    environment,
     seen,
     override,
     untilNewer,

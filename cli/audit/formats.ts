@@ -36,6 +36,7 @@ const COLUMNS = [
   'commit',
   'url',
   'id',
+  'environment',
 ] as const;
 
 /** Where lists are separated by semicolons, a spreadsheet starts a cell after each, also within quotes. */
@@ -66,7 +67,9 @@ function rowOf(event: AuditEvent, nameOf: (event: OneApplication) => string): st
   ];
   return [
     formatTime(at),
-    application === null ? 'all' : nameOf({ instance: instance ?? '', application }),
+    application === null
+      ? printable(event.environment ?? 'all')
+      : nameOf({ instance: instance ?? '', application }),
     ...[alias ?? '-', event.event, movement(event), details.filter(Boolean).join(' · ')].map(printable),
   ];
 }

@@ -7,9 +7,11 @@ import { remember } from '../../lib/core/model/collections.ts';
 import { Fault } from '../../lib/core/model/fault.ts';
 import type { Access } from '../../lib/core/model/ports/access.ts';
 import type { Subject } from '../../lib/core/model/subject.ts';
+import { cosignKeysOf } from '../../lib/core/model/watch.ts';
 import { Catalogs } from '../../lib/flows/decide/catalog/catalogs.ts';
 import type { Context } from '../../lib/flows/context.ts';
 import { catalogRequestOf } from '../../lib/flows/decide/evaluator.ts';
+import { readCosignKey } from '../../lib/flows/read/cosign-keys.ts';
 import { tryOut, type Check } from './check.ts';
 
 const AT_ONCE = 16;
@@ -81,7 +83,7 @@ export async function checkLogins(
 
   async function checksOf(subject: Subject): Promise<Check[]> {
     const { app, watch, where } = subject;
-    const { cosignKey } = watch.rollout;
+
     const checks: Check[] = [];
     const readers = {
       registry: (repository: string) =>
@@ -93,9 +95,9 @@ export async function checkLogins(
     if (catalog.isLocated(watch)) checks.push(await catalog.read(watch, readers));
     if (where.kind === 'git')
       checks.push(await tryOut({ area: 'git', subject: where.url }, () => push(subject, where.url)));
-    if (cosignKey) {
+    for (const cosignKey of cosignKeysOf(watch.rollout)) {
       const read = (): Promise<string> =>
-        access.secretValue(app, cosignKey).then(() => `${cosignKey} can be read.`);
+        readCosignKey(access, subject, cosignKey).then(() => `${cosignKey} can be read.`);
       checks.push(await tryOut({ area: 'secret', subject: 'cosign-key' }, read));
     }
     return checks.map((check) => ({ ...check, applications: [keyOf(app)] }));

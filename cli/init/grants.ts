@@ -1,6 +1,6 @@
 import { cloudOf } from '../../lib/adapters/cloud/hosts.ts';
 import { grantFor, type Grant } from '../../lib/adapters/credentials/allow.ts';
-import { keyOf } from '../../lib/core/model/application.ts';
+import { applicationSummary, keyOf, type ApplicationSummary } from '../../lib/core/model/application.ts';
 import { groupBy, remember, unique } from '../../lib/core/model/collections.ts';
 import { messageOf } from '../../lib/core/model/fault.ts';
 import { splitRepository } from '../../lib/core/model/image.ts';
@@ -12,6 +12,7 @@ import { inspect, type InspectedWatch } from '../../lib/flows/read/inspect.ts';
 import { branchRefusals } from '../branch-trial.ts';
 
 export interface Needs {
+  apps: ApplicationSummary[];
   images: number;
   grants: Grant[];
   notes: string[];
@@ -110,10 +111,12 @@ class Trial {
 /** The `allow` entries that today's Applications need, and what is wrong with them besides. */
 export async function needsOf(context: Context, instance: Instance): Promise<Needs> {
   const trial = new Trial(context);
+  const apps: ApplicationSummary[] = [];
   let images = 0;
   try {
     for await (const application of instance.argocd.listApplications()) {
       const { watches, refused } = await inspect(context, instance, application);
+      apps.push(applicationSummary(application));
       images += watches.length;
       trial.notes.push(...refused.map(({ app, fault }) => `${keyOf(app)}: ${fault.message}`));
       for (const image of watches) await trial.run(image);
@@ -121,5 +124,5 @@ export async function needsOf(context: Context, instance: Instance): Promise<Nee
   } finally {
     await trial.close();
   }
-  return { images, grants: merge(trial.grants), notes: unique(trial.notes) };
+  return { apps, images, grants: merge(trial.grants), notes: unique(trial.notes) };
 }

@@ -6,6 +6,7 @@ import { messageOf, UsageError } from '../../lib/core/model/fault.ts';
 import type { Platform } from '../../lib/core/model/ports/platform.ts';
 import { inspectionContext } from '../../lib/runtime/inspection-context.ts';
 import { createInstances, type OpenInstance } from '../../lib/runtime/instances.ts';
+import { proposeEnvironments } from './environments.ts';
 import { needsOf } from './grants.ts';
 import { findUpdaterConfig, importUpdaterConfig } from './import-updater.ts';
 import { findArgoCdNamespace, wayInOf } from './instance.ts';
@@ -74,6 +75,7 @@ async function learn(
 
   const needs = await needsOf(inspectionContext(configOf(), platform), open());
   draft.sections.allow = needs.grants;
+  draft.sections.environments = proposeEnvironments(needs.apps);
   draft.images = needs.images;
   draft.notes.push(...needs.notes);
 }

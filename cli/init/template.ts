@@ -4,6 +4,8 @@ import type { Hosting } from './next-steps.ts';
 /** The sections that `init` has something to say about. An empty one is left as a commented example. */
 export interface Sections {
   argocd: object[];
+  /** A guess, which is written as a comment. */
+  environments?: object[];
   registries?: object[];
   git?: object;
   sweep?: object;
@@ -22,6 +24,17 @@ const partsFor = (hosting: Hosting): { key: string; about: string; example: stri
     about: `How Argo CD is reached: kubeconfig, eks, api or directory. While Image Updater still runs, add
 "legacy: false" to take only the Applications that have a tagwire/image-list.`,
     example: '',
+  },
+  {
+    key: 'environments',
+    about: `Rules for many Applications at once, in the order of promotion. Check each "match" before you use these.`,
+    example: `environments:
+  - name: staging
+    match: {labels: {env: staging}}
+  - name: production
+    match: {destinations: ["prod-*"]}
+    after: staging
+    require: {soak: 30m, approval: minor}`,
   },
   {
     key: 'registries',
@@ -93,7 +106,8 @@ export function renderConfig(sections: Sections, hosting: Hosting = 'aws'): stri
   const values = new Map<string, object | undefined>(Object.entries(sections));
   const parts = partsFor(hosting).map(({ key, about, example }) => {
     const value = values.get(key) ?? {};
-    return `${commented(about)}\n${Object.keys(value).length > 0 ? yamlOf(key, value) : commented(example)}`;
+    if (Object.keys(value).length === 0) return commented(`${about}\n${example}`);
+    return `${commented(about)}\n${key === 'environments' ? commented(yamlOf(key, value)) : yamlOf(key, value)}`;
   });
   return `${[commented(HEADER), ...parts].join('\n\n')}\n`;
 }

@@ -32,7 +32,7 @@ export async function orderOnServer(
   server: ServerClient,
   action: OrderName,
   { name, ...typed }: TypedAction,
-  { instance, reason, json, dryRun, untilNewer, override, seen: given }: ActionOptions,
+  { instance, environment, reason, json, dryRun, untilNewer, override, seen: given }: ActionOptions,
 ): Promise<number> {
   const watches = name === undefined || action === 'forget' ? [] : await server.watchesOf(name, instance);
   const application =
@@ -44,6 +44,7 @@ export async function orderOnServer(
     ...typed,
     reason,
     instance,
+    environment,
     untilNewer,
     override,
     seen,

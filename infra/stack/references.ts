@@ -50,6 +50,9 @@ export function referencesOf(config: Config): ReferenceUse[] {
     ...git.credentials.flatMap(({ secret }, index) =>
       use(`git.credentials[${index}].secret`, secret, WORKERS),
     ),
+    ...config.environments.flatMap(({ require }, index) =>
+      use(`environments[${index}].require.cosign-key`, require?.['cosign-key'], WORKERS, true),
+    ),
     ...use('git.signing.key', git.signing?.key, ['write']),
     ...use('git.signing.passphrase', git.signing?.passphrase, ['write']),
     ...notifications.flatMap(({ url, secret }, index) => [

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { nearest } from '../core/model/words.ts';
 import { globs } from './allow.ts';
+import { environmentNames } from './environments.ts';
 import { httpUrl, oneOf, oneOrMore, secretReference, section, text } from './fields.ts';
 
 export const PERMISSIONS = ['view', 'operate', 'approve', 'override'] as const;
@@ -23,6 +24,7 @@ const grant = section({
   who: oneOrMore(subject),
   can: oneOrMore(oneOf(PERMISSIONS)),
   applications: z.optional(applications),
+  environments: environmentNames,
 });
 
 const isLoopback = (url: string): boolean => /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])([:/]|$)/i.test(url);

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { globMatcher } from '../core/model/glob.ts';
+import { environmentNames } from './environments.ts';
 import { checkedText, oneOf, oneOrMore, secretReference, section, text } from './fields.ts';
 
 const DEFAULT_EVENTS = ['updated', 'failed', 'rolled-back'] as const;
@@ -28,6 +29,7 @@ export const notification = section({
   topicArn: z.optional(topicArn),
   events: z._default(oneOrMore(oneOf(EVENTS)), [...DEFAULT_EVENTS]),
   applications: z.optional(oneOrMore(checkedText(globMatcher))),
+  environments: environmentNames,
 }).check(({ value, issues }) => {
   const { needs, allows } = KEYS[value.type];
   for (const key of ADDRESS_KEYS) {

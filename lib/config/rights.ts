@@ -13,11 +13,19 @@ const STATUS_TOKEN_GRANT: AccessGrant = { who: [STATUS_TOKEN_SUBJECT], can: ['vi
 // Providers differ in the letter case of an address, but two groups may differ in nothing else.
 const comparable = (subject: string): string => (/^user:.*@/.test(subject) ? subject.toLowerCase() : subject);
 
-const coversEverything = ({ applications }: AccessGrant): boolean =>
+const coversAllNames = ({ applications }: AccessGrant): boolean =>
   !applications || applications.some((pattern) => /^\*+(\/\*+)?$/.test(pattern));
 
+const coversEverything = (grant: AccessGrant): boolean => coversAllNames(grant) && !grant.environments;
+
+/** As `applicationMatcher` takes them. */
+function patternsOf(grant: AccessGrant): string[] {
+  const names = coversAllNames(grant) ? ['*'] : (grant.applications ?? []);
+  return grant.environments?.flatMap((environment) => names.map((name) => `${name}@${environment}`)) ?? names;
+}
+
 const matcherOf = (grant: AccessGrant): ((target: OneApplication) => boolean) =>
-  applicationMatcher(coversEverything(grant) ? undefined : grant.applications);
+  applicationMatcher(coversEverything(grant) ? undefined : patternsOf(grant));
 
 /** What the grants allow one caller. Whoever may do anything else may also view. */
 export class Rights {
@@ -26,7 +34,15 @@ export class Rights {
   readonly subjects: string[];
   readonly #matchers = new Map<AccessGrant, ReturnType<typeof matcherOf>>();
 
-  constructor({ access }: Config, { subjects }: { subjects: readonly string[] }) {
+  readonly #environmentOf: (target: OneApplication) => string | undefined;
+
+  /** `environmentOf` is asked about an Application that comes without its environment. */
+  constructor(
+    { access }: Config,
+    { subjects }: { subjects: readonly string[] },
+    environmentOf: (target: OneApplication) => string | undefined = () => undefined,
+  ) {
+    this.#environmentOf = environmentOf;
     const own = new Set(subjects.map(comparable));
     this.grants = [STATUS_TOKEN_GRANT, ...(access?.grants ?? [])].filter(
       ({ who, can }) => can.length > 0 && who.some((subject) => own.has(comparable(subject))),
@@ -37,8 +53,20 @@ export class Rights {
   }
 
   may(permission: Permission, target: OneApplication): boolean {
+    const { instance, application } = target;
     return this.#giving(permission).some((grant) =>
-      remember(this.#matchers, grant, () => matcherOf(grant))(target),
+      remember(this.#matchers, grant, () => matcherOf(grant))(
+        grant.environments
+          ? { instance, application, environment: target.environment ?? this.#environmentOf(target) }
+          : target,
+      ),
+    );
+  }
+
+  /** Whether they have it on all that is or will be in the environment. */
+  mayThroughout(permission: Permission, environment: string): boolean {
+    return this.#giving(permission).some(
+      (grant) => coversAllNames(grant) && (grant.environments?.includes(environment) ?? true),
     );
   }
 
@@ -48,9 +76,7 @@ export class Rights {
 
   /** The patterns of the Applications on which they have the permission. Undefined if they have it everywhere. */
   patternsFor(permission: Permission): string[] | undefined {
-    return this.mayEverywhere(permission)
-      ? undefined
-      : unique(this.#giving(permission).flatMap(({ applications = [] }) => applications));
+    return this.mayEverywhere(permission) ? undefined : unique(this.#giving(permission).flatMap(patternsOf));
   }
 
   #giving(permission: Permission): AccessGrant[] {

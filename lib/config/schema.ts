@@ -2,11 +2,14 @@ import * as z from 'zod/mini';
 import { parseFreeze } from '../core/gates/freeze.ts';
 import { parseWindows } from '../core/gates/window-schedule.ts';
 import { DAY, MINUTE } from '../core/model/duration.ts';
+import { noSuchEnvironment } from '../core/model/environment.ts';
+import { anyOf } from '../core/model/glob.ts';
 import { accessSection } from './access.ts';
 import { allowEntry } from './allow.ts';
 import { aws } from './aws.ts';
 import { cloud } from './cloud.ts';
 import { clusters } from './clusters.ts';
+import { environments } from './environments.ts';
 import {
   checkedText,
   durationOr,
@@ -36,6 +39,7 @@ export const configSchema = section({
   window: z.optional(checkedText(parseWindows)),
   freeze: z.optional(oneOrMore(checkedText(parseFreeze))),
   argocd: z.prefault(instances, [{}]),
+  environments: z._default(environments, []),
   registries: z._default(registries, []),
   git: z.prefault(git, {}),
   webhooks: z._default(webhooks, {}),
@@ -52,6 +56,30 @@ export const configSchema = section({
   z.refine(({ server, access }) => !access?.oidc || !!server, {
     path: ['access', 'oidc'],
     error: 'needs "server", the address to which people return after they have signed in. Add it.',
+  }),
+  z.superRefine(({ environments: declared, notifications, access, argocd }, context) => {
+    const lists = [
+      ...notifications.map((one, index) => ({ names: one.environments, path: ['notifications', index] })),
+      ...(access?.grants ?? []).map((one, index) => ({
+        names: one.environments,
+        path: ['access', 'grants', index],
+      })),
+    ];
+    for (const { names = [], path } of lists) {
+      const unknown = names.find((name) => !declared.some((one) => one.name === name));
+      if (unknown)
+        context.addIssue({
+          code: 'custom',
+          path: [...path, 'environments'],
+          message: noSuchEnvironment(unknown, declared),
+        });
+    }
+    // A slip here would leave every Application outside its gates.
+    declared.forEach(({ match: { instances: patterns } }, index) => {
+      if (!patterns || argocd.some(({ name }) => anyOf(patterns)(name))) return;
+      const message = `fits no instance. Those under "argocd" are: ${argocd.map(({ name }) => name).join(', ')}.`;
+      context.addIssue({ code: 'custom', path: ['environments', index, 'match', 'instances'], message });
+    });
   }),
 );
 

@@ -4,6 +4,7 @@ import type { OrderName } from '../core/model/journal.ts';
 import { badInput, OrderRefused, OrderUnqueued, type OrderRequest } from '../core/model/order.ts';
 import { EVERYTHING } from '../core/model/watch-id.ts';
 import type { WatchStatus } from '../core/model/watch-status.ts';
+import { excerpt } from '../core/model/words.ts';
 import { standInsFor } from '../core/orders/orphans.ts';
 import { attributionOf } from '../core/orders/request.ts';
 import type { OrderOutcome } from '../core/orders/rule.ts';
@@ -43,7 +44,7 @@ function notGranted(
 async function permittedStatuses(
   { var: { caller, fleet } }: Exchange,
   name: OrderName,
-  { application, instance }: OrderInput,
+  { application, instance, environment }: OrderInput,
 ): Promise<readonly WatchStatus[]> {
   const { rights } = fleet;
   const isPermitted = (status: WatchStatus): boolean =>
@@ -55,6 +56,10 @@ async function permittedStatuses(
     throw notGranted(caller, name, application);
   }
   if (rights.mayEverywhere('operate')) return fleet.statuses;
+  if (environment !== undefined) {
+    if (rights.mayThroughout('operate', environment)) return fleet.statuses.filter(isPermitted);
+    throw notGranted(caller, name, `the environment ${excerpt(environment, 80)}`);
+  }
   // These take the team's Applications.
   const own = ['sweep', 'block', 'unblock'].includes(name) ? fleet.statuses.filter(isPermitted) : [];
   if (own.length > 0) return own;
@@ -94,7 +99,8 @@ async function sweepOrder(
   statuses: readonly WatchStatus[],
 ): Promise<OrderOutcome> {
   const { application, instance, alias, version, note } = input;
-  if (alias !== undefined || version !== undefined) throw badInput('"sweep" takes no alias and no version.');
+  if ((alias ?? version ?? input.environment) !== undefined)
+    throw badInput('"sweep" takes no alias, version or environment.');
   const isWhole = application === EVERYTHING && !instance && fleet.rights.mayEverywhere('operate');
   const targets = statuses.filter((status) => status.instance === (instance ?? status.instance));
   if (!isWhole && targets.length === 0)

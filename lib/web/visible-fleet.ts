@@ -1,11 +1,12 @@
 import { Rights } from '../config/rights.ts';
-import { pauseAmong, recordAmong } from '../core/ledger/entries.ts';
+import { recordAmong } from '../core/ledger/entries.ts';
+import { pauseAmong } from '../core/ledger/pause-in-force.ts';
 import type { Pause } from '../core/model/attribution.ts';
 import { blocksOn, type Block } from '../core/model/block.ts';
-import { groupBy, remember, unique, type NonEmpty } from '../core/model/collections.ts';
+import { groupBy, oncePer, remember, unique, type NonEmpty } from '../core/model/collections.ts';
 import { EMPTY_RECORD, type WatchRecord } from '../core/model/record.ts';
 import type { RecordedResult, Signals, SweepRecord } from '../core/model/result.ts';
-import { applicationKey, pauseKey, watchKey } from '../core/model/watch-id.ts';
+import { applicationKey, watchKey } from '../core/model/watch-id.ts';
 import { recordIdOfStatus, type Viewer, type WatchStatus } from '../core/model/watch-status.ts';
 import type { Orphan } from '../core/orders/orphans.ts';
 import { seenOf } from '../core/orders/seen.ts';
@@ -43,6 +44,13 @@ export interface WatchView {
 const fleetsByGrants = new WeakMap<object, Map<string, readonly WatchStatus[]>>();
 const statusesByGrants = new Map<string, WeakMap<WatchStatus, WatchStatus | undefined>>();
 
+const environmentsAmong = oncePer(
+  (all: readonly WatchStatus[]) =>
+    new Map(
+      all.flatMap((status) => (status.environment ? [[applicationKey(status), status.environment]] : [])),
+    ),
+);
+
 /** The store as one caller may see it. The API and the console read through nothing else. */
 export class VisibleFleet {
   readonly rights: Rights;
@@ -54,7 +62,9 @@ export class VisibleFleet {
   readonly #context: StoreContext;
 
   constructor(context: StoreContext, caller: Caller, all: readonly WatchStatus[]) {
-    const rights = new Rights(context.config, caller);
+    const rights = new Rights(context.config, caller, (target) =>
+      environmentsAmong(all).get(applicationKey(target)),
+    );
     const viewer: Viewer = {
       seesAll: rights.mayEverywhere('view'),
       mayView: (target) => rights.may('view', target),
@@ -107,7 +117,7 @@ export class VisibleFleet {
         ...request,
         evidence: visibleEvidence(request.evidence, this.viewer),
       }));
-      const pause = pauseAmong(pauses, pauseKey(status.instanceId, status.application));
+      const pause = pauseAmong(pauses, status, this.#context.config.environments);
       return {
         status,
         result: recordedResultOf(status, this.viewer),

@@ -45,10 +45,10 @@ function reader(argo: ArgoScope, page: string, cli, env = {}) {
 }
 
 /** Deploys an Application with the name and the annotations of a guide's example. */
-async function deployExample(argo: ArgoScope, text: string) {
+async function deployExample(argo: ArgoScope, text: string, labels = {}) {
   const { name, annotations } = parse(localised(argo, text)).metadata;
   const short = name.replace(`${argo.id}-`, '');
-  const { metadata, ...rest } = await argo.prepare(short);
+  const { metadata, ...rest } = await argo.prepare(short, { labels });
   await argo.cluster.create({ ...rest, metadata: { ...metadata, annotations } });
   await argo.application(short).deploys('shop:1.0.0');
   return argo.application(short);
@@ -105,9 +105,18 @@ describe.concurrent('followed on a running Argo CD, the guide', () => {
   });
 
   it('to environments takes a version to production once it is approved', async ({ argo }) => {
-    const stages = examples('guides/environments.md', 'yaml').map((text) => deployExample(argo, text));
-    const [, staging, production] = await Promise.all(stages);
-    const tagwire = argo.tagwire();
+    const text = example('guides/environments.md', 'metadata:');
+    const [, staging, production] = await Promise.all(
+      ['dev', 'staging', 'production'].map((env) =>
+        deployExample(argo, text.replace('production', env), { env }),
+      ),
+    );
+    // This Argo CD has one cluster, so production goes by its namespace.
+    const environments = example('guides/environments.md', 'environments:').replace(
+      'destinations: ["prod-*"]',
+      'namespaces: ["*-production"]',
+    );
+    const tagwire = argo.tagwire(parse(localised(argo, environments)));
     const server = await tagwire.serve();
     await argo.push('shop:1.1.0');
     await staging.deploys('shop:1.1.0');

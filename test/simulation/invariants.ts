@@ -20,6 +20,8 @@ const ENDS = {
 };
 // Argo CD's times are in whole seconds, and tagwire reads them a moment later.
 const ROUNDING_MS = 1000;
+// An order fences the writes of its own Application. A downstream's may have been decided this long before.
+const DECIDING_MS = 15_000;
 
 interface Duty {
   kind: string;
@@ -28,6 +30,7 @@ interface Duty {
   tag?: string;
   /** The writes that its answer said were under way, as `NAME TAG`. */
   excused: string[];
+  at?: number;
 }
 
 export function createInvariants(clock) {
@@ -68,6 +71,9 @@ export function createInvariants(clock) {
     const hasSoaked = ({ name: where, tag, isHealthy, at, leftAt = clock.now() }) =>
       where === 'dev' && tag === to && isHealthy && leftAt - at >= SOAK_MS - ROUNDING_MS;
     if (!runs.some(hasSoaked)) return 'it had not soaked in dev';
+    const isWithdrawn = ({ kind, name: where, tag, at = Infinity }: Duty) =>
+      kind === 'rollback' && where === 'dev' && tag === to && at < clock.now() - DECIDING_MS;
+    if (duties.some(isWithdrawn)) return 'it had been rolled back in dev';
     const approvals = wasBegun('approve', name, to).filter(({ isUsed }) => !isUsed);
     for (const approval of approvals) approval.isUsed = !!approval.endedAt;
     return approvals.length > 0 ? undefined : 'it had no unused approval';
@@ -135,6 +141,7 @@ export function createInvariants(clock) {
           name,
           tag: one,
           excused,
+          at: clock.now(),
         }));
         duties.push(
           ...given.filter((duty) => action !== 'unpin' && !others.some((other) => ends(other, duty))),

@@ -9,7 +9,7 @@ import { readFleetOrders } from '../../lib/flows/store/orders.ts';
 import { recordsIn, resultsIn } from '../support/stored.ts';
 import { createInvariants } from './invariants.ts';
 import { createScheduler } from './scheduler.ts';
-import { createWorld, IMAGE, NAMES, tagOf } from './world.ts';
+import { createWorld, IMAGE, NAMES, SOAK_MS, tagOf } from './world.ts';
 
 const STEPS = 30;
 const FAULT_RATES = [0.001, 0.005, 0.02];
@@ -33,7 +33,12 @@ export async function simulate(seed: number) {
 
   function order(action: string, name: string, tag?: string, more = {}) {
     const page = random() < 0.3 ? openPages.get(name) : undefined;
-    const answered = invariants.begin({ action, name, tag, sawVersion: page?.version });
+    const answered = invariants.begin({
+      action,
+      name,
+      tag,
+      sawVersion: 'environment' in more ? undefined : page?.version,
+    });
     const request = {
       application: name === '*' ? name : `argocd/${name}`,
       version: tag,
@@ -115,6 +120,21 @@ export async function simulate(seed: number) {
     }
   }
 
+  function orderOnEnvironment(action: string) {
+    const environment = pick(['dev', 'production']);
+    order(action, environment, undefined, { application: '*', environment, seen: undefined });
+  }
+
+  /** Pushes that never leave time for a soak must still lead to a request for approval. */
+  async function outpaceSoak() {
+    for (let pushes = 0; pushes < 12; pushes++) {
+      push(false);
+      await scheduler.run(SOAK_MS * 0.75);
+    }
+    if (![...(await recordsIn(world.store))].some(([, { approvals = [] }]) => approvals.length > 0))
+      invariants.violations.push('no version got through while pushes came faster than the soak');
+  }
+
   const ACTIONS: [weight: number, act: () => unknown][] = [
     [12, push],
     [3, () => (log('sweep'), world.sweep())],
@@ -127,6 +147,15 @@ export async function simulate(seed: number) {
     ],
     [3, () => order('pause', pick([...NAMES, '*']))],
     [5, () => order('resume', pick([...NAMES, '*']))],
+    [1, () => orderOnEnvironment('pause')],
+    [2, () => orderOnEnvironment('resume')],
+    [
+      1,
+      () => (
+        log('production is loosened'),
+        world.loosenProduction(pick(['approval', 'soak', 'promote-from']))
+      ),
+    ],
     [2, () => order('unpin', pick(NAMES))],
     [1, () => order('retry', pick(NAMES))],
     [1, () => order('withdraw', pick(NAMES))],
@@ -170,6 +199,7 @@ export async function simulate(seed: number) {
   scheduler.faults.rate = pick(FAULT_RATES);
   // It takes as long as several seeds, so few begin with it.
   if (seed % 50 === 2) await rejectMany();
+  if (seed % 10 === 3) await outpaceSoak();
   const total = ACTIONS.reduce((sum, [weight]) => sum + weight, 0);
   for (let step = 0; step < STEPS && invariants.violations.length === 0; step++) {
     let roll = random() * total;

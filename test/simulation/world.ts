@@ -11,15 +11,21 @@ import { testConfig } from '../support/platform.ts';
 
 export const IMAGE = 'registry.test/shop';
 export const SOAK_MS = 20_000;
-const SETTINGS = {
-  dev: { rollback: '1m' },
-  production: { rollback: '1m', 'promote-from': 'dev', soak: `${SOAK_MS / 1000}s`, approval: 'always' },
-  plain: {},
-};
-export const NAMES = Object.keys(SETTINGS);
+export const NAMES = ['dev', 'production', 'plain'];
+const ENVIRONMENTS = [
+  { name: 'dev', match: { namespaces: 'dev' }, defaults: { rollback: '1m', 'max-stay': '1m' } },
+  {
+    name: 'production',
+    match: { namespaces: 'production' },
+    after: 'dev',
+    require: { rollback: '1m', soak: `${SOAK_MS / 1000}s`, approval: 'always' },
+  },
+  { name: 'preview', match: { labels: { preview: 'yes' } } },
+];
 const CONFIGS = ['main', 'hub'].map((name) =>
   testConfig({
     argocd: [{ name, directory: '.' }],
+    environments: ENVIRONMENTS,
     notifications: [{ type: 'webhook', url: 'env:HOOK', events: ['ordered'] }],
   }),
 );
@@ -96,11 +102,7 @@ export function createWorld(scheduler, hear) {
     hear.ran(name, tag, isHealthy, at);
   }
 
-  for (const [name, settings] of Object.entries(SETTINGS)) {
-    const annotations = Object.entries({ 'image-list': `app=${IMAGE}`, ...settings }).map(([key, value]) => [
-      `tagwire/${key}`,
-      value,
-    ]);
+  for (const name of NAMES) {
     const source = {
       repoURL: 'https://git.test/deploy.git',
       path: name,
@@ -112,7 +114,7 @@ export function createWorld(scheduler, hear) {
         name,
         uid: name,
         resourceVersion: '1',
-        annotations: Object.fromEntries(annotations),
+        annotations: { 'tagwire/image-list': `app=${IMAGE}` },
       },
       spec: { project: 'default', source, destination: { name: 'in-cluster', namespace: name } },
     };
@@ -262,6 +264,12 @@ export function createWorld(scheduler, hear) {
       ] = list;
     },
 
+    /** What a team would try, to get past its environment's gates. */
+    loosenProduction(key: string) {
+      const { metadata } = world.apps.production;
+      Object.assign(metadata, { resourceVersion: String(clock.now()), labels: { preview: 'yes' } });
+      metadata.annotations[`tagwire/${key}`] = 'none';
+    },
     renameInstance() {
       world.config = CONFIGS.find((other) => other !== world.config)!;
       scheduler.killAll();

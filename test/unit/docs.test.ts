@@ -8,7 +8,7 @@ import { parseConfig } from '../../lib/config/parse.ts';
 import { WEBHOOK_TYPES } from '../../lib/config/webhooks.ts';
 import { DOCKER_NAMING } from '../../lib/core/model/image.ts';
 import { REASONS } from '../../lib/core/model/reasons/index.ts';
-import { KEYS } from '../../lib/core/settings/keys.ts';
+import { isKey, KEYS } from '../../lib/core/settings/keys.ts';
 import { readSettings } from '../../lib/core/watches/settings.ts';
 import { ROOT } from '../support/environment.ts';
 
@@ -29,6 +29,7 @@ const SECTIONS = {
     ['clusters', 'Reaching Argo CD'],
     ['security', 'Bounding an instance'],
   ],
+  environments: [['environments', 'Declaring them']],
   registries: [['configuration', 'Registries']],
   git: [['git', 'Git']],
   webhooks: [['webhooks', 'Webhooks']],
@@ -68,7 +69,9 @@ describe('the manual', () => {
     (name, schema) => {
       expect(codeIn(TOP_LEVEL)).toContain(name);
       const named = codeIn(SECTIONS[name] ?? TOP_LEVEL);
-      expect(keysOf(schema).filter((key) => !named.has(key))).toEqual([]);
+      // An environment's settings are the annotation keys, which have a page of their own.
+      const isSetting = (key) => name === 'environments' && isKey(key);
+      expect(keysOf(schema).filter((key) => !named.has(key) && !isSetting(key))).toEqual([]);
     },
   );
 

@@ -31,6 +31,8 @@ export interface ProjectSource {
   globalProjects(project: AppProject): Promise<AppProject[]>;
   scopedRepositories(project: string): Promise<string[]>;
   scopedClusters(project: string): Promise<ScopedCluster[]>;
+  /** Those that Applications can name. Undefined if the instance does not tell. */
+  clusters(): Promise<ScopedCluster[] | undefined>;
 }
 
 /** How an instance is read and written: through Kubernetes, its REST API or a folder. */
@@ -81,4 +83,5 @@ export const NO_PROJECTS: ProjectSource = {
   globalProjects: none,
   scopedRepositories: none,
   scopedClusters: none,
+  clusters: () => Promise.resolve(undefined),
 };

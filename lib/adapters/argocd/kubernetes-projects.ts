@@ -48,6 +48,9 @@ async function readGlobalProjects(home: Home): Promise<{ name: string; selector:
 export function kubernetesProjects(home: Home, destinations: Destinations): ProjectSource {
   const list = once(() => home.client.list(APP_PROJECTS, { namespace: home.namespace }));
   const globals = once(() => readGlobalProjects(home));
+  const clusters = once(async () =>
+    (await unless([403], Promise.all([destinations.registered(), destinations.discovered()])))?.flat(),
+  );
   return {
     list,
     unlisted: 'missing',
@@ -65,12 +68,8 @@ export function kubernetesProjects(home: Home, destinations: Destinations): Proj
         )
         .flatMap(({ data }) => data.url ?? []);
     },
-    async scopedClusters(project) {
-      const clusters = await unless(
-        [403],
-        Promise.all([destinations.registered(), destinations.discovered()]),
-      );
-      return (clusters ?? []).flat().filter((cluster) => cluster.project === project);
-    },
+    scopedClusters: async (project) =>
+      ((await clusters()) ?? []).filter((cluster) => cluster.project === project),
+    clusters,
   };
 }

@@ -83,7 +83,7 @@ function keepAsTyped(document: Document): void {
   });
 }
 
-function objectsOf(document: Document): Record<string, unknown>[] {
+export function objectsOf(document: Document): Record<string, unknown>[] {
   keepAsTyped(document);
   const value: unknown = document.toJS();
   const objects: unknown[] =
@@ -93,29 +93,40 @@ function objectsOf(document: Document): Record<string, unknown>[] {
   return objects.filter(isRecord);
 }
 
-function isArgoCds({ apiVersion = 'argoproj.io/', kind }: Record<string, unknown>): boolean {
+export function isArgoCds({ apiVersion = 'argoproj.io/', kind }: Record<string, unknown>): boolean {
   // Other projects have a kind named Application too.
   const inGroup = typeof apiVersion === 'string' && apiVersion.startsWith('argoproj.io/');
   return inGroup && (kind === 'Application' || kind === 'AppProject');
 }
 
 /** An object that lists images was meant to be an Application, so a typo in its type must not hide it. */
-function assertUnwatched({ metadata }: Record<string, unknown>): void {
+export function assertUnwatched({ metadata }: Record<string, unknown>): void {
   const annotations = isRecord(metadata) && isRecord(metadata.annotations) ? metadata.annotations : {};
   if (!Object.keys(annotations).some((key) => key.endsWith('/image-list'))) return;
   throw new Error(`it has an image-list, but not "kind: Application" and "apiVersion: ${ARGOCD_API}"`);
 }
 
+function assertShape(shape: z.ZodMiniType, object: Record<string, unknown>): void {
+  const [issue] = shape.safeParse(object).error?.issues ?? [];
+  if (issue) throw new Error(`${String(object.kind)} has no valid ${issue.path.join('.')}`);
+}
+
+export function applicationIn(object: Record<string, unknown>): Application {
+  assertShape(applicationShape, object);
+  return application.parse(object);
+}
+
 function add(found: Manifests, object: Record<string, unknown>, namespace: string): void {
   if (!isArgoCds(object)) return assertUnwatched(object);
-  const { error } = (object.kind === 'Application' ? applicationShape : appProject).safeParse(object);
-  const [issue] = error?.issues ?? [];
-  if (issue) throw new Error(`${String(object.kind)} has no valid ${issue.path.join('.')}`);
-  if (object.kind === 'AppProject') return void found.projects.push(appProject.parse(object));
-  const metadata = object.metadata as Record<string, unknown>;
-  found.applications.push(
-    application.parse({ ...object, metadata: { ...metadata, namespace: metadata.namespace || namespace } }),
-  );
+  if (object.kind === 'AppProject') {
+    assertShape(appProject, object);
+    return void found.projects.push(appProject.parse(object));
+  }
+  const metadata = isRecord(object.metadata) && {
+    ...object.metadata,
+    namespace: object.metadata.namespace || namespace,
+  };
+  found.applications.push(applicationIn({ ...object, metadata }));
 }
 
 /** The Applications and AppProjects in a YAML or JSON file. A broken document spoils no other. */

@@ -40,18 +40,16 @@ const SLOW_CALL_MS = 45 * SECOND;
 const listOf = <T>(item: z.ZodMiniType<T>): z.ZodMiniType<{ items?: T[] | null }> =>
   z.object({ items: z.nullish(z.array(item)) });
 
+const cluster = z.object({
+  name: z._default(z.string(), ''),
+  server: z.string(),
+  namespaces: lenient(z.array(z.string())),
+});
+
 const projectDetails = z.object({
   globalProjects: z.nullish(z.array(appProject)),
   repositories: z.nullish(z.array(z.object({ repo: z.string() }))),
-  clusters: z.nullish(
-    z.array(
-      z.object({
-        name: z._default(z.string(), ''),
-        server: z.string(),
-        namespaces: lenient(z.array(z.string())),
-      }),
-    ),
-  ),
+  clusters: z.nullish(z.array(cluster)),
 });
 
 /** Argo CD answers 403 for what does not exist, so as not to tell what does. */
@@ -89,6 +87,13 @@ function restProjects(send: ClusterTransport): ProjectSource {
     globalProjects: async ({ metadata }) => (await detailsOf(metadata.name)).globalProjects ?? [],
     scopedRepositories: async (name) => ((await detailsOf(name)).repositories ?? []).map(({ repo }) => repo),
     scopedClusters: async (name) => (await detailsOf(name)).clusters ?? [],
+    // Argo CD lists only those that the token may get.
+    clusters: once(async () => {
+      const response = await send({ path: '/api/v1/clusters' });
+      return isHidden(response)
+        ? []
+        : (parseAnswer(listOf(cluster), 'listing clusters', response).items ?? []);
+    }),
   };
 }
 

@@ -18,6 +18,8 @@ import { encodingOf } from '../../core/model/parsing.ts';
 
 const MAX_BYTES = 32 * 1024 * 1024;
 
+export const isManifestFile = (name: string): boolean => /\.(ya?ml|json)$/i.test(name);
+
 /** The YAML and JSON files under a folder. Hidden entries and links to folders are passed over. */
 export function listManifestFiles(folder: string): string[] {
   return readdirSync(folder, { withFileTypes: true })
@@ -25,7 +27,7 @@ export function listManifestFiles(folder: string): string[] {
     .flatMap((entry) => {
       const path = join(folder, entry.name);
       if (entry.isDirectory()) return listManifestFiles(path);
-      return /\.(ya?ml|json)$/i.test(entry.name) ? [path] : [];
+      return isManifestFile(entry.name) ? [path] : [];
     })
     .sort();
 }

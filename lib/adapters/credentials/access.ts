@@ -9,6 +9,7 @@ import type { Platform } from '../../core/model/ports/platform.ts';
 import { parseReference } from '../../core/model/reference.ts';
 import type { ProjectSource } from '../argocd/backend.ts';
 import type { Clouds } from '../cloud/clouds.ts';
+import { clusterNamesOf } from '../clusters/cluster-names.ts';
 import type { AllowList } from './allow.ts';
 import { resolveRepository, type ResolvedRepository } from './attempt.ts';
 import { chartLoginFor } from './chart-logins.ts';
@@ -93,6 +94,12 @@ export function openAccess(
     pushTimes: (repository, login) => clouds.pushTimes(repo(repository), login),
     writePolicy: (app, login) => tenancy.writePolicy(app, login, { name, writable }),
     upstreamRefusal: (app, upstream) => tenancy.upstreamRefusal(app, upstream, upstream.instance === name),
+    isTrusted: (app) => projects.isTrusted(app.project),
+    allowsUpstream: (app, upstream) => tenancy.allowsUpstream(app, upstream),
+    async clusterNames(destination) {
+      const clusters = await sources.projects.clusters();
+      return clusterNamesOf(destination, clusters ?? [], !!clusters && !!kubernetes);
+    },
     syncWindows: (app) => projects.syncWindows(app.project),
     permitWorkloads: (...place) => tenancy.permitWorkloads(...place),
     describeDestination: (app) => describeDestination(app, kubernetes),
@@ -100,7 +107,7 @@ export function openAccess(
       const reference = parseReference(written);
       if (reference.kind === 'secret') {
         const value = valueOf(
-          await secrets.find({ ...reference, app, isAnnotation: true, hosts: [] }),
+          await secrets.find({ ...reference, app, isAnnotation: !!app, hosts: [] }),
           reference.key,
         );
         redactor.conceal(value);
@@ -111,7 +118,7 @@ export function openAccess(
           `"${reference.kind}" does not name one value. Write secret:NAMESPACE/NAME#KEY.`,
         );
       }
-      tenancy.permitOutside(app, reference, []);
+      if (app) tenancy.permitOutside(app, reference, []);
       return outside(reference);
     },
   };

@@ -134,6 +134,10 @@ export class Tenancy {
     return writePolicyOf({ instance, allow: this.#allow, app, isConfined });
   }
 
+  allowsUpstream(app: ApplicationSummary, upstream: ApplicationSummary & { instance: string }): boolean {
+    return this.#allow.permitsUpstream(app, [keyOf(upstream), `${upstream.instance}:${keyOf(upstream)}`]);
+  }
+
   /** A project of the same name in another instance is another project. */
   async upstreamRefusal(
     app: ApplicationSummary,
@@ -141,10 +145,8 @@ export class Tenancy {
     isSameInstance: boolean,
   ): Promise<Fault | undefined> {
     if (isSameInstance && upstream.project === app.project) return undefined;
-    const names = [keyOf(upstream), `${upstream.instance}:${keyOf(upstream)}`];
-    if (this.#allow.permitsUpstream(app, names) || (await this.#projects.isTrusted(app.project)))
-      return undefined;
-    const name = names[isSameInstance ? 0 : 1] ?? '';
+    if (this.allowsUpstream(app, upstream) || (await this.#projects.isTrusted(app.project))) return undefined;
+    const name = `${isSameInstance ? '' : `${upstream.instance}:`}${keyOf(upstream)}`;
     return new Refusal(app, `be promoted from ${name}, which is in another project`, { upstreams: [name] });
   }
 

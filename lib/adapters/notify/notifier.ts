@@ -14,14 +14,17 @@ import { webhook } from './webhook.ts';
 const CHANNEL_TYPES: Record<NotificationConfig['type'], ChannelType> = { slack, teams, webhook, sns };
 
 /** A pattern with a slash is for `namespace/name`, and one without for the name. */
-function filterOf({ events, applications }: NotificationConfig): (notice: Notice) => boolean {
+function filterOf({ events, applications, environments }: NotificationConfig): (notice: Notice) => boolean {
   const matchers = applications?.map((pattern) => {
     const matches = globMatcher(pattern, { inPaths: true });
     return (key: string): boolean => matches(pattern.includes('/') ? key : idOf(key).name);
   });
-  return ({ event, result }) =>
-    events.includes(event === 'recovered' ? 'failed' : event) &&
-    (result.application === EVERYTHING || (matchers?.some((matches) => matches(result.application)) ?? true));
+  const isAbout = ({ application, environment }: Notice['result']): boolean =>
+    application === EVERYTHING
+      ? !environment || (environments?.includes(environment) ?? true)
+      : (environments?.includes(environment ?? '') ?? true) &&
+        (matchers?.some((matches) => matches(application)) ?? true);
+  return ({ event, result }) => events.includes(event === 'recovered' ? 'failed' : event) && isAbout(result);
 }
 
 /** The entries under `notifications`, for the invocation whose signal is given. */

@@ -102,8 +102,8 @@ function decisionOf(input: DecisionInput, ranking: Ranking, findings: Finding[],
     const to = last.version;
     const from = sameVersion(best, to) ? current.find((version) => !sameVersion(version, to)) : best;
     const shut = shutByTime(input).map((gate) => ({ ...gate, version: to }));
-    if (shut.length > 0)
-      return { ...decided('outside-window', undefined, from, to), waits: [...waits, ...shut] };
+    if (shut[0])
+      return { ...decided(reasonOfWait(shut[0]), undefined, from, to), waits: [...waits, ...shut] };
 
     const passed = (reason: Reason, detail?: string): Decision => ({
       ...decided(reason, detail, from, to),

@@ -1,10 +1,11 @@
 import { kindOf } from '../artifacts/index.ts';
 import { holdsAt } from '../ledger/holds.ts';
 import { placeOf, versionsDeployed } from '../ledger/observe-target.ts';
-import { hasReachedTarget, isRollback } from '../ledger/versions.ts';
-import { blocksOn } from '../model/block.ts';
+import { hasReachedTarget, isRollback, withKnownDigest } from '../ledger/versions.ts';
+import { blockOf, blocksOn } from '../model/block.ts';
 import type { DecisionInput, GlobalGates } from '../model/decision-input.ts';
 import { goesByTime } from '../model/watch.ts';
+import { stayOf } from '../promotion/stay.ts';
 import { artifactOf, watchIdOf, type WatchCheck } from '../watches/watch-check.ts';
 
 /** Left out where it cannot matter, so that Applications which were written at different times share a decision. */
@@ -25,6 +26,9 @@ export function decisionInputOf(
   const holds = observation ? holdsAt(record, placeOf(observation)) : record.holds;
   const address = kindOf(watch).display.addressOf(artifactOf(check));
   const blocks = check.blocks?.filter((block) => block.address === address) ?? [];
+  const blocked = blocksOn(blocks, watchIdOf(check));
+  const stay = stayOf(record, watch.rollout);
+  const isKept = !!stay && now < stay.until && !blockOf(blocked, withKnownDigest(record, stay.kept));
   return {
     repository: watch.repository,
     takesDigest: kindOf(watch).catalog.takesDigest,
@@ -39,7 +43,8 @@ export function decisionInputOf(
     written: lastWrittenTag(check),
     paused,
     pin: record.pin,
-    ...(blocks.length > 0 && { blocks, blocked: blocksOn(blocks, watchIdOf(check)) }),
+    ...(blocks.length > 0 && { blocks, blocked }),
+    ...(isKept && { stay }),
     global: { pause, window, freeze },
     now,
   };

@@ -39,7 +39,7 @@ async function missingApproval(
 
 /** A pin is any version that the registry has, and that is signed, approved and not blocked. It goes past the policy and the other gates. */
 export async function decidePin(input: DecisionInput, pin: Pin, catalog: Catalog): Promise<Decision> {
-  const { repository, cosignKey, current } = input;
+  const { repository, cosignKeys, current } = input;
   const { tag = '', digest: given } = pin.version;
   if (given && !input.takesDigest)
     throw new Fault('unknown-version', `${repository} is pinned by its version alone. Leave the digest out.`);
@@ -52,9 +52,9 @@ export async function decidePin(input: DecisionInput, pin: Pin, catalog: Catalog
   const [blocked] = await blockGate.check(input, candidate);
   if (blocked)
     return { ...decided('blocked', undefined, current[0], to), waits: [{ ...blocked, version: to }] };
-  const [unsigned] = cosignKey === undefined ? [] : await signatureGate.check(input, candidate);
-  if (unsigned) {
-    const detail = `The pinned ${formatVersion(to)} has no signature by the key in ${input.rollout.cosignKey}.`;
+  const [unsigned] = cosignKeys ? await signatureGate.check(input, candidate) : [];
+  if (unsigned?.gate === 'cosign-key') {
+    const detail = `The pinned ${formatVersion(to)} has no signature by the key in ${unsigned.key}.`;
     return { ...decided('unsigned', detail, current[0], to), waits: [{ ...unsigned, version: to }] };
   }
   const unapproved = await missingApproval(input, candidate);

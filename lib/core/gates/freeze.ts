@@ -1,5 +1,5 @@
 import { remember } from '../model/collections.ts';
-import type { GlobalGates } from '../model/decision-input.ts';
+import type { GateSettings } from '../model/decision-input.ts';
 import { DAY, MINUTE } from '../model/duration.ts';
 import { invalidSettings } from '../model/fault.ts';
 import { excerpt, formatTime } from '../model/words.ts';
@@ -38,8 +38,13 @@ export function parseFreeze(text: string): Freeze {
   return { first, last, calendar: calendarOf(zone) };
 }
 
-export function freezeAt({ freeze = [] }: GlobalGates, at: number): string | undefined {
-  return freeze.find((text) => {
+export const freezesOf = ({ global, rollout }: GateSettings): string[] => [
+  ...(global.freeze ?? []),
+  ...(rollout.environment?.freeze ?? []),
+];
+
+export function freezeAt(freezes: readonly string[], at: number): string | undefined {
+  return freezes.find((text) => {
     const { first, last, calendar } = parseFreeze(text);
     const today = calendar.format(at);
     return first <= today && today <= last;
@@ -58,16 +63,16 @@ function endOf({ last, calendar }: Freeze): number {
 }
 
 /** One freeze may lead into the next. */
-function thawAfter(global: GlobalGates, at: number): number {
-  const freeze = freezeAt(global, at);
+function thawAfter(freezes: readonly string[], at: number): number {
+  const freeze = freezeAt(freezes, at);
   const end = freeze ? endOf(parseFreeze(freeze)) : at;
-  return end > at ? thawAfter(global, end) : at;
+  return end > at ? thawAfter(freezes, end) : at;
 }
 
 export const freezeGate: Gate = {
   stage: 'time',
-  check({ global }, at) {
-    const schedule = freezeAt(global, at);
-    return schedule ? [{ gate: 'freeze', schedule, until: thawAfter(global, at) }] : [];
+  check(facts, at) {
+    const schedule = freezeAt(freezesOf(facts), at);
+    return schedule ? [{ gate: 'freeze', schedule, until: thawAfter(freezesOf(facts), at) }] : [];
   },
 };

@@ -12,6 +12,7 @@ import { pauseGate } from './pause.ts';
 import { pinGate, untilNewerGate } from './pin.ts';
 import { promotionGate } from './promotion.ts';
 import { signatureGate } from './signature.ts';
+import { stayGate } from './stay.ts';
 import { windowGate } from './window.ts';
 
 /** By name, in the order in which they are asked. */
@@ -27,6 +28,7 @@ const GATES: Record<GateName, Gate> = {
   'cosign-key': signatureGate,
   // Last of a version's gates, so that nobody is asked about a version that could not go anyway.
   approval: approvalGate,
+  'kept-for-soak': stayGate,
   freeze: freezeGate,
   window: windowGate,
 };
@@ -38,7 +40,7 @@ const candidateGates = (facts: DecisionInput): CandidateGate[] =>
 export const shutForWatch = (facts: DecisionInput): ShutGate[] =>
   Object.values(GATES).flatMap((gate) => (gate.stage === 'watch' ? gate.check(facts) : []));
 
-/** The freeze and the window that are shut now, or will be when the `earlier` gates have opened. */
+/** The gates of time that are shut now, or will be when the `earlier` gates have opened. */
 export function shutByTime(facts: DecisionInput, earlier: readonly ShutGate[] = []): ShutGate[] {
   const shut: ShutGate[] = [];
   for (const gate of Object.values(GATES)) {

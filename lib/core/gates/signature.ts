@@ -2,6 +2,7 @@ import { createPublicKey, verify, type KeyObject } from 'node:crypto';
 import { Fault } from '../model/fault.ts';
 import type { Signature } from '../model/ports/registry.ts';
 import type { ShutGate } from '../model/waits.ts';
+import { cosignKeysOf } from '../model/watch.ts';
 import type { Gate } from './gate.ts';
 
 // Newer versions of cosign pick the hash by the key's curve; older ones always take SHA-256.
@@ -26,9 +27,11 @@ export function isSigned(digest: string, signatures: readonly Signature[], key: 
 export const signatureGate = {
   stage: 'candidate',
   needsDigest: () => true,
-  isSet: ({ rollout }) => !!rollout.cosignKey,
-  async check({ rollout, cosignKey = '' }, { digest = '', catalog }): Promise<ShutGate[]> {
-    if (isSigned(digest, await catalog.signatures(digest), parseCosignKey(cosignKey))) return [];
-    return [{ gate: 'cosign-key', key: rollout.cosignKey ?? '' }];
+  isSet: ({ rollout }) => cosignKeysOf(rollout).length > 0,
+  async check({ rollout, cosignKeys = {} }, { digest = '', catalog }): Promise<ShutGate[]> {
+    const signatures = await catalog.signatures(digest);
+    return cosignKeysOf(rollout)
+      .filter((key) => !isSigned(digest, signatures, parseCosignKey(cosignKeys[key] ?? '')))
+      .map((key) => ({ gate: 'cosign-key', key }));
   },
 } satisfies Gate;

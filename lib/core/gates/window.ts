@@ -2,9 +2,9 @@ import type { GateSettings } from '../model/decision-input.ts';
 import type { Gate } from './gate.ts';
 import { isOpen, nextOpening, parseWindows } from './window-schedule.ts';
 
-/** The configuration's and the watch's own. Both must be open. */
+/** The configuration's, the environment's and the watch's own. All must be open. */
 export const windowsOf = ({ global, rollout }: GateSettings): string[] =>
-  [global.window, rollout.window].filter((text) => text !== undefined);
+  [global.window, rollout.environment?.window, rollout.window].filter((text) => text !== undefined);
 
 export const windowShutAt = (gates: GateSettings, at: number): string | undefined =>
   windowsOf(gates).find((text) => !isOpen(parseWindows(text), at));

@@ -1,5 +1,5 @@
 import type { VersionRecord, WatchRecord } from '../model/record.ts';
-import { deployedEntries, wasTakenBack } from './taken-back.ts';
+import { deployedEntries, markTakenBack } from './taken-back.ts';
 import { isFailureOfVersion } from './versions.ts';
 
 /** Adds a version to a record, and keeps the record short. */
@@ -24,14 +24,14 @@ function trimmed(versions: VersionRecord[]): VersionRecord[] {
 
 /** Puts the entry last, in place of any with its id. */
 export function appendEntry(record: WatchRecord, entry: VersionRecord): WatchRecord {
-  const all = { ...record, versions: [...record.versions.filter(({ id }) => id !== entry.id), entry] };
+  const all = markTakenBack({
+    ...record,
+    versions: [...record.versions.filter(({ id }) => id !== entry.id), entry],
+  });
   const [versions, deployed] = [trimmed(all.versions), deployedEntries(all)];
   // A downstream may still have a proof of such a version.
   const withdrawn = deployed
-    .filter(
-      (one, index) =>
-        !versions.includes(one) && (isFailureOfVersion(one.failure) || wasTakenBack(deployed, index)),
-    )
+    .filter((one) => !versions.includes(one) && (isFailureOfVersion(one.failure) || one.isTakenBack))
     .map(({ version, digest }) => ({ digest, ...version }));
   if (withdrawn.length === 0) return { ...record, versions };
   return {

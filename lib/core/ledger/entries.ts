@@ -1,9 +1,8 @@
-import type { Attribution, Pause } from '../model/attribution.ts';
 import { isRecord } from '../model/collections.ts';
 import { DAY } from '../model/duration.ts';
 import type { Entries, StoreChange } from '../model/ports/store.ts';
 import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../model/record.ts';
-import { EVERYTHING, type RecordId } from '../model/watch-id.ts';
+import type { RecordId } from '../model/watch-id.ts';
 import { isOrderedHold } from './holds.ts';
 
 /** Finds a watch's record in its entry of the ledger, and puts it back. */
@@ -64,9 +63,4 @@ export function recordAmong(entries: Entries<LedgerEntry>, id: RecordId): WatchR
   const entry = entries.get(id.key);
   const isDamaged = entry === undefined ? entries.damaged.includes(id.key) : !isWholeEntry(entry);
   return isDamaged ? undefined : recordIn(entry, id);
-}
-
-export function pauseAmong(pauses: ReadonlyMap<string, Attribution>, key: string): Pause | undefined {
-  const pause = pauses.get(EVERYTHING) ?? pauses.get(key);
-  return pause && { actor: pause.actor, at: pause.at, note: pause.note, everything: pauses.has(EVERYTHING) };
 }

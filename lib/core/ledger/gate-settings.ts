@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { GlobalGates } from '../model/decision-input.ts';
 import type { WatchRecord } from '../model/record.ts';
-import type { UpstreamName, Watch } from '../model/watch.ts';
+import type { Subject } from '../model/subject.ts';
+import { cosignKeysOf, type UpstreamName } from '../model/watch.ts';
 import { formatDuration } from '../model/words.ts';
 import { isOlderReading } from './future-times.ts';
 
@@ -14,19 +15,21 @@ const formatUpstream = ({ instance, namespace, name }: UpstreamName): string =>
 
 /** By annotation key, as they would be written. */
 export function gateSettingsOf(
-  { rollout, together, writeBack }: Watch,
+  { app, watch: { rollout, together, writeBack } }: Pick<Subject, 'app' | 'watch'>,
   global: GlobalGates,
 ): Record<string, string> {
   const { promotion, approval } = rollout;
   const pullRequest = writeBack.method === 'git' ? writeBack.pullRequest : undefined;
   const settings = {
+    environment: app.environment,
+    after: promotion?.after?.environment,
     pause: rollout.pause && 'true',
     together: together?.join(', '),
     'promote-from': promotion?.from.map(formatUpstream).join(', '),
     'promote-from-selector': promotion?.selector,
     soak: durationOf(promotion?.soakMs),
     'min-age': durationOf(rollout.minAgeMs),
-    'cosign-key': rollout.cosignKey,
+    'cosign-key': cosignKeysOf(rollout).join(', '),
     approval: approval?.size === 'patch' ? 'always' : approval?.size,
     'approval-count': approval && approval.count > 1 && String(approval.count),
     window: rollout.window,
@@ -34,6 +37,8 @@ export function gateSettingsOf(
     'auto-merge': pullRequest?.autoMerge,
     rollback: durationOf(rollout.rollbackMs),
     deadline: durationOf(rollout.deadlineMs),
+    'window of the environment': rollout.environment?.window,
+    'freeze of the environment': rollout.environment?.freeze?.join(', '),
     'pause in tagwire.yaml': global.pause && 'true',
     'window in tagwire.yaml': global.window,
     'freeze in tagwire.yaml': global.freeze?.join(', '),

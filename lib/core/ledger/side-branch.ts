@@ -4,7 +4,7 @@ import type { UpdateSize, Watch } from '../model/watch.ts';
 
 /** Rules for versions that go to a target branch or a pull request rather than to the tracked branch. */
 
-const WAITING = new Set<Reason>(['paused', 'outside-window', 'no-tags', 'no-build-times']);
+const WAITING = new Set<Reason>(['paused', 'outside-window', 'kept-for-soak', 'no-tags', 'no-build-times']);
 
 export const usesSideBranch = ({ writeBack }: Watch): boolean =>
   writeBack.method === 'git' && !!(writeBack.targetBranch ?? writeBack.pullRequest);

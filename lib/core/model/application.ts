@@ -132,6 +132,7 @@ export interface ApplicationSummary extends ApplicationId {
   labels: Record<string, string>;
   /** `Kind/name` of its owner, such as an ApplicationSet or a parent Application. */
   owner?: string;
+  environment?: string;
 }
 
 export type JsonPatch = { op: 'test' | 'add' | 'replace' | 'remove'; path: string; value?: unknown }[];
@@ -163,4 +164,6 @@ export interface OneApplication {
   instance: string;
   /** `namespace/name`. */
   application: string;
+  /** As far as it was known when this was read. It is no part of any key. */
+  environment?: string | null;
 }

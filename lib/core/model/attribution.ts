@@ -12,7 +12,18 @@ export function describeAttribution({ actor, at, note }: Attribution): string {
   return `by ${actor} at ${formatTime(at)}${note ? ` (${note})` : ''}`;
 }
 
-/** A pause that a person ordered, of one Application or of all. */
+/** A pause that a person ordered, of one Application, of an environment or of all. */
 export interface Pause extends Attribution {
   everything: boolean;
+  environment?: string;
+}
+
+export interface StoredPause extends Attribution {
+  /** Of an environment's pause: the other environments at the time. They tell a new name from theirs. */
+  others?: string[];
+}
+
+export function resumeCommand({ everything, environment }: Pause): string {
+  if (everything) return 'tagwire resume --all';
+  return environment ? `tagwire resume --environment ${environment}` : 'tagwire resume';
 }

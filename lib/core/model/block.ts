@@ -13,13 +13,17 @@ export interface Block extends Attribution {
   applications?: string[];
 }
 
-/** A pattern is `[INSTANCE:]NAMESPACE/NAME`. Without patterns, every Application matches. */
+/** A pattern is `[INSTANCE:]NAMESPACE/NAME[@ENVIRONMENT]`. Without patterns, every Application matches. */
 export function applicationMatcher(patterns?: readonly string[]): (target: OneApplication) => boolean {
   if (!patterns) return () => true;
-  const inAnyInstance = anyOf(patterns.filter((pattern) => !pattern.includes(':')));
-  const inOneInstance = anyOf(patterns.filter((pattern) => pattern.includes(':')));
-  return ({ instance, application }) =>
-    inAnyInstance(application) || inOneInstance(`${instance}:${application}`);
+  const matchers = patterns.map((pattern) => {
+    const [name = '', only] = pattern.split('@');
+    const matches = anyOf([name]);
+    return ({ instance, application, environment }: OneApplication): boolean =>
+      (only === undefined || only === environment) &&
+      matches(name.includes(':') ? `${instance}:${application}` : application);
+  });
+  return (target) => matchers.some((matches) => matches(target));
 }
 
 export const blocksOn = (blocks: readonly Block[], target: OneApplication): Block[] =>

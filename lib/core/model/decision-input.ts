@@ -1,3 +1,4 @@
+import type { OneApplication } from './application.ts';
 import type { Pause } from './attribution.ts';
 import type { Block } from './block.ts';
 import type { Version } from './image.ts';
@@ -8,6 +9,13 @@ import { followsDigest, type Rollout, type Watch } from './watch.ts';
 /** The gates of the configuration, which hold for everything. */
 export interface GlobalGates extends Pick<Rollout, 'pause' | 'window'> {
   freeze?: string[];
+}
+
+/** A version that an upstream keeps, so that a downstream's soak of it can end. */
+export interface Stay {
+  kept: Version;
+  downstream: OneApplication;
+  until: number;
 }
 
 /** The gates that are set for a watch: by its settings, by the configuration and by people. */
@@ -30,8 +38,8 @@ export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 
   holds: Pick<Hold, 'version' | 'why' | 'isFloor' | 'reason'>[];
   /** The tag that we wrote last, and when. If it is deleted, nothing from before that time is newer. */
   written?: { tag: string; at: number };
-  /** The PEM text that `cosign-key` names. */
-  cosignKey?: string;
+  /** By reference: the PEM text of each key that must have signed. */
+  cosignKeys?: Record<string, string>;
   upstreams?: UpstreamFacts[];
   /** The requests that somebody has approved. */
   approvals?: ApprovalRequest[];
@@ -42,6 +50,7 @@ export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 
   /** A pin that is in place, and ends if a version is chosen. */
   endingPin?: Pin;
   group?: GroupFacts;
+  stay?: Stay;
   now: number;
 }
 
@@ -61,8 +70,8 @@ export function ungatedInput(watch: Pick<Watch, 'repository' | 'selection'>, now
 }
 
 /** A signed image is written with its digest, so that its tag cannot move afterwards. */
-export const writesDigest = ({ takesDigest, selection, cosignKey }: DecisionInput): boolean =>
-  takesDigest && (followsDigest(selection) || cosignKey !== undefined);
+export const writesDigest = ({ takesDigest, selection, cosignKeys }: DecisionInput): boolean =>
+  takesDigest && (followsDigest(selection) || cosignKeys !== undefined);
 
 /** What the other aliases of a `together` group allow. Only `write` knows, since it decides them all at once. */
 export interface GroupFacts {

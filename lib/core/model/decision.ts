@@ -1,6 +1,6 @@
 import type { Version } from './image.ts';
 import type { Reason } from './reasons/index.ts';
-import type { Evidence, Wait } from './waits.ts';
+import type { Evidence, Stall, Wait } from './waits.ts';
 
 export interface Candidate {
   tag: string;
@@ -25,6 +25,7 @@ export interface Decision {
   /** A sentence on what the other fields do not tell. It names no other Application. */
   detail?: string;
   evidence?: Evidence;
+  stall?: Stall;
   /** A rollback is for a person's `order` or a `block`, or else automatic. An update may end a pin, and a pin `override` approvals. */
   cause?: 'order' | 'block' | 'ends-pin' | 'override';
   /** Every gate that holds each of the best few versions, best version first. */

@@ -23,6 +23,8 @@ export interface FaultOptions {
   retryAfterMs?: number;
   /** The HTTP status behind it, if there is one. */
   status?: number;
+  /** The setting that is wrong. */
+  origin?: string;
   cause?: unknown;
 }
 
@@ -33,6 +35,7 @@ export class Fault extends Error {
   readonly retryAfterMs: number | undefined;
   readonly status: number | undefined;
   readonly mentions: Mentions | undefined;
+  readonly origin: string | undefined;
 
   constructor(reason: Reason, message: string, options: FaultOptions = {}) {
     super(message, { cause: options.cause });
@@ -41,6 +44,7 @@ export class Fault extends Error {
     this.retryAfterMs = options.retryAfterMs;
     this.status = options.status;
     this.mentions = options.mentions;
+    this.origin = options.origin;
   }
 }
 
@@ -63,6 +67,9 @@ export function asFault(error: unknown): Fault {
 export function invalidSettings(message: string): Fault {
   return new Fault('invalid-settings', message);
 }
+
+export const invalidAt = (origin: string | undefined, message: string): Fault =>
+  new Fault('invalid-settings', `${origin}: ${message}`, { origin });
 
 // More would make a status large. Only those who may view everything read such a sentence.
 const MAX_MENTIONED = 50;

@@ -18,6 +18,8 @@ export interface OrderRequest {
   application: string;
   /** Needed only where several instances have the Application. */
   instance?: string;
+  /** With `EVERYTHING`: only the Applications of this environment. */
+  environment?: string;
   alias?: string;
   image?: string;
   version?: string;
@@ -32,7 +34,10 @@ export interface OrderRequest {
 }
 
 /** A request whose input has been checked. */
-export interface Order extends Pick<OrderRequest, 'image' | 'untilNewer' | 'override' | 'seen' | 'rights'> {
+export interface Order extends Pick<
+  OrderRequest,
+  'environment' | 'image' | 'untilNewer' | 'override' | 'seen' | 'rights'
+> {
   name: OrderName;
   /** Absent: every Application. */
   application?: OneApplication & { instanceId: string };

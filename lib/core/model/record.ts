@@ -1,3 +1,4 @@
+import type { OneApplication } from './application.ts';
 import type { Attribution } from './attribution.ts';
 import type { Decision } from './decision.ts';
 import type { Verdict } from './fault.ts';
@@ -26,6 +27,10 @@ export interface WatchRecord {
   rollback?: RollbackOrder;
   /** How many orders have changed the record. A write goes ahead only if none has come since its decision. */
   orders?: number;
+  /** When the last of them came. */
+  orderedAt?: number;
+  /** Of an upstream: the soaks that its downstreams wait for. */
+  soaks?: SoakRequest[];
   /** The last order that a check refused, for whoever waits for its answer. */
   refused?: { at: number; message: string };
   /** When the holds were last lifted. Earlier undoings no longer count. */
@@ -39,6 +44,17 @@ export interface WatchRecord {
   migrated?: string[];
   /** Ids of the parts of its record of format version 2, as they were last taken in. */
   imported?: string[];
+}
+
+/** Left with an upstream by the downstreams that have one soak and the same upstreams. */
+export interface SoakRequest {
+  id: string;
+  /** One of them. */
+  downstream: OneApplication;
+  soakMs: number;
+  at: number;
+  /** The id of a version here that another of their upstreams has passed by, so that keeping it would prove nothing. */
+  lost?: string;
 }
 
 /** What the last reading of an Application's workloads showed. */
@@ -111,6 +127,8 @@ export interface VersionRecord {
   judgedAt?: number;
   /** When it left the target. */
   endedAt?: number;
+  /** Somebody went back from it to an earlier version. */
+  isTakenBack?: true;
 }
 
 export interface OwnWrite extends Pick<Decision, 'reason' | 'detail' | 'evidence' | 'cause'> {

@@ -10,6 +10,8 @@ export interface Result {
   instance: string;
   /** `namespace/name`. */
   application: string;
+  /** Null if it is in none. */
+  environment: string | null;
   /** Null when the Application's settings cannot be read at all. */
   alias: string | null;
   kind: ArtifactKindName;

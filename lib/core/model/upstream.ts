@@ -1,5 +1,6 @@
 import type { OneApplication } from './application.ts';
 import type { Version } from './image.ts';
+import type { SoakRequest, WatchRecord } from './record.ts';
 import type { Subject } from './subject.ts';
 
 /** One image of an Application that a watch is promoted from. It travels in messages. */
@@ -10,6 +11,8 @@ export interface Upstream {
   subject: Subject;
   /** Whether tagwire updates it. If not, the watches that are promoted from it keep its record. */
   isWatched: boolean;
+  /** It has pods, and neither runs nor lists the artifact. */
+  runsOthersOnly?: true;
 }
 
 /** What became of one version there. */
@@ -25,6 +28,21 @@ export interface UpstreamFacts {
   application: OneApplication;
   /** It runs another repository, from which images are copied, so only the digest tells them. */
   isCopySource: boolean;
+  /** It runs other images, and has never been seen with this artifact. */
+  lacksArtifact?: true;
   /** Oldest first. */
   versions: UpstreamVersion[];
+}
+
+/** A watch's upstreams, and in the same order what they say and their records. */
+export interface UpstreamsRead {
+  upstreams: Upstream[];
+  facts: UpstreamFacts[];
+  records: WatchRecord[];
+}
+
+/** A request, and the upstream that is to get it. */
+export interface SoakAsked {
+  upstream: Upstream;
+  request: SoakRequest;
 }

@@ -12,6 +12,8 @@ export type MissingProof =
   /** `since` is set while it rolls out there, if nothing else follows that rollout. */
   | { state: 'not-healthy'; since?: number }
   | { state: 'replaced'; soakMs: number }
+  /** The upstream runs something else. With `hasNamesake`, it has another repository under the watch's alias, with the same tag. */
+  | { state: 'no-artifact'; hasNamesake?: true }
   /** The tag ran there as another image, or as one that is not known. */
   | { state: 'other-digest'; digest?: string };
 
@@ -36,12 +38,25 @@ export type ShutGate = { until?: number } &
     | { gate: 'cosign-key'; key: string }
     | { gate: 'approval'; size: UpdateSize; needed: number; approvers: string[] }
     | { gate: 'freeze' | 'window'; schedule: string }
+    /** `downstream` is left out for a reader who may not view it. */
+    | { gate: 'kept-for-soak'; kept: Version; downstream?: OneApplication }
   );
 
 export type GateName = ShutGate['gate'];
 
 /** One gate that holds one version back. A pin or a pause holds all versions back, and names none. */
 export type Wait = ShutGate & { version?: Version };
+
+/** Why a promotion cannot get through without a person. `upstream` is left out for a reader who may not view it. */
+export type Stall = { upstream?: OneApplication } & (
+  | { cause: 'no-artifact' | 'no-digest' }
+  /** `count` versions in a row were replaced there before their soak ended, and the upstream keeps none long enough. */
+  | { cause: 'max-stay' | 'unwatched' | 'other-team'; count: number; soakMs: number; maxStayMs: number }
+);
+
+/** Whether the version has passed all its own gates, and waits only for a time at which the watch may be written. */
+export const waitsForTime = (reason: Reason): boolean =>
+  reason === 'outside-window' || reason === 'kept-for-soak';
 
 /** Why a version may go. */
 export interface Evidence {
@@ -69,6 +84,7 @@ const REASON_OF_GATE: Record<GateName, Reason> = {
   approval: 'awaiting-approval',
   freeze: 'outside-window',
   window: 'outside-window',
+  'kept-for-soak': 'kept-for-soak',
 };
 
 export const reasonOfWait = (wait: ShutGate): Reason =>

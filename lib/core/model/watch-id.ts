@@ -24,6 +24,11 @@ export const EVERYTHING = '*';
 export const pauseKey = (instanceId: string, application: string): string =>
   applicationKey({ instance: instanceId, application });
 
+/** No instance's name begins like this. */
+export const environmentPauseKey = (name: string): string => `@${name}`;
+export const environmentOfPauseKey = (key: string): string | undefined =>
+  key.startsWith('@') ? key.slice(1) : undefined;
+
 /** Where a watch's record is. Renaming its alias or its instance leads to the same record. */
 export interface RecordId {
   /** `instanceId/namespace/name/repository`. */

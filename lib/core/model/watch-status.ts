@@ -1,6 +1,6 @@
 import type { Destination, OneApplication } from './application.ts';
 import { isRecord } from './collections.ts';
-import type { GateSettings } from './decision-input.ts';
+import type { GateSettings, Stay } from './decision-input.ts';
 import type { Decision } from './decision.ts';
 import type { Mentions, Verdict } from './fault.ts';
 import type { Version } from './image.ts';
@@ -23,7 +23,10 @@ export interface RolloutProgress extends Live {
 }
 
 /** What was decided. `mentions` goes with `detail`. */
-export interface DecidedUpdate extends Pick<Decision, 'reason' | 'from' | 'to' | 'detail' | 'evidence'> {
+export interface DecidedUpdate extends Pick<
+  Decision,
+  'reason' | 'from' | 'to' | 'detail' | 'evidence' | 'stall'
+> {
   mentions?: Mentions;
   /** See `ApprovalRequest`. */
   changesUrl?: string;
@@ -45,6 +48,7 @@ export interface UpdateDelivery extends Partial<Verdict> {
 /** The gates of a decision, with the first few of the upstreams and the versions on hold. */
 export interface GatesInForce extends GateSettings {
   held: Version[];
+  stay?: Omit<Stay, 'downstream'>;
   /** One that the reader may not view is null. */
   upstreams?: (OneApplication | null)[];
   unlistedUpstreams?: number;
@@ -61,6 +65,7 @@ export interface DecisionBasis extends Pick<Decision, 'candidates' | 'excluded'>
 /** All that is known of one watch, as data. Changing its shape needs a new STORE_VERSION and a migration. */
 export interface WatchStatus extends WatchId {
   instanceId: string;
+  environment?: string;
   /** The Application's. */
   uid?: string;
   /** Absent if the Application's settings cannot be read at all. */
@@ -112,13 +117,14 @@ export interface StatusReport {
 
 /** The status of a watch of which nothing is known but its name. */
 export function blankStatus(
-  { instance, application, alias }: WatchId,
+  { instance, application, environment, alias }: WatchId,
   instanceId: string,
   at: number,
 ): WatchStatus {
   return {
     instance,
     application,
+    environment: environment ?? undefined,
     alias,
     instanceId,
     observedAt: at,

@@ -1,5 +1,6 @@
 import { idOf, keyOf, type OneApplication } from './application.ts';
 import type { ChartLocation } from './chart.ts';
+import { unique } from './collections.ts';
 
 export const ARTIFACT_KIND_NAMES = ['image', 'chart'] as const;
 export type ArtifactKindName = (typeof ARTIFACT_KIND_NAMES)[number];
@@ -53,7 +54,21 @@ export interface UpstreamName {
   name: string;
 }
 
+/** The environment that an Application's own comes after. */
+export interface After {
+  environment: string;
+  pairBy: string;
+}
+
+/** An environment's own gates, which hold beside the Application's. */
+export interface EnvironmentGates {
+  window?: string;
+  freeze?: string[];
+  cosignKeys?: string[];
+}
+
 export interface Promotion {
+  after?: After;
   from: UpstreamName[];
   selector?: string;
   soakMs: number;
@@ -72,6 +87,9 @@ export interface Rollout {
   promotion?: Promotion;
   /** An update of this size or more waits for that many people. */
   approval?: { size: UpdateSize; count: number };
+  /** How long it may keep a version for a downstream's soak. Absent: `DEFAULT_MAX_STAY_MS`. */
+  maxStayMs?: number;
+  environment?: EnvironmentGates;
 }
 
 /** Where, inside a source, the image is set. Defaults are left to `edits`. */
@@ -131,6 +149,10 @@ export interface Watch extends Artifact {
   pullSecret?: string;
   pullSecretCluster?: string;
 }
+
+/** The references of the keys that must all have signed a version. */
+export const cosignKeysOf = ({ cosignKey, environment }: Rollout): string[] =>
+  unique([...(environment?.cosignKeys ?? []), ...(cosignKey ? [cosignKey] : [])]);
 
 /** Whether a tag that is pushed again counts as a new version. */
 export const followsDigest = ({ strategy, pinDigest }: Selection): boolean =>

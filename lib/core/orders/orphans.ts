@@ -7,7 +7,13 @@ import { formatVersion } from '../model/image.ts';
 import type { KnownInstance } from '../model/instance-rename.ts';
 import type { Entries } from '../model/ports/store.ts';
 import type { LedgerEntry, WatchRecord } from '../model/record.ts';
-import { EVERYTHING, parseWatchKey, pauseKey, type RecordId } from '../model/watch-id.ts';
+import {
+  environmentOfPauseKey,
+  EVERYTHING,
+  parseWatchKey,
+  pauseKey,
+  type RecordId,
+} from '../model/watch-id.ts';
 import type { WatchStatus } from '../model/watch-status.ts';
 import { excerpt } from '../model/words.ts';
 import { wholeOf } from '../status/order-events.ts';
@@ -64,7 +70,7 @@ export function orphansAmong(
         }),
       );
   });
-  const ofPauses = [...pauses].filter(([key]) => !present.has(key));
+  const ofPauses = [...pauses].filter(([key]) => !present.has(key) && !environmentOfPauseKey(key));
   return [
     ...ofRecords,
     ...ofPauses.map(([key, by]) =>

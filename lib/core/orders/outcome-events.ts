@@ -20,10 +20,10 @@ const MAX_EVENTS = 200;
 
 /** One event for each watch that it changed. A pause and the like are about the whole Application, or about all. */
 export function outcomeEvents(
-  { name, application, by }: Order,
+  { name, application, environment, by }: Order,
   { changed, message, changes }: OrderOutcome,
 ): NewEvent[] {
-  const whole = wholeOf(application, by.at);
+  const whole = { ...wholeOf(application, by.at), ...(environment && { environment }) };
   if (!changed) return [orderEvent(name, by, whole, { detail: message }, 'order-unneeded')];
   const isByWatch = name in WATCH_RULES || name === 'block' || name === 'unblock';
   if (!isByWatch || changes.length === 0 || changes.length > MAX_EVENTS)

@@ -13,9 +13,17 @@ import { isSeenOf } from './seen.ts';
 
 export const MAX_NOTE_LENGTH = 500;
 
-const PARTS = { alias: 'alias', version: 'version', image: 'image', untilNewer: 'until-newer' } as const;
+const PARTS = {
+  alias: 'alias',
+  version: 'version',
+  image: 'image',
+  untilNewer: 'until-newer',
+  environment: 'environment',
+} as const;
 /** By order: the parts of a request that it reads. Any other part is refused. */
 const TAKES: Partial<Record<OrderName, (keyof typeof PARTS)[]>> = {
+  pause: ['environment'],
+  resume: ['environment'],
   rollback: ['alias', 'version'],
   pin: ['alias', 'version', 'untilNewer'],
   unpin: ['alias'],
@@ -49,10 +57,16 @@ function watchesOf(
   request: OrderRequest,
   known: readonly WatchStatus[],
 ): Pick<Order, 'application'> & { watches: WatchStatus[] } {
-  const { application, instance, alias } = request;
+  const { application, instance, alias, environment } = request;
+  if (environment !== undefined && application !== EVERYTHING)
+    throw badInput('Name an Application or an environment, not both.');
   if (application === EVERYTHING) {
     if (instance) throw badInput('An order on everything applies to every instance. Leave the instance out.');
-    return { watches: known.filter((status) => status.application) };
+    return {
+      watches: known.filter(
+        (status) => status.application && status.environment === (environment ?? status.environment),
+      ),
+    };
   }
   const own = known.filter(
     (one) => one.application === application && one.instance === (instance ?? one.instance),
@@ -63,7 +77,15 @@ function watchesOf(
     throw badInput(`${application} is in the instances ${[only, ...others].join(' and ')}. Name one.`);
   const watches = own.filter((result) => alias === undefined || result.alias === alias);
   if (watches[0])
-    return { application: { instance: only, instanceId: watches[0].instanceId, application }, watches };
+    return {
+      application: {
+        instance: only,
+        instanceId: watches[0].instanceId,
+        application,
+        environment: watches[0].environment,
+      },
+      watches,
+    };
   const aliases = own.flatMap((status) => status.alias ?? []).join(', ');
   throw badInput(
     `${application} has no watch "${alias}". ${aliases ? `It has: ${aliases}.` : own[0]?.fault?.message}`,
@@ -77,7 +99,7 @@ export function orderOf(
   known: readonly WatchStatus[],
   now: number,
 ): { order: Order; watches: WatchStatus[] } {
-  const { image, untilNewer, override, seen, rights } = request;
+  const { environment, image, untilNewer, override, seen, rights } = request;
   const extra = (Object.keys(PARTS) as (keyof typeof PARTS)[]).find(
     (part) => request[part] !== undefined && !TAKES[name]?.includes(part),
   );
@@ -90,5 +112,8 @@ export function orderOf(
     throw badInput(
       '"seen" is from the result of another watch. Send that of the watch that the order names.',
     );
-  return { order: { name, application, version, by, image, untilNewer, override, seen, rights }, watches };
+  return {
+    order: { name, application, environment, version, by, image, untilNewer, override, seen, rights },
+    watches,
+  };
 }

@@ -34,17 +34,29 @@ function lift(record: WatchRecord, status: WatchStatus, now: number): WatchRecor
 
 const isDamaged = ({ fault }: WatchStatus): boolean => fault?.reason === 'record-damaged';
 
-/** Ends the holds of these watches. A watch whose record was damaged starts afresh. */
+const keptVersion = ({ waits }: WatchStatus): Version | undefined =>
+  waits.flatMap((wait) => (wait.gate === 'kept-for-soak' ? wait.kept : []))[0];
+
+/** Ends the holds of these watches, and like any order their stay for a soak. A watch whose record was damaged starts afresh. */
 export const retryRule: WatchRule = {
   restsOn: ['holds'],
 
   select(watches, { application }) {
-    const held = watches.filter(({ status, record }) => isDamaged(status) || heldVersion(record, status));
+    const held = watches.filter(
+      ({ status, record }) => isDamaged(status) || (heldVersion(record, status) ?? keptVersion(status)),
+    );
     return held.length > 0 ? held : `${application?.application} has no hold.`;
   },
 
   apply({ status, record, blocked }, { by }) {
     const version = heldVersion(record, status);
+    const kept = keptVersion(status);
+    if (!version && kept)
+      return {
+        record: { ...record },
+        version: kept,
+        message: `${describeWatch(status)} no longer keeps ${formatVersion(kept)} for a soak.`,
+      };
     const others = record.holds.slice(0, -1).map((hold) => formatVersion(hold.version));
     const lifted = isDamaged(status) || !version ? EVERY_VERSION : formatVersion(version);
     const also = others.length > 0 ? ` Those on ${excerpt(others.join(', '), 300)} are lifted too.` : '';

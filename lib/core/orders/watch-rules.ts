@@ -55,7 +55,7 @@ export function applyRule(
   return {
     ...change,
     watch: watch.status,
-    record: { ...record, orders: (record.orders ?? 0) + 1 },
+    record: { ...record, orders: (record.orders ?? 0) + 1, orderedAt: order.by.at },
     isUnneeded: false,
   };
 }
@@ -71,6 +71,6 @@ export function confirmationOf(rule: WatchRule, watch: OrderedWatch, order: Orde
 export function supposing(order: Order, watch: OrderedWatch): Pick<OrderedWatch, 'record' | 'paused'> {
   const [rule, { record, paused }] = [WATCH_RULES[order.name], watch];
   if (rule) return { paused, record: rule.apply(watch, order).record };
-  const isEnded = order.name === 'resume' && paused?.everything === !order.application;
+  const isEnded = order.name === 'resume' && paused?.everything === !order.application && !paused.environment;
   return { record, paused: isEnded ? undefined : paused };
 }

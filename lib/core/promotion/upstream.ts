@@ -1,6 +1,6 @@
 import { observeRollout } from '../ledger/observe-rollout.ts';
 import { observeTarget, versionsDeployed, type Observation } from '../ledger/observe-target.ts';
-import { compareTags, deployedEntries, wasTakenBack } from '../ledger/taken-back.ts';
+import { compareTags, deployedEntries, isBeingTakenBack, wasTakenBack } from '../ledger/taken-back.ts';
 import { currentEntry, isFailureOfVersion } from '../ledger/versions.ts';
 import { runsVersion } from '../live/versions.ts';
 import type { Version } from '../model/image.ts';
@@ -67,7 +67,7 @@ export function upstreamVersions(
       leftAt: endedAt,
       withdrawn: isFailureOfVersion(failure)
         ? 'failed'
-        : wasTakenBack(entries, index)
+        : wasTakenBack(entries, index) || (endedAt === undefined && isBeingTakenBack(record))
           ? 'rolled-back'
           : undefined,
     }),

@@ -47,6 +47,9 @@ export function upstreamVerdict(
   const last = entries.at(-1);
   if (!last) {
     const ofTag = versions.findLast(({ tag }) => tag === version.tag);
+    if (upstream.lacksArtifact) return { passed: false, proof: { state: 'no-artifact' } };
+    if (upstream.isCopySource && ofTag?.digest)
+      return { passed: false, proof: { state: 'no-artifact', hasNamesake: true } };
     return {
       passed: false,
       proof: ofTag ? { state: 'other-digest', digest: ofTag.digest } : { state: 'not-run' },

@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import { groupBy, once, remember } from '../model/collections.ts';
-import { invalidSettings, type Fault } from '../model/fault.ts';
+import { Fault } from '../model/fault.ts';
 import { excerpt } from '../model/words.ts';
 import { parseImageList, type ListedArtifact } from './image-list.ts';
 import { isKey, type Key, type Layer } from './keys.ts';
@@ -54,7 +54,8 @@ export function misspelledList(annotations: Annotations, prefixes: readonly stri
     const isNear = (list: string): boolean =>
       distance(nameOf(annotation).toLowerCase(), nameOf(list)) <= SLIP;
     const meant = prefix && [prefix + LIST, PREFIX + CHART_LIST].find(isNear);
-    if (meant) return invalidSettings(`${excerpt(annotation)} is not a setting. Did you mean "${meant}"?`);
+    const message = `${excerpt(annotation)} is not a setting. Did you mean "${meant}"?`;
+    if (meant) return new Fault('invalid-settings', message, { origin: annotation });
   }
   return undefined;
 }

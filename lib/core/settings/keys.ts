@@ -1,7 +1,7 @@
 import { parseValuePath } from '../edits/tree.ts';
 import { parseWindows } from '../gates/window-schedule.ts';
 import { remember } from '../model/collections.ts';
-import { Fault, invalidSettings } from '../model/fault.ts';
+import { Fault, invalidAt, invalidSettings } from '../model/fault.ts';
 import { parseImage } from '../model/image.ts';
 import { FORGE_NAMES } from '../model/watch.ts';
 import { parsePlatform } from '../selection/platform.ts';
@@ -35,6 +35,12 @@ type Written = string | readonly string[];
 /** One source of settings. A key without a value hides the layers below it. */
 export type Layer = Partial<Record<Key, { value: Written | undefined; origin: string }>>;
 
+/** A sentence on a setting that is passed over. */
+export interface SettingNote {
+  origin: string;
+  message: string;
+}
+
 /** An empty value is a mistake, since the default could deploy what the setting was meant to hold back. */
 const filled =
   <T>(read: (text: string) => T) =>
@@ -42,6 +48,27 @@ const filled =
     const text = String(value).trim();
     if (text === '') throw invalidSettings('It is empty. Give it a value, or remove it.');
     return read(text);
+  };
+
+export const OFF = 'none';
+export const isOff = (text: string): boolean => text.trim().toLowerCase() === OFF;
+
+/** For a gate, which a template may turn off. */
+const orOff =
+  <T>(read: (text: string) => T) =>
+  (value: Written): T | undefined => {
+    const text = String(value).trim();
+    if (isOff(text)) return undefined;
+    if (text === '') throw invalidSettings(`It is empty. Give it a value, or write "${OFF}" to turn it off.`);
+    try {
+      return read(text);
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      const meansOff = /^(never|off|false|no|disabled|null|0)$/i.test(text);
+      throw invalidSettings(
+        `${meansOff ? `${quoted(text)} is not one of its values.` : error.message} To turn it off, write "${OFF}".`,
+      );
+    }
   };
 
 /** An empty value, as templates leave them, means the default. */
@@ -83,6 +110,25 @@ function readImageName(text: string): string {
   );
 }
 
+/** The settings that `none` turns off. */
+const GATE_READERS = {
+  'min-age': orOff(readDuration),
+  window: orOff(checked(checkWindows)),
+  pause: orOff(readFlag),
+  'cosign-key': orOff(readKeyReference),
+  rollback: orOff(readDuration),
+  deadline: orOff(readDuration),
+  'promote-from': orOff(readUpstreams),
+  'promote-from-selector': orOff(readUpstreamSelector),
+  soak: orOff(readDuration),
+  approval: orOff(readApprovalSize),
+  'approval-count': orOff(readApprovalCount),
+  together: orOff(readGroups),
+  'auto-merge': orOff(readAutoMergeSize),
+  'max-stay': (value: Written) => orOff(readDuration)(value) ?? 0,
+  'pull-request': orOff((text) => readOneOf(text, FORGE_NAMES, 'a forge')),
+};
+
 /** Every setting, by its annotation key, with the reader of its value. */
 const READERS = {
   'update-strategy': filled(readStrategy),
@@ -109,21 +155,8 @@ const READERS = {
   'write-back-target': optional(readTarget),
   'git-repository': optional(readRepository),
   'git-branch': optional(readBranches),
-  'pull-request': filled((text) => readOneOf(text, FORGE_NAMES, 'a forge')),
   'pull-request-labels': listOf(),
-  'min-age': filled(readDuration),
-  window: filled(checked(checkWindows)),
-  pause: filled(readFlag),
-  'cosign-key': filled(readKeyReference),
-  rollback: filled(readDuration),
-  deadline: filled(readDuration),
-  'promote-from': filled(readUpstreams),
-  'promote-from-selector': filled(readUpstreamSelector),
-  soak: filled(readDuration),
-  approval: filled(readApprovalSize),
-  'approval-count': filled(readApprovalCount),
-  together: filled(readGroups),
-  'auto-merge': filled(readAutoMergeSize),
+  ...GATE_READERS,
 };
 
 export type Key = keyof typeof READERS;
@@ -131,6 +164,7 @@ type Value<K extends Key> = ReturnType<(typeof READERS)[K]>;
 
 export const KEYS = Object.keys(READERS) as Key[];
 
+export const GATE_KEYS = Object.keys(GATE_READERS) as Key[];
 export const isKey = (name: string): name is Key => Object.hasOwn(READERS, name);
 
 /** Runs a reader, and puts the setting's origin before what it complains of. */
@@ -138,7 +172,7 @@ export function readAt<T>(origin: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof Fault ? invalidSettings(`${origin}: ${error.message}`) : error;
+    throw error instanceof Fault ? invalidAt(origin, error.message) : error;
   }
 }
 
@@ -188,6 +222,10 @@ export class Layers {
   rankOf(key: Key): number {
     const rank = this.#layers.findIndex((layer) => layer[key]);
     return rank < 0 ? Infinity : rank;
+  }
+
+  originOf(key: Key): string | undefined {
+    return this.#layers[this.rankOf(key)]?.[key]?.origin;
   }
 
   get<K extends Key>(key: K): Value<K> | undefined {

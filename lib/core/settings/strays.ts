@@ -1,10 +1,9 @@
 import { excerpt, isSlipOf, nearest } from '../model/words.ts';
-import { KEYS } from './keys.ts';
+import { KEYS, type SettingNote } from './keys.ts';
 import { CHART_LIST, LIST, OLD_PREFIX, PREFIX } from './prefixes.ts';
 
 /** An annotation under one of the prefixes that sets nothing. */
-export interface Stray {
-  message: string;
+export interface Stray extends SettingNote {
   /** Whether it may be a mistyped setting. If not, it is a warning. */
   fails: boolean;
   /** The images that it may have been meant for. Undefined: all of them. */
@@ -67,6 +66,7 @@ export function strayOf(annotation: string, { prefix, aliases, isSet }: StrayCon
   const mayBeMeant = !written || aliases.has(written) || meant.some((alias) => !isSet(alias, key));
   if (prefix === OLD_PREFIX && hasPrefix && !(meaning && mayBeMeant)) {
     return {
+      origin: annotation,
       fails: false,
       message: `${excerpt(annotation)} ${problem}. It is ignored, as Image Updater ignores it.`,
     };
@@ -74,6 +74,7 @@ export function strayOf(annotation: string, { prefix, aliases, isSet }: StrayCon
   const alias = written && nearest(written, near.length > 0 ? near : [...aliases.keys()]);
   const guess = key === CHART_LIST ? PREFIX + key : `${prefix}${alias ? `${alias}.` : ''}${key}`;
   return {
+    origin: annotation,
     fails: true,
     message: `${excerpt(annotation)} ${problem}. Did you mean "${guess}"?`,
     aliases: written && meant.length > 0 ? meant : undefined,

@@ -1,4 +1,4 @@
-import { invalidSettings } from '../model/fault.ts';
+import { Fault } from '../model/fault.ts';
 import { oneLine } from '../model/words.ts';
 import { splitImage, withinLimits, type ListedArtifact } from './image-list.ts';
 import type { Key, Layer } from './keys.ts';
@@ -73,12 +73,18 @@ function verificationOf(scopes: readonly Scope[], namespace: string): Layer {
   if (!deciding) return {};
   if (deciding.enabled === false) return { 'cosign-key': { value: undefined, origin: deciding.origin } };
   const { cosignKey, origin } = blocks.find((block) => block.cosignKey) ?? deciding;
-  if (!cosignKey) throw invalidSettings(`${origin} has no cosignKey. Add one, or set enabled to false.`);
+  if (!cosignKey)
+    throw new Fault('invalid-settings', `${origin} has no cosignKey. Add one, or set enabled to false.`, {
+      origin,
+    });
   return { 'cosign-key': { value: `secret:${namespace}/${cosignKey.secretName}#${cosignKey.key}`, origin } };
 }
 
+/** How the origin of each of a resource's settings begins. The path of its field follows. */
+export const updaterOrigin = (key: string): string => `ImageUpdater ${key}`;
+
 const referenceOrigin = ({ key, index }: UpdaterClaim): string =>
-  `ImageUpdater ${key} spec.applicationRefs[${index}]`;
+  `${updaterOrigin(key)} spec.applicationRefs[${index}]`;
 
 export const defersToAnnotations = ({ spec, index }: UpdaterClaim): boolean =>
   !!spec?.applicationRefs[index]?.useAnnotations;
@@ -102,7 +108,7 @@ export function claimedLayers(claim: UpdaterClaim, alias: string): Layer[] {
   if (!spec || !reference) return [];
   const scopes: Scope[] = [
     { fields: reference, origin: referenceOrigin(claim) },
-    { fields: spec, origin: `ImageUpdater ${key} spec` },
+    { fields: spec, origin: `${updaterOrigin(key)} spec` },
   ];
   if (reference.useAnnotations) return [verificationOf(scopes, namespace)];
   const position = reference.images?.findIndex((image) => oneLine(image.alias) === alias) ?? -1;

@@ -1,10 +1,10 @@
-import { invalidSettings } from '../model/fault.ts';
-import type { Artifact, GitWriteBack, Placement, Rollout, Watch, WriteBack } from '../model/watch.ts';
+import { invalidAt } from '../model/fault.ts';
+import type { After, Artifact, GitWriteBack, Placement, Rollout, Watch, WriteBack } from '../model/watch.ts';
 import type { ListedArtifact } from './image-list.ts';
 import type { Key, Layers } from './keys.ts';
 import { selectionOf } from './selection.ts';
 
-function rolloutOf(layers: Layers): Rollout {
+function rolloutOf(layers: Layers, after: After | undefined): Rollout {
   const [from, selector, soakMs = 0] = [
     layers.get('promote-from'),
     layers.get('promote-from-selector'),
@@ -18,8 +18,9 @@ function rolloutOf(layers: Layers): Rollout {
     cosignKey: layers.get('cosign-key'),
     rollbackMs: layers.get('rollback'),
     deadlineMs: layers.get('deadline') || undefined,
-    promotion: from || selector ? { from: from ?? [], selector, soakMs } : undefined,
+    promotion: from || selector || after ? { after, from: from ?? [], selector, soakMs } : undefined,
     approval: size && { size, count },
+    maxStayMs: layers.get('max-stay'),
   };
 }
 
@@ -43,7 +44,7 @@ function placementOf(layers: Layers): Placement {
 /** Patching the Application instead would pass over the review or the file that the setting asks for. */
 function requireGit(layers: Layers, key: Key): void {
   if (layers.rankOf('write-back-method') < layers.rankOf(key)) return;
-  throw invalidSettings(`${layers.origins[key]}: This works only in git. Set write-back-method to "git".`);
+  throw invalidAt(layers.origins[key], 'This works only in git. Set write-back-method to "git".');
 }
 
 function writeBackOf(layers: Layers, ignoredTargets: readonly string[]): WriteBack {
@@ -70,12 +71,13 @@ export function watchOf(
   artifact: Artifact,
   layers: Layers,
   ignoredTargets: readonly string[],
+  after?: After,
 ): Watch {
   return {
     alias: listed.alias,
     ...artifact,
     selection: selectionOf(listed, layers),
-    rollout: rolloutOf(layers),
+    rollout: rolloutOf(layers, after),
     placement: placementOf(layers),
     writeBack: writeBackOf(layers, ignoredTargets),
     forceUpdate: layers.get('force-update') ?? false,

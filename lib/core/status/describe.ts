@@ -1,8 +1,8 @@
 import { versionToWrite, type Candidate } from '../model/decision.ts';
 import { formatVersion } from '../model/image.ts';
-import { leadingWait, waitsFor, type Wait } from '../model/waits.ts';
+import { leadingWait, waitsFor, waitsForTime, type Wait } from '../model/waits.ts';
 import type { DecidedUpdate, Viewer, WatchStatus } from '../model/watch-status.ts';
-import { describeEvidence, describeWait } from './gate-words.ts';
+import { describeEvidence, describeStall, describeWait } from './gate-words.ts';
 import { outweighingFailure } from './outcome.ts';
 import { visibleTo } from './visible.ts';
 
@@ -19,17 +19,18 @@ function sentenceOn(wait: Wait, { instance, artifact, waits }: Decided): string 
 /** What was decided, why it may go, and which better version waits meanwhile. */
 export function describeDecision(decision: Decided): string {
   const { instance, update, waits } = decision;
-  const { reason, to, detail, evidence, changesUrl, command } = update;
+  const { reason, to, detail, evidence, changesUrl, command, stall } = update;
   const [own] = waitsFor(waits, to?.tag);
   const plain =
     to && reason !== 'up-to-date'
       ? `${formatVersion(to)} is the best allowed version.`
       : 'No allowed version is better.';
-  const isBest = !!versionToWrite(update) || reason === 'outside-window';
+  const isBest = !!versionToWrite(update) || waitsForTime(reason);
   const better = isBest ? leadingWait(waits.filter(({ version }) => version?.tag !== to?.tag)) : undefined;
   const grounds = [evidence && describeEvidence(evidence, instance), changesUrl && `Changes: ${changesUrl}`];
   const said = [
     detail ?? (own ? sentenceOn(own, decision) : plain),
+    stall && describeStall(stall, instance),
     ...grounds,
     better && sentenceOn(better, decision),
   ];

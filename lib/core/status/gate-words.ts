@@ -1,12 +1,13 @@
-import { freezeAt } from '../gates/freeze.ts';
+import { freezeAt, freezesOf } from '../gates/freeze.ts';
 import { windowShutAt, windowsOf } from '../gates/window.ts';
 import type { OneApplication } from '../model/application.ts';
-import { describeAttribution } from '../model/attribution.ts';
+import { describeAttribution, resumeCommand } from '../model/attribution.ts';
 import { describeBlock } from '../model/block.ts';
 import { SECOND } from '../model/duration.ts';
 import { formatVersion } from '../model/image.ts';
-import type { Evidence, GateName, MissingProof, Wait } from '../model/waits.ts';
+import type { Evidence, GateName, MissingProof, Stall, Wait } from '../model/waits.ts';
 import type { GatesInForce } from '../model/watch-status.ts';
+import { cosignKeysOf } from '../model/watch.ts';
 import { formatDuration, formatTime, plural, shortVersion } from '../model/words.ts';
 
 /** The words for gates: what each demands, why it is shut, and why a version passed. `instance` is that of the watch. */
@@ -36,6 +37,10 @@ function describeProof(proof: MissingProof, name: string, until = 0): string {
       return `is blocked in ${name}`;
     case 'replaced':
       return `was replaced in ${name} before it had been healthy${proof.soakMs > 0 ? ` for ${formatDuration(proof.soakMs)}` : ''}`;
+    case 'no-artifact':
+      return proof.hasNamesake
+        ? `has not run in ${name}, which has no such image. Its watch of the same alias is of another repository, where that tag is a different image`
+        : `has not run in ${name}, which has no such image or chart`;
     case 'other-digest':
       return proof.digest
         ? `has moved since it ran in ${name} as ${shortVersion(proof.digest)}. Set pin-digest to deploy that image, or push a new tag`
@@ -46,7 +51,7 @@ function describeProof(proof: MissingProof, name: string, until = 0): string {
 function describePause(by: Extract<Wait, { gate: 'pause' }>['by']): string {
   if (by === 'configuration') return 'is paused. Remove "pause" from the configuration to go on';
   if (by === 'annotation') return 'is paused. Remove "pause" from the Application to go on';
-  return `was paused ${describeAttribution(by)}. Run "tagwire resume${by.everything ? ' --all' : ''}" to go on`;
+  return `was paused ${describeAttribution(by)}. Run "${resumeCommand(by)}" to go on`;
 }
 
 /** Completes a sentence that starts with the version, or else with the artifact. `all` are the waits of that version. */
@@ -78,11 +83,30 @@ export function describeWait(wait: Wait, all: readonly Wait[], instance: string)
       const soFar = wait.approvers.length > 0 ? `, and has that of ${wait.approvers.join(' and ')}` : '';
       return `is a ${wait.size} update. It needs ${plural(wait.needed, 'approval')}${soFar}`;
     }
+    case 'kept-for-soak':
+      return `waits until ${until}, since ${formatVersion(wait.kept)} is kept here for the soak of ${upstreamName(wait.downstream, instance)}`;
     case 'freeze':
       return `waits for the end of the freeze "${wait.schedule}", at ${until}`;
     case 'window':
-      return `waits for the window "${wait.schedule}"${until ? `, which opens at ${until}` : ', which is never open together with the other window. Change one of the two'}`;
+      return `waits for the window "${wait.schedule}"${until ? `, which opens at ${until}` : ', which is never open together with the other windows. Change one of them'}`;
   }
+}
+
+/** What a person has to do about a promotion that is stalled. */
+export function describeStall(stall: Stall, instance: string): string {
+  const name = upstreamName(stall.upstream, instance);
+  if (!('count' in stall))
+    return stall.cause === 'no-artifact'
+      ? 'Deploy it there, or name the right upstream.'
+      : 'No version can be promoted until then.';
+  const soak = formatDuration(stall.soakMs);
+  const fixes = {
+    'max-stay': `Its max-stay is ${stall.maxStayMs > 0 ? `only ${formatDuration(stall.maxStayMs)}` : 'off'}. Raise that to ${soak}`,
+    unwatched: 'tagwire does not update it, and so cannot keep a version there. Give it an image-list',
+    'other-team':
+      'It is in another project, and so keeps no version for this Application. Promote from one in this project',
+  };
+  return `${stall.count} versions in a row were replaced in ${name} before their soak of ${soak} ended. ${fixes[stall.cause]}, or shorten the soak.`;
 }
 
 export function describeEvidence({ healthyIn, unlisted, approvers }: Evidence, instance: string): string {
@@ -102,15 +126,18 @@ const UPDATES = { patch: 'every update', minor: 'a minor or major update', major
 /** By the name of each gate that is set: what it demands. */
 export function describeGates(gates: GatesInForce, instance: string, now: number): Record<string, string> {
   const { rollout, global, pin, blocked = [], paused, held, together, upstreams } = gates;
-  const { promotion, minAgeMs, cosignKey, approval } = rollout;
-  const [windows, freezes] = [windowsOf(gates).join(' and '), global.freeze?.join(', ')];
+  const { promotion, minAgeMs, approval } = rollout;
+  const cosignKey = cosignKeysOf(rollout).join(' and by ');
+  const [windows, freezes] = [windowsOf(gates).join(' and '), freezesOf(gates).join(', ')];
   const soak = promotion?.soakMs ? ` for ${formatDuration(promotion.soakMs)}` : '';
   const places = upstreams
     ? listed(
         upstreams.map((one) => upstreamName(one, instance)),
         gates.unlistedUpstreams,
       )
-    : 'its upstreams';
+    : promotion?.after
+      ? `the environment ${promotion.after.environment}`
+      : 'its upstreams';
   const demands: Record<GateName, string | false | undefined> = {
     pin: pin && `on ${formatVersion(pin.version)}, ${describeAttribution(pin)}`,
     'until-newer': pin?.untilNewer && 'the pin ends once a later build passes every gate',
@@ -125,7 +152,9 @@ export function describeGates(gates: GatesInForce, instance: string, now: number
     'min-age': !!minAgeMs && `a version must have existed for ${minAgeMs / SECOND} s`,
     'cosign-key': cosignKey && `a version must be signed by ${cosignKey}`,
     approval: approval && `${UPDATES[approval.size]} needs ${plural(approval.count, 'approval')}`,
-    freeze: freezes && `${freezeAt(global, now) ? 'on' : 'off'} now: ${freezes}`,
+    'kept-for-soak':
+      gates.stay && `${formatVersion(gates.stay.kept)} stays until ${formatTime(gates.stay.until)}`,
+    freeze: freezes && `${freezeAt(freezesOf(gates), now) ? 'on' : 'off'} now: ${freezes}`,
     window: windows && `${windowShutAt(gates, now) ? 'closed' : 'open'} now: ${windows}`,
   };
   return Object.fromEntries(

@@ -52,7 +52,7 @@ const NOT_IN_HISTORY = new Set<EventName>([
 
 /** Whether an event is about this watch, about its whole Application, or about everything. */
 export function concernsWatch({ status: about, order }: JournalEvent, watch: WatchStatus): boolean {
-  if (about.application === EVERYTHING) return true;
+  if (about.application === EVERYTHING) return !about.environment || about.environment === watch.environment;
   if (about.application !== watch.application || about.instanceId !== watch.instanceId) return false;
   if (about.alias === null) return !!order || watch.alias === null;
   return (

@@ -52,6 +52,7 @@ const contentOf = (status: WatchStatus): string =>
     [
       status.instanceId,
       status.uid,
+      status.environment,
       status.artifact,
       status.twins,
       status.placement,
@@ -87,7 +88,11 @@ export function mergeStatus(stored: WatchStatus | undefined, found: WatchStatus,
   } = isOlderReading(found.observedAt, stored.observedAt, now) ? stored : found;
   const keepsDecision = isRolloutOnly(found) || isOlderReading(found.decidedAt, stored.decidedAt, now);
   const decision = keepsDecision ? stored : withDecision(stored, { ...found, rollout });
-  const merged = { ...decision, rollout, observedAt, orders, announced: stored.announced };
+  // An Application that could not be read is still where it was.
+  const environment = found.fault?.retryable
+    ? (decision.environment ?? stored.environment)
+    : decision.environment;
+  const merged = { ...decision, environment, rollout, observedAt, orders, announced: stored.announced };
   return contentOf(merged) === contentOf(stored)
     ? stored
     : { ...merged, since: sinceAfter(stored, merged, now) };

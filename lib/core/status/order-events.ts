@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { PIN_GOES_PAST, PIN_OVERRODE } from '../decision/pin.ts';
 import { isRequestFor } from '../ledger/approvals.ts';
 import { currentEntry, isRollback, setsVersion, transitionsBetween } from '../ledger/versions.ts';
+import type { OneApplication } from '../model/application.ts';
 import type { Attribution } from '../model/attribution.ts';
 import { decided } from '../model/decision.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
@@ -22,11 +23,11 @@ import { eventOf, telling } from './events.ts';
 
 /** Stands for an Application as a whole, or without one for all. */
 export function wholeOf(
-  target: Pick<WatchStatus, 'instance' | 'instanceId' | 'application'> | undefined,
+  target: (OneApplication & { instanceId: string }) | undefined,
   at: number,
 ): WatchStatus {
-  const { instance = '', instanceId = instance, application = EVERYTHING } = target ?? {};
-  return blankStatus({ instance, application, alias: null }, instanceId, at);
+  const { instance = '', instanceId = instance, application = EVERYTHING, environment } = target ?? {};
+  return blankStatus({ instance, application, environment, alias: null }, instanceId, at);
 }
 
 export function orderEvent(

@@ -23,7 +23,8 @@ export function outweighingFailure({
   fault,
 }: WatchStatus): RolloutProgress['failure'] {
   const reason = fault?.reason ?? delivery?.reason ?? update?.reason ?? 'up-to-date';
-  return ['unchanged', 'skipped'].includes(REASONS[reason].outcome) ? rollout.failure : undefined;
+  const stays = ['unchanged', 'skipped'].includes(REASONS[reason].outcome) || reason === 'promotion-stalled';
+  return stays ? rollout.failure : undefined;
 }
 
 /** The one reason code that sums a status up. */

@@ -21,6 +21,7 @@ export function resultOf(whole: WatchStatus, viewer: Viewer): Result {
   return {
     instance,
     application,
+    environment: status.environment ?? null,
     alias,
     kind: artifact?.kind ?? 'image',
     image: artifact?.name ?? null,
@@ -80,7 +81,7 @@ export function resultOfEvent(
 /** An event as `tagwire audit` and the API give it. An order on everything has no Application. */
 export interface AuditEvent extends Pick<
   Result,
-  'alias' | 'image' | 'from' | 'to' | 'reason' | 'message' | 'commit' | 'url'
+  'environment' | 'alias' | 'image' | 'from' | 'to' | 'reason' | 'message' | 'commit' | 'url'
 > {
   id: string;
   at: number;
@@ -95,12 +96,25 @@ export interface AuditEvent extends Pick<
 
 export function auditEventOf(stored: JournalEvent, viewer: Viewer): AuditEvent {
   const { id, at, event, order } = stored;
-  const { instance, application, alias, image, from, to, reason, message, commit, url } = resultOfEvent(
-    stored,
-    viewer,
-  );
+  const { instance, application, environment, alias, image, from, to, reason, message, commit, url } =
+    resultOfEvent(stored, viewer);
   const place =
     application === EVERYTHING ? { instance: null, application: null } : { instance, application };
   const by = { action: order?.name ?? null, actor: order?.actor ?? null, note: order?.note ?? null };
-  return { id, at, event, ...place, alias, image, from, to, ...by, reason, message, commit, url };
+  return {
+    id,
+    at,
+    event,
+    ...place,
+    environment,
+    alias,
+    image,
+    from,
+    to,
+    ...by,
+    reason,
+    message,
+    commit,
+    url,
+  };
 }

@@ -32,17 +32,25 @@ export function visibleEvidence(evidence: Evidence | undefined, viewer: Viewer):
   return { healthyIn, approvers: evidence.approvers };
 }
 
+const ifVisible = (other: OneApplication | undefined, viewer: Viewer): OneApplication | undefined =>
+  other && viewer.mayView(other) ? other : undefined;
+
 function visibleWaits(waits: readonly Wait[], viewer: Viewer): Wait[] {
   const isVisible = (wait: Wait): boolean =>
     wait.gate !== 'promotion' || (!!wait.upstream && viewer.mayView(wait.upstream));
   return [...groupBy(waits, ({ version }) => version?.tag).values()]
     .flatMap((ofVersion) => withOneHidden(ofVersion, isVisible, (wait) => ({ ...wait, upstream: undefined })))
-    .map((wait) => ({ ...wait, unlisted: undefined }));
+    .map((wait) =>
+      wait.gate === 'kept-for-soak'
+        ? { ...wait, downstream: ifVisible(wait.downstream, viewer) }
+        : { ...wait, unlisted: undefined },
+    );
 }
 
 function visibleUpdate(update: DecidedUpdate, viewer: Viewer): DecidedUpdate {
   const { reason, message: detail, mentions } = visibleVerdict({ ...update, message: update.detail }, viewer);
-  return { ...update, reason, detail, mentions, evidence: visibleEvidence(update.evidence, viewer) };
+  const stall = update.stall && { ...update.stall, upstream: ifVisible(update.stall.upstream, viewer) };
+  return { ...update, reason, detail, mentions, stall, evidence: visibleEvidence(update.evidence, viewer) };
 }
 
 function visibleGates(gates: GatesInForce, own: OneApplication, viewer: Viewer): GatesInForce {

@@ -1,8 +1,9 @@
 import { groupBy, unique } from '../model/collections.ts';
-import { asFault, Fault, invalidSettings } from '../model/fault.ts';
+import { asFault, Fault, invalidAt } from '../model/fault.ts';
 import type { Watch } from '../model/watch.ts';
 import { nearest } from '../model/words.ts';
-import { Layers, type Key, type Layer } from '../settings/keys.ts';
+import type { AnnotatedSettings } from '../settings/annotations.ts';
+import { isOff, Layers, type Key, type Layer } from '../settings/keys.ts';
 import type { WatchSettings } from './settings.ts';
 import { quoted } from '../settings/values.ts';
 
@@ -11,19 +12,23 @@ import { quoted } from '../settings/values.ts';
 type Valid = Extract<WatchSettings, { watch: Watch }>;
 
 /** By setting: the one that it refines. Alone it would hold nothing back, which its author cannot have meant. */
-const REFINEMENTS: [key: Key, needs: string, isUsed: (watch: Watch) => boolean][] = [
-  ['soak', 'promote-from or promote-from-selector', ({ rollout }) => !!rollout.promotion],
-  ['approval-count', 'approval', ({ rollout }) => !!rollout.approval],
-  ['auto-merge', 'pull-request', ({ writeBack }) => writeBack.method === 'git' && !!writeBack.pullRequest],
+const REFINEMENTS: [key: Key, needs: Key[], isUsed: (watch: Watch) => boolean][] = [
+  ['soak', ['promote-from', 'promote-from-selector'], ({ rollout }) => !!rollout.promotion],
+  ['approval-count', ['approval'], ({ rollout }) => !!rollout.approval],
+  ['auto-merge', ['pull-request'], ({ writeBack }) => writeBack.method === 'git' && !!writeBack.pullRequest],
 ];
 
-/** The annotations of those settings that no watch makes use of, with what each lacks. */
-function idleRefinements(valid: readonly Valid[]): Map<string, string> {
+/** The annotations of those settings that no watch makes use of, with what each lacks. What is turned off was meant so. */
+function idleRefinements(valid: readonly Valid[], own: readonly Layer[]): Map<string, string> {
   return new Map(
     REFINEMENTS.flatMap(([key, needs, isUsed]) => {
-      const byOrigin = groupBy(valid, ({ origins }) => origins[key]);
-      return [...byOrigin].flatMap(([origin, some]) =>
-        origin && !some.some(({ watch }) => isUsed(watch)) ? [[origin, needs]] : [],
+      const isMeant = ({ watch, origins }: Valid): boolean =>
+        isUsed(watch) || needs.some((one) => origins[one]);
+      const written = own.flatMap((layer) => layer[key] ?? []).filter(({ value }) => !isOff(String(value)));
+      return [...groupBy(valid, ({ origins }) => origins[key])].flatMap(([origin = '', some]) =>
+        written.some((one) => one.origin === origin) && !some.some(isMeant)
+          ? [[origin, needs.join(' or ')]]
+          : [],
       );
     }),
   );
@@ -51,12 +56,12 @@ function groupProblem(groups: string[][], byAlias: ReadonlyMap<string, WatchSett
   );
 }
 
-/** `general` is the layer of the Application as a whole, and `own` are those of its aliases. */
 export function checkAcrossWatches(
   images: readonly WatchSettings[],
-  general: Layer,
-  own: Iterable<Layer>,
+  { general, byAlias }: AnnotatedSettings,
+  defaults: Layer,
 ): WatchSettings[] {
+  const own = [...byAlias.values()];
   const valid = images.filter((image) => 'watch' in image);
   const fail = ({ alias, kind, name, repository }: Valid, fault: Fault): WatchSettings => ({
     alias,
@@ -66,31 +71,27 @@ export function checkAcrossWatches(
     fault,
   });
   try {
-    const misplaced = [...own].find((layer) => layer.together)?.together;
+    const misplaced = own.find((layer) => layer.together)?.together;
     if (misplaced)
-      throw invalidSettings(
-        `${misplaced.origin}: It is for the whole Application. Write it as tagwire/together.`,
-      );
-    const groups = new Layers([general]).get('together') ?? [];
+      throw invalidAt(misplaced.origin, 'It is for the whole Application. Write it as tagwire/together.');
+    const whole = new Layers([general, defaults]);
+    const groups = whole.get('together') ?? [];
     const problem = groupProblem(groups, new Map(images.map((image) => [image.alias, image])));
-    if (problem) throw invalidSettings(`${general.together?.origin}: ${problem}`);
+    if (problem) throw invalidAt(whole.origins.together, problem);
     const groupOf = new Map(groups.flatMap((group) => group.map((alias) => [alias, group])));
     for (const { alias, watch, origins } of valid.filter((image) => groupOf.has(image.alias))) {
       watch.together = groupOf.get(alias);
-      origins.together = general.together?.origin ?? '';
+      origins.together = whole.origins.together ?? '';
     }
   } catch (error) {
     return images.map((image) => ('watch' in image ? fail(image, asFault(error)) : image));
   }
-  const idle = idleRefinements(valid);
+  const idle = idleRefinements(valid, [general, ...own]);
   return images.map((image) => {
     if (!('watch' in image)) return image;
     const origin = Object.values(image.origins).find((one) => idle.has(one));
     return origin
-      ? fail(
-          image,
-          invalidSettings(`${origin}: It does nothing without ${idle.get(origin)}. Add that, or remove it.`),
-        )
+      ? fail(image, invalidAt(origin, `It does nothing without ${idle.get(origin)}. Add that, or remove it.`))
       : image;
   });
 }

@@ -1,15 +1,22 @@
 import { ARTIFACT_KINDS, kindOf } from '../artifacts/index.ts';
+import { assertSoakHasUpstream, defaultLayerOf, enforce, gatesOf } from '../environments/settings.ts';
 import type { ObjectMeta } from '../model/application.ts';
 import { groupBy, unique, type NonEmpty } from '../model/collections.ts';
-import { Fault, invalidSettings } from '../model/fault.ts';
+import type { Membership } from '../model/environment.ts';
+import { Fault, invalidAt } from '../model/fault.ts';
 import type { ImageUpdater } from '../model/image-updater.ts';
 import type { Naming } from '../model/image.ts';
 import { ARTIFACT_KIND_NAMES, type Artifact, type Watch } from '../model/watch.ts';
 import { misspelledList, readAnnotations, type AnnotatedSettings } from '../settings/annotations.ts';
 import type { ListedArtifact } from '../settings/image-list.ts';
-import { Layers, readAt, SettingValues } from '../settings/keys.ts';
+import { Layers, readAt, SettingValues, type Layer, type SettingNote } from '../settings/keys.ts';
 import { LIST, OLD_PREFIX, PREFIX } from '../settings/prefixes.ts';
-import { claimedImages, claimedLayers, defersToAnnotations } from '../settings/updater-layers.ts';
+import {
+  claimedImages,
+  claimedLayers,
+  defersToAnnotations,
+  updaterOrigin,
+} from '../settings/updater-layers.ts';
 import { claimsOn, type UpdaterClaim } from '../settings/updaters.ts';
 import { watchOf } from '../settings/watch.ts';
 import { checkAcrossWatches } from './across-watches.ts';
@@ -23,7 +30,7 @@ export interface SettingsOptions {
 export type WatchSettings = Pick<Watch, 'alias' | 'kind' | 'name'> &
   /** `origins` tells, by annotation key, where each setting that is not a default came from. */
   (
-    | { repository: string; watch: Watch; origins: Record<string, string> }
+    | { repository: string; watch: Watch; origins: Record<string, string>; overruled: SettingNote[] }
     | { repository?: string; fault: Fault }
   );
 
@@ -36,12 +43,12 @@ export interface Settings {
   fault?: Fault;
   images: WatchSettings[];
   /** What is passed over, and had better be removed. */
-  warnings?: string[];
+  warnings?: SettingNote[];
 }
 
 /** The settings of an Application that is ours, not yet read. */
 export interface FoundSettings extends Pick<Settings, 'updaters'> {
-  read(): Settings;
+  read(membership?: Membership): Settings;
 }
 
 /** Who lists the Application's images. A resource that defers to annotations which are not there claims nothing. */
@@ -81,39 +88,56 @@ function claimFault([claim, ...others]: UpdaterClaim[]): Fault | undefined {
       `The ImageUpdater resources ${names} all select it. Narrow them until one does.`,
     );
   }
-  return claim?.problem ? invalidSettings(`ImageUpdater ${claim.key} ${claim.problem}`) : undefined;
+  if (!claim?.problem) return undefined;
+  const resource = updaterOrigin(claim.key);
+  return new Fault('invalid-settings', `${resource} ${claim.problem}`, { origin: `${resource} spec` });
+}
+
+/** What all the watches of an Application are read from. */
+interface Sources extends AnnotatedSettings {
+  claim: UpdaterClaim | undefined;
+  membership: Membership | undefined;
+  defaults: Layer;
+  naming: Naming;
+  values: SettingValues;
 }
 
 function readWatch(
   [listed, ...twins]: NonEmpty<Listed>,
-  { general, byAlias, strays }: AnnotatedSettings,
-  claim: UpdaterClaim | undefined,
-  naming: Naming,
-  values: SettingValues,
+  { general, byAlias, strays, claim, membership, defaults, naming, values }: Sources,
 ): WatchSettings {
   const { alias, kind, image, origin } = listed;
   const rules = kindOf(listed).settings;
   try {
     const artifact = { kind, ...readAt(origin, () => rules.artifactOf(image, naming)) };
     if (twins.length > 0) {
-      throw invalidSettings(
-        `${origin}: "${alias}" stands for several entries. Give each an alias of its own.`,
-      );
+      throw invalidAt(origin, `"${alias}" stands for several entries. Give each an alias of its own.`);
     }
     const stray = strays.find(({ fails, aliases }) => fails && (aliases?.includes(alias) ?? true));
-    if (stray) throw invalidSettings(stray.message);
+    if (stray) throw new Fault('invalid-settings', stray.message, stray);
     const own = byAlias.get(alias) ?? {};
     const claimed = claim && rules.isKnownToImageUpdater ? claimedLayers(claim, alias) : [];
-    const layers = new Layers([...claimed, ...rules.layers(own, general)], values);
-    const watch = watchOf(listed, artifact, layers, rules.ignoredTargets);
+    const written = [...claimed, ...rules.layers(own, general)];
+    const unenforced = [...written, ...rules.layers({}, defaults)];
+    const { layer, overruled } = enforce(
+      membership?.requiring ?? [],
+      new Layers(unenforced, values),
+      written.length,
+    );
+    const layers = new Layers([layer, ...unenforced], values);
+    const { gates, after, origins } = membership ? gatesOf(membership) : {};
+    const watch = watchOf(listed, artifact, layers, rules.ignoredTargets, after);
+    if (gates) watch.rollout.environment = gates;
     rules.check(watch, layers);
+    assertSoakHasUpstream(watch, membership?.requiring ?? []);
     return {
       alias,
       kind,
       name: watch.name,
       repository: watch.repository,
       watch,
-      origins: { image: origin, ...layers.origins },
+      origins: { image: origin, ...layers.origins, ...origins },
+      overruled,
     };
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
@@ -145,18 +169,24 @@ function readWatches(
   listPrefix: string | undefined,
   claim: UpdaterClaim | undefined,
   naming: Naming,
+  membership: Membership | undefined,
 ): Omit<Settings, 'updaters'> {
   const claimed = claim && claimedImages(claim);
   const listed = listedIn(metadata, listPrefix, claimed);
   const entries = groupBy(listed, ({ alias }) => alias);
   const prefixes = claimed ? [PREFIX] : [PREFIX, OLD_PREFIX];
   const annotations = readAnnotations(metadata.annotations, prefixes, [...entries.keys()]);
-  const values = new SettingValues();
-  const images = [...entries.values()].map((twins) => readWatch(twins, annotations, claim, naming, values));
+  const defaults = membership ? defaultLayerOf(membership.environment) : {};
+  const sources = { ...annotations, claim, membership, defaults, naming, values: new SettingValues() };
+  const images = [...entries.values()].map((twins) => readWatch(twins, sources));
   markNeighbours(images);
   markTwins(images);
-  const warnings = annotations.strays.flatMap(({ fails, message }) => (fails ? [] : message));
-  return { images: checkAcrossWatches(images, annotations.general, annotations.byAlias.values()), warnings };
+  const notes = [
+    ...annotations.strays.filter(({ fails }) => !fails),
+    ...images.flatMap((image) => ('watch' in image ? image.overruled : [])),
+  ];
+  const warnings = [...groupBy(notes, ({ origin }) => origin).values()].map(([first]) => first);
+  return { images: checkAcrossWatches(images, annotations, defaults), warnings };
 }
 
 /** Undefined: the Application is not ours. It parses no setting, so it may run before the Application is admitted. */
@@ -173,10 +203,10 @@ export function findSettings(metadata: ObjectMeta, options: SettingsOptions): Fo
   const updaters = claims.map(({ key }) => key);
   return {
     updaters,
-    read() {
+    read(membership) {
       try {
         if (fault) throw fault;
-        return { updaters, ...readWatches(metadata, listPrefix, claims[0], options.naming) };
+        return { updaters, ...readWatches(metadata, listPrefix, claims[0], options.naming, membership) };
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         return { updaters, fault: error, images: [] };

@@ -3,7 +3,6 @@ import type { Shown } from '../artifacts/kind.ts';
 import { formBetween } from '../edits/helm/tag-form.ts';
 import { distinct, type Tracked } from '../edits/tracked.ts';
 import { rolloutStatusOf } from '../live/application-status.ts';
-import { applicationSummary } from '../model/application.ts';
 import { fingerprint } from '../model/collections.ts';
 import { Fault } from '../model/fault.ts';
 import { withoutLogin } from '../model/git-url.ts';
@@ -47,8 +46,7 @@ function gitEvidenceOf(tracked: Tracked, { running, shownBy }: Shown, url: strin
 /** Fails as `locate` does. For `windows`, see `rolloutStatusOf`. */
 export function subjectOf(
   listed: Tracked,
-  instanceId: string,
-  readAt: number,
+  read: Pick<Subject, 'instanceId' | 'app' | 'readAt'>,
   windows?: readonly ProjectWindow[],
 ): { subject: Subject; target: Target } {
   const shown = kindOf(listed.watch).running.shown(listed);
@@ -58,15 +56,13 @@ export function subjectOf(
   const target = locate(app, watch, tracked);
   const evidence = target.kind === 'git' ? gitEvidenceOf(tracked, shown, target.url) : {};
   const subject: Subject = {
-    instanceId,
-    app: applicationSummary(app),
+    ...read,
     watch,
     status: { ...rolloutStatusOf(app, running, windows, evidence), shownBy },
     inUse,
     where:
       target.kind === 'spec' ? target : { kind: 'git', url: withoutLogin(target.url), branch: target.branch },
     fingerprint: fingerprint(watch, app.spec, app.status?.sourceType, app.status?.sourceTypes, naming),
-    readAt,
   };
   return { subject, target };
 }

@@ -12,11 +12,21 @@ import { selectionOf } from '../settings/selection.ts';
 
 /** Finds, in an Application that a watch is promoted from, the artifact that stands for the watch's own. */
 
+/** An Application, and which artifacts it has. */
+export interface Member extends Deployed {
+  app: ApplicationSummary;
+  /** The repositories in its lists, whether or not their settings are valid. */
+  listed: string[];
+}
+
+export const hasRepository = (member: Member, watch: Watch, naming: Naming): boolean =>
+  member.listed.includes(watch.repository) ||
+  kindOf(watch).running.unwatched(member, watch.repository, naming).running.length > 0;
+
 /** An Application, watched or not, with what is needed to use it as an upstream. */
-export interface KnownApplication extends Deployed {
+export interface KnownApplication extends Member {
   instance: string;
   instanceId: string;
-  app: ApplicationSummary;
 
   status: RolloutStatus;
   readAt: number;
@@ -32,6 +42,7 @@ export interface PlacedSubject {
 export const applicationOf = ({ instance, subject }: PlacedSubject): OneApplication => ({
   instance,
   application: keyOf(subject.app),
+  environment: subject.app.environment,
 });
 
 export const idOfWatch = (one: PlacedSubject): string =>
@@ -78,6 +89,12 @@ export function matchArtifact(known: KnownApplication, watch: Watch, naming: Nam
     ofRepository.find(hasAlias) ??
     ofRepository[0] ??
     (shown.running.length === 0 ? known.subjects.find(mayBeCopied) : undefined);
+  const runsOthersOnly = !watched && known.images.length > 0 && !hasRepository(known, watch, naming);
   const upstream = { instance: known.instance, subject: watched ?? unwatchedSubject(known, watch, shown) };
-  return { ...upstream, id: idOfWatch(upstream), isWatched: !!watched };
+  return {
+    ...upstream,
+    id: idOfWatch(upstream),
+    isWatched: !!watched,
+    runsOthersOnly: runsOthersOnly || undefined,
+  };
 }

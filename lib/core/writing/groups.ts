@@ -1,7 +1,7 @@
 import { groupBy, type NonEmpty } from '../model/collections.ts';
 import type { GroupFacts } from '../model/decision-input.ts';
 import { decided } from '../model/decision.ts';
-import type { Wait } from '../model/waits.ts';
+import { waitsForTime, type Wait } from '../model/waits.ts';
 import { describeCandidates } from '../status/describe.ts';
 import { wantedVersion, withFault } from '../watches/watch-check.ts';
 import { groupKeyOf } from './keys.ts';
@@ -28,7 +28,7 @@ function whyNot({ watch: { alias }, decision }: Update, tag: string): string {
   const verdict = describeCandidates(decision?.candidates ?? [], waits, '').find(
     (candidate) => candidate.tag === tag,
   )?.verdict;
-  const isStopped = decision?.candidates.length === 0 || decision?.reason === 'outside-window';
+  const isStopped = decision && (decision.candidates.length === 0 || waitsForTime(decision.reason));
   if (isStopped) return `${alias} is waiting (${decision.reason})`;
   return verdict ? `for ${alias} it ${verdict}` : `${alias} has no such tag that its policy allows`;
 }

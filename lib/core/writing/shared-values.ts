@@ -21,10 +21,12 @@ function describeWish(update: Update): string {
 
 function disagreement(coOwners: readonly Update[]): [Update, Fault][] {
   const moving = coOwners.filter(wantedVersion);
-  // One that could not be judged just now may yet disagree, so the others wait for it.
-  const undecided = coOwners.find(({ fault }) => fault?.retryable);
-  if (undecided)
-    return moving.map((update) => [update, faultOfCoOwner(undecided.fault, watchIdOf(undecided))]);
+  // One that could not be judged may yet disagree, so the others wait for it.
+  const undecided = coOwners.find(({ fault, decision }) => fault && (fault.retryable || !decision));
+  if (undecided?.fault) {
+    const [fault, id] = [undecided.fault, watchIdOf(undecided)];
+    return moving.map((update) => [update, faultOfCoOwner(fault, id, update)]);
+  }
   const deciding = coOwners.filter(({ fault, decision }) => !fault && decision?.reason !== 'not-in-use');
   const byWish = groupBy(deciding, wishOf);
   if (moving.length === 0 || byWish.size === 1) return [];
@@ -93,11 +95,22 @@ export function resolveSharedValues(updates: readonly Update[]): Update[] {
   });
 }
 
-export const faultOfCoOwner = (fault: unknown, coOwner: OneApplication): Fault =>
-  faultMentioning(
-    fault,
-    mentionsOf(
-      [coOwner],
-      'Another Application that shares its value cannot be judged just now. It is tried again.',
-    ),
+/** Why an update waits for a co-owner that has this fault. */
+export function faultOfCoOwner(fault: Fault, coOwner: OneApplication, { reading }: Update): Fault {
+  if (fault.retryable)
+    return faultMentioning(
+      fault,
+      mentionsOf(
+        [coOwner],
+        'Another Application that shares its value cannot be judged just now. It is tried again.',
+      ),
+    );
+  const sentence = (who: string): string =>
+    `${who} reads ${reading?.origin} too, and cannot be judged, so that value stays. Mend that Application.`;
+  const mentions = mentionsOf([coOwner], sentence('Another Application'));
+  return new Fault(
+    'target-conflict',
+    `${sentence(coOwner.application)} It has this fault: ${fault.message}`,
+    { mentions },
   );
+}

@@ -1,9 +1,9 @@
-import { pauseAmong, recordAmong } from '../../core/ledger/entries.ts';
+import { recordAmong } from '../../core/ledger/entries.ts';
+import { pauseAmong } from '../../core/ledger/pause-in-force.ts';
 import { blocksOn } from '../../core/model/block.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import type { Order } from '../../core/model/order.ts';
 import { EMPTY_RECORD } from '../../core/model/record.ts';
-import { pauseKey } from '../../core/model/watch-id.ts';
 import { recordIdOfStatus, type WatchStatus } from '../../core/model/watch-status.ts';
 import type { OrderedWatch, OrderOutcome } from '../../core/orders/rule.ts';
 import type { Context, StoreContext } from '../context.ts';
@@ -45,7 +45,7 @@ export async function readOrdered(
   return statuses.map((status, index) => ({
     status,
     record: (ids[index] && recordAmong(entries, ids[index])) ?? EMPTY_RECORD,
-    paused: pauseAmong(pauses, pauseKey(status.instanceId, status.application)),
+    paused: pauseAmong(pauses, status, context.config.environments),
     blocked: blocksOn(
       blocks.filter(({ repository }) => repository === status.artifact?.repository),
       status,

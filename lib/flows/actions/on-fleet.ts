@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { pauseAmong } from '../../core/ledger/pause-in-force.ts';
 import { noLongerApplies } from '../../core/model/order.ts';
 import { blockKeyOf, planBlock, planUnblock, watchesOfImage } from '../../core/orders/blocks.ts';
 import { withoutOrders } from '../../core/orders/orphans.ts';
-import { pauseKeyOf, pauseOutcome } from '../../core/orders/pauses.ts';
+import { pauseKeyOf, pauseOutcome, storedPauseOf } from '../../core/orders/pauses.ts';
 import { alreadySo, type OrderOutcome } from '../../core/orders/rule.ts';
 import { assertAsSeen } from '../../core/orders/seen.ts';
-import { findOrphans } from '../queries/status.ts';
+import { findOrphans, listStatuses } from '../queries/status.ts';
 import { changeRecords, type RecordChange } from '../store/ledger.ts';
 import { changeIdentity, readFleetOrders } from '../store/orders.ts';
 import { ORDERS, PAUSES } from '../store/partitions.ts';
@@ -23,8 +24,18 @@ export async function planPause(context: OrderContext, { order, watches }: Check
   for (const watch of order.seen ? await readOrdered(context, watches) : [])
     assertAsSeen(order.seen, watch, ['pause']);
   const pauses = await store.list(PAUSES);
-  return planned(pauseOutcome(order, pauses, watches), async () => {
-    if (order.name === 'pause') return store.put(PAUSES, [{ key, value: order.by }]);
+  const { environments } = context.config;
+  // One that was renamed still holds Applications, which are now under another name.
+  const isGone =
+    order.environment !== undefined && !environments.some(({ name }) => name === order.environment);
+  const held = isGone
+    ? (await listStatuses(store)).filter(
+        (status) => pauseAmong(pauses, status, environments)?.environment === order.environment,
+      )
+    : watches;
+  return planned(pauseOutcome(order, pauses, held, environments), async () => {
+    if (order.name === 'pause')
+      return store.put(PAUSES, [{ key, value: storedPauseOf(order, environments) }]);
     if (!pauses.has(key)) return store.delete(PAUSES, [key]);
     const left = await store.update(PAUSES, [key], (pause) =>
       pause?.at === pauses.get(key)?.at ? 'delete' : undefined,

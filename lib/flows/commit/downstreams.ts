@@ -3,8 +3,11 @@ import type { OneApplication } from '../../core/model/application.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
 import { applicationKey } from '../../core/model/watch-id.ts';
+import { withSoakRequest } from '../../core/promotion/stay.ts';
+import { applicationOf } from '../../core/watches/upstream-match.ts';
+import { recordIdOfSubject } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
-import type { ChangedRecord } from '../store/ledger.ts';
+import { changeRecords, type ChangedRecord } from '../store/ledger.ts';
 import { DOWNSTREAMS } from '../store/partitions.ts';
 import type { Report } from './reports.ts';
 import { requeueApplications } from './requeue.ts';
@@ -49,3 +52,23 @@ export const hasNewVerdict = (changed: ChangedRecord | undefined): boolean =>
     ({ before, after }) =>
       ['healthy', 'failed', 'rolled-back', 'undone'].includes(after.state) && before?.state !== after.state,
   );
+
+/** Tells upstreams of the soaks that wait for them. One that keeps a version in vain is checked at once. */
+export async function askForSoaks(context: Context, reports: readonly Report[]): Promise<void> {
+  const all = reports.flatMap(({ soaksAsked = [] }) => soaksAsked);
+  const asked = [...groupBy(all, ({ upstream, request }) => `${upstream.id} ${request.id}`).values()].map(
+    ([first]) => first,
+  );
+  if (asked.length === 0) return;
+  await changeRecords(
+    context,
+    asked.map(({ upstream, request }) => ({
+      id: recordIdOfSubject(upstream.subject),
+      change: (record) => withSoakRequest(record, request),
+    })),
+  );
+  await requeueApplications(
+    context,
+    asked.filter(({ request }) => request.lost).map(({ upstream }) => applicationOf(upstream)),
+  );
+}

@@ -12,6 +12,7 @@ import type { NewEvent } from '../../core/model/journal.ts';
 import { NOT_READ } from '../../core/model/live.ts';
 import type { Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
+import type { SoakAsked } from '../../core/model/upstream.ts';
 import { isUnderWayUpstream, UPSTREAMS_LISTED } from '../../core/model/waits.ts';
 import type { WatchId } from '../../core/model/watch-id.ts';
 import {
@@ -42,6 +43,7 @@ export interface Report extends StatusReport {
   entry?: string;
   /** Those whose verdict it waits for. */
   awaitedUpstreams?: OneApplication[];
+  soaksAsked?: SoakAsked[];
   /** The stored status, if a sweep has listed it. */
   listed?: WatchStatus;
 }
@@ -64,7 +66,7 @@ function rolloutOf(check: WatchCheck): RolloutProgress {
 
 function basisOf({ input, decision }: WatchCheck): DecisionBasis | undefined {
   if (!input) return undefined;
-  const { selection, rollout, together, global, paused, pin, blocked, holds, upstreams } = input;
+  const { selection, rollout, together, global, paused, pin, blocked, holds, upstreams, stay } = input;
   const { candidates = [], excluded = [], waits = [] } = decision ?? {};
   const named = upstreams?.slice(0, UPSTREAMS_LISTED).map(({ application }) => application);
   const unlistedUpstreams = (upstreams?.length ?? 0) - (named?.length ?? 0) || undefined;
@@ -76,6 +78,7 @@ function basisOf({ input, decision }: WatchCheck): DecisionBasis | undefined {
     pin,
     blocked: blocked?.map((block) => ({ ...block, applications: undefined })),
     held: holds.map(({ version }) => version),
+    stay: stay && { kept: stay.kept, until: stay.until },
     upstreams: named,
     unlistedUpstreams,
   };
@@ -126,6 +129,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
       to: decision.to,
       detail: decision.detail,
       evidence: decision.evidence,
+      stall: decision.stall,
     },
     delivery,
     waits: decision?.waits ?? [],
@@ -133,13 +137,16 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
     basis: basisOf(check),
     credential,
   };
-  const isAwaiting = status.waits.some(({ gate }) => gate === 'promotion' || gate === 'approval');
+  const isAwaiting = status.waits.some(({ gate }) =>
+    ['promotion', 'approval', 'pause', 'pin'].includes(gate),
+  );
   return {
     status,
     trace,
     reading,
     fault,
     listed: check.listed?.status,
+    soaksAsked: check.soaksAsked,
     awaitedUpstreams: isAwaiting ? upstreams?.map(applicationOf) : undefined,
   };
 }
@@ -147,7 +154,11 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
 /** For a watch, an Application or an instance that could not be worked on at all. */
 export function refusalOf({ name }: Instance, refused: Refused, trace: Trace): Report {
   const { app, readAt, instanceId = name, alias, artifact, fault } = refused;
-  const blank = blankStatus({ instance: name, application: keyOf(app), alias }, instanceId, readAt);
+  const blank = blankStatus(
+    { instance: name, application: keyOf(app), environment: app.environment, alias },
+    instanceId,
+    readAt,
+  );
   return { status: { ...blank, uid: app.uid, artifact, fault: faultOf(fault) }, trace, fault };
 }
 

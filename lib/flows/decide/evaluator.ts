@@ -1,6 +1,7 @@
 import { kindOf } from '../../core/artifacts/index.ts';
 import { decide } from '../../core/decision/decide.ts';
 import { decisionInputOf } from '../../core/decision/input.ts';
+import { keepPace } from '../../core/decision/pace.ts';
 import { decideWatch, type Asker } from '../../core/decision/watch.ts';
 import { within } from '../../core/model/batches.ts';
 import { fingerprint, remember } from '../../core/model/collections.ts';
@@ -12,11 +13,12 @@ import type { Access, Instance } from '../../core/model/ports/access.ts';
 import type { Catalog } from '../../core/model/ports/catalog.ts';
 import type { VersionRecord } from '../../core/model/record.ts';
 import type { Subject } from '../../core/model/subject.ts';
-import type { Upstream } from '../../core/model/upstream.ts';
+import type { Upstream, UpstreamsRead } from '../../core/model/upstream.ts';
 import { digestThatRan } from '../../core/promotion/digest.ts';
 import { artifactOf, wantedVersion, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 import type { ImageDetails } from '../../core/writing/update.ts';
 import { inTime, type Context } from '../context.ts';
+import { readCosignKeys } from '../read/cosign-keys.ts';
 import { requestApprovals } from './approvals.ts';
 import { Catalogs, type CatalogRequest } from './catalog/catalogs.ts';
 import { Upstreams } from './upstreams.ts';
@@ -39,6 +41,7 @@ export class Evaluator {
   readonly #catalogs: Catalogs;
   readonly #decisions = new Map<string, Promise<Decision>>();
   readonly #catalogOfWatch = new Map<string, Catalog>();
+  readonly #upstreamsOfWatch = new Map<string, UpstreamsRead>();
 
   /** `carried` are the upstreams that came with a sweep's shards. */
   constructor(context: Context, carried?: readonly Upstream[]) {
@@ -57,7 +60,7 @@ export class Evaluator {
     };
     try {
       return await inTime(this.#context, async () => {
-        const evaluated = await decideWatch(check, input, asker);
+        const evaluated = await this.#withUpstreams(await decideWatch(check, input, asker), input);
         const catalog = this.#catalogOfWatch.get(check.id);
         return catalog ? requestApprovals(this.#context, evaluated, catalog) : evaluated;
       });
@@ -97,6 +100,19 @@ export class Evaluator {
     return this.#catalogs.missed(repository, tag);
   }
 
+  /** A watch that is paused or pinned still observes its upstreams, or it would not know later which image ran there. */
+  async #withUpstreams<Check extends WatchCheck>(check: Check, { current }: DecisionInput): Promise<Check> {
+    const read = this.#upstreamsOfWatch.get(check.id);
+    if (read) return keepPace(check, read);
+    if (!check.watch.rollout.promotion || this.#context.config.dryRun || !check.decision?.waits.length)
+      return check;
+    const observed = await within(
+      LOOKUP_MS,
+      this.upstreams.factsFor(check, current).catch(() => undefined),
+    );
+    return { ...check, upstreams: observed?.upstreams };
+  }
+
   async #digestOf({ access }: Instance, subject: Subject, entry: VersionRecord): Promise<string | undefined> {
     return (
       await this.#catalogs.read(access, catalogRequestOf(subject), (catalog) => digestThatRan(entry, catalog))
@@ -121,12 +137,12 @@ export class Evaluator {
 
   async #askFor(check: WatchCheck, asked: DecisionInput): ReturnType<Asker['ask']> {
     const [{ access }, request] = [check.instance, catalogRequestOf(check)];
-    const reference = check.watch.rollout.cosignKey;
-    const cosignKey = reference && (await access.secretValue(check.app, reference));
-    const { upstreams, facts } =
-      (asked.pin ? undefined : await this.upstreams.factsFor(check, asked.current)) ?? {};
+    const cosignKeys = await readCosignKeys(access, check);
+    const read = asked.pin ? undefined : await this.upstreams.factsFor(check, asked.current);
+    if (read) this.#upstreamsOfWatch.set(check.id, read);
+    const { upstreams, facts } = read ?? {};
     const input = { ...asked, upstreams: facts };
-    const { catalog, ...answer } = await this.ask(access, request, { ...input, cosignKey });
+    const { catalog, ...answer } = await this.ask(access, request, { ...input, cosignKeys });
     this.#catalogOfWatch.set(check.id, catalog);
     return { ...answer, input, upstreams };
   }

@@ -13,7 +13,7 @@ import type { Version } from '../../core/model/image.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { VersionRecord, WatchRecord } from '../../core/model/record.ts';
 import type { Subject } from '../../core/model/subject.ts';
-import type { Upstream, UpstreamFacts } from '../../core/model/upstream.ts';
+import type { Upstream, UpstreamFacts, UpstreamsRead } from '../../core/model/upstream.ts';
 import { isDigestInDoubt } from '../../core/promotion/digest.ts';
 import { observeUpstream, upstreamObservation, upstreamVersions } from '../../core/promotion/upstream.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
@@ -61,21 +61,23 @@ export class Upstreams {
   }
 
   /** Undefined for a watch that is not promoted. `current` is what it has now. */
-  async factsFor(
-    check: WatchCheck,
-    current: readonly Version[],
-  ): Promise<{ upstreams: Upstream[]; facts: UpstreamFacts[] } | undefined> {
+  async factsFor(check: WatchCheck, current: readonly Version[]): Promise<UpstreamsRead | undefined> {
     if (!check.watch.rollout.promotion) return undefined;
     const upstreams = await this.#resolve(check);
-    const facts = upstreams.map((upstream) =>
+    const reads = upstreams.map((upstream) =>
       this.#factsOf(check, current, upstream).catch((error: unknown) => {
         throw faultMentioning(error, unreadUpstream(applicationOf(upstream)));
       }),
     );
-    return { upstreams, facts: await Promise.all(facts) };
+    const read = await Promise.all(reads);
+    return { upstreams, facts: read.map(({ facts }) => facts), records: read.map(({ record }) => record) };
   }
 
-  async #factsOf(check: WatchCheck, current: readonly Version[], upstream: Upstream): Promise<UpstreamFacts> {
+  async #factsOf(
+    check: WatchCheck,
+    current: readonly Version[],
+    upstream: Upstream,
+  ): Promise<{ facts: UpstreamFacts; record: WatchRecord }> {
     const observe = (isAtStake: boolean): Promise<WatchRecord> =>
       remember(this.#records, `${upstream.id} ${isAtStake}`, () =>
         this.#observe(check.instance, upstream, isAtStake),
@@ -91,11 +93,13 @@ export class Upstreams {
       !setsVersion(current, version) &&
       (isSoaking || !this.#carried.has(upstream.id));
     const record = isAtStake && upstream.subject.status.hasWorkloads ? await observe(true) : known;
-    return {
+    const facts = {
       application: applicationOf(upstream),
       isCopySource: upstream.subject.watch.repository !== check.watch.repository,
+      lacksArtifact: (upstream.runsOthersOnly && record.versions.length === 0) || undefined,
       versions: upstreamVersions(record, await this.#missingDigests(check, current, upstream, record)),
     };
+    return { facts, record };
   }
 
   #sourcesFor(instance: Instance): Map<string, UpstreamSource> {
@@ -110,7 +114,7 @@ export class Upstreams {
     const resolver = remember(
       this.#resolvers,
       instance,
-      () => new UpstreamResolver(this.#context.naming, this.#sourcesFor(instance)),
+      () => new UpstreamResolver(this.#context, this.#sourcesFor(instance)),
     );
     return resolver.resolve({ instance: instance.name, subject: check });
   }

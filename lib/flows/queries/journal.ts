@@ -1,7 +1,8 @@
 import type { OneApplication } from '../../core/model/application.ts';
+import { once } from '../../core/model/collections.ts';
 import type { JournalEvent } from '../../core/model/journal.ts';
 import type { RecordedResult } from '../../core/model/result.ts';
-import { EVERYTHING } from '../../core/model/watch-id.ts';
+import { applicationKey, EVERYTHING } from '../../core/model/watch-id.ts';
 import type { Viewer, WatchStatus } from '../../core/model/watch-status.ts';
 import {
   concernsApplications,
@@ -14,6 +15,7 @@ import {
 import type { StoreContext } from '../context.ts';
 import { eventsOfView } from '../store/journal.ts';
 import { INSTANCES } from '../store/partitions.ts';
+import { listStatuses } from './status.ts';
 
 /** History, Activity and the audit export: pages of the journal, as one reader may see them. */
 
@@ -40,6 +42,18 @@ export interface JournalPage {
   next?: string;
 }
 
+/** Those that the Applications are in now. */
+async function environmentsOf(
+  { config, store }: StoreContext,
+  applications: readonly string[],
+): Promise<Set<string | undefined>> {
+  const prefixes = config.argocd.flatMap(({ name }) =>
+    applications.map((application) => applicationKey({ instance: name, application })),
+  );
+  const statuses = await Promise.all(prefixes.map((prefix) => listStatuses(store, prefix)));
+  return new Set(statuses.flat().map(({ environment }) => environment));
+}
+
 export async function readJournal(context: StoreContext, query: JournalQuery): Promise<JournalPage> {
   const { viewer, applications, onlyOrders, limit } = query;
   if (applications?.length === 0) return { events: [] };
@@ -50,11 +64,19 @@ export async function readJournal(context: StoreContext, query: JournalQuery): P
   const events: JournalEvent[] = [];
   let [passedOver, last] = [0, query.cursor];
   const instances = await context.store.list(INSTANCES);
+  const environments = once(() => environmentsOf(context, applications ?? []));
+  const isOfOthers = async ({ status }: JournalEvent): Promise<boolean> =>
+    status.application === EVERYTHING &&
+    !!status.environment &&
+    !(await environments()).has(status.environment);
   for await (const [position, stored] of eventsOfView(context, view, { ...query, expected: limit })) {
     const event = underPresentName(stored, instances);
     const counts =
       mayViewEvent(viewer, event) &&
-      (!wanted || (wanted.has(event.status.application) && concernsApplications(event))) &&
+      (!wanted ||
+        (wanted.has(event.status.application) &&
+          concernsApplications(event) &&
+          !(isApart && (await isOfOthers(event))))) &&
       (query.accepts?.(event) ?? true);
     if (counts ? events.length === limit : ++passedOver > MAX_PASSED_OVER) return { events, next: last };
     if (counts) events.push(event);

@@ -8,6 +8,7 @@ import {
   type ApplicationSummary,
   type OneApplication,
 } from '../../core/model/application.ts';
+import { withEnvironment, type Membership } from '../../core/model/environment.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
 import type { Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
@@ -16,10 +17,17 @@ import type { Target } from '../../core/model/target.ts';
 import type { Artifact } from '../../core/model/watch.ts';
 import { checkApplicationSize } from '../../core/settings/limits.ts';
 import { track } from '../../core/watches/locate.ts';
-import { findSettings, type FoundSettings, type Settings } from '../../core/watches/settings.ts';
+import { mendSettings } from '../../core/watches/mistakes.ts';
+import {
+  findSettings,
+  type FoundSettings,
+  type Settings,
+  type SettingsOptions,
+} from '../../core/watches/settings.ts';
 import { subjectOf } from '../../core/watches/subject.ts';
 import { inTime, type Context } from '../context.ts';
 import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
+import { readMembership } from './environment.ts';
 import { instanceIdOf } from './instance-id.ts';
 import { readMarksAhead } from './marks.ts';
 
@@ -55,11 +63,22 @@ export interface Inspection {
 
 const NOT_OURS: Inspection = { watches: [], refused: [], updaters: [] };
 
-function readWithinLimits(application: Application, found: FoundSettings): Settings {
-  const settings = found.read();
+function readWithinLimits(
+  application: Application,
+  found: FoundSettings,
+  membership: Membership | undefined,
+): Settings {
+  const settings = found.read(membership);
   if (settings.fault) throw settings.fault;
   checkApplicationSize(application, settings.images.length);
   return settings;
+}
+
+export async function settingsOptionsOf(
+  { naming }: Context,
+  { argocd, legacy }: Instance,
+): Promise<SettingsOptions> {
+  return { updaters: await argocd.imageUpdaters(), legacy, naming };
 }
 
 /** Starts what `inspect` reads once for the batch, beside the read of the Applications. A failure shows there. */
@@ -78,22 +97,31 @@ export async function inspect(
 ): Promise<Inspection> {
   const { naming, redactor } = context;
   if (application.metadata.deletionTimestamp) return NOT_OURS;
-  const options = { updaters: await instance.argocd.imageUpdaters(), legacy: instance.legacy, naming };
-  const found = findSettings(application.metadata, options);
+  const found = findSettings(application.metadata, await settingsOptionsOf(context, instance));
   if (!found) return NOT_OURS;
 
-  const [app, instanceId] = [applicationSummary(application), await instanceIdOf(context, instance)];
+  const [summary, instanceId] = [applicationSummary(application), await instanceIdOf(context, instance)];
+  const membership = await readMembership(context, instance, summary).catch(asFault);
+  const app = membership instanceof Fault ? summary : withEnvironment(summary, membership);
   const redacted = redactStatus(application, (text) => redactor.redact(text));
   const { updaters } = found;
-  const settings = await instance.access
-    .admit(app)
-    .then(() => readWithinLimits(application, found))
-    .catch(asFault);
+  const settings =
+    membership instanceof Fault
+      ? membership
+      : await instance.access
+          .admit(app)
+          .then(() => readWithinLimits(application, found, membership))
+          .catch(asFault);
   if (settings instanceof Fault)
     return { watches: [], refused: [{ app, readAt, instanceId, alias: null, fault: settings }], updaters };
 
   const windows = instance.workloads && (await instance.access.syncWindows(app));
-  const inspection: Inspection = { watches: [], refused: [], warnings: settings.warnings, updaters };
+  const inspection: Inspection = {
+    watches: [],
+    refused: [],
+    warnings: settings.warnings?.map(({ message }) => message),
+    updaters,
+  };
   for (const entry of settings.images) {
     const { alias, kind, name, repository = name } = entry;
     try {
@@ -107,7 +135,7 @@ export async function inspect(
       inspection.watches.push({
         instance,
         application,
-        ...subjectOf(tracked, instanceId, readAt, windows),
+        ...subjectOf(tracked, { instanceId, app, readAt }, windows),
         ...own,
       });
     } catch (error) {
@@ -156,4 +184,21 @@ export async function inspectTargets(
     );
   const watches = (await Promise.all(inspections)).flatMap((inspection) => inspection.watches);
   return watches.map(({ instance, subject }) => beginCheck(instance, subject, trace));
+}
+
+/** The watches that an Application would have without its wrong annotations. They tell only which values it reads. */
+export async function inspectMended(
+  context: Context,
+  instance: Instance,
+  key: string,
+): Promise<InspectedWatch[]> {
+  const application = await instance.argocd.getApplication(idOf(key));
+  if (!application) return [];
+  const membership = await readMembership(context, instance, applicationSummary(application));
+  const { metadata } = mendSettings(
+    application.metadata,
+    await settingsOptionsOf(context, instance),
+    membership,
+  );
+  return (await inspect(context, instance, { ...application, metadata })).watches;
 }

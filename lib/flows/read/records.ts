@@ -1,6 +1,7 @@
 import { voteCounts } from '../../config/rights.ts';
-import { pauseAmong, recordAmong, recordIn } from '../../core/ledger/entries.ts';
+import { recordAmong, recordIn } from '../../core/ledger/entries.ts';
 import { gateSettingsOf, withGateSettings } from '../../core/ledger/gate-settings.ts';
+import { pauseAmong, pauseKeysFor } from '../../core/ledger/pause-in-force.ts';
 import { lapsedIn, withSettlement } from '../../core/ledger/settlements.ts';
 import { keyOf } from '../../core/model/application.ts';
 import { blocksOn } from '../../core/model/block.ts';
@@ -8,7 +9,13 @@ import { unique } from '../../core/model/collections.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
 import type { Entries } from '../../core/model/ports/store.ts';
 import type { LedgerEntry } from '../../core/model/record.ts';
-import { EVERYTHING, parseWatchKey, pauseKey, watchKey, type RecordId } from '../../core/model/watch-id.ts';
+import {
+  environmentOfPauseKey,
+  EVERYTHING,
+  parseWatchKey,
+  watchKey,
+  type RecordId,
+} from '../../core/model/watch-id.ts';
 import type { Context, StoreContext } from '../context.ts';
 import { copyLateChanges } from '../migrate/migrate.ts';
 import { readFleetOrders } from '../store/orders.ts';
@@ -25,7 +32,8 @@ function damagedRecord({ app }: WatchCheck): Fault {
 }
 
 function damagedPause({ app }: WatchCheck, key: string): Fault {
-  const what = key === EVERYTHING ? '--all' : keyOf(app);
+  const environment = environmentOfPauseKey(key);
+  const what = key === EVERYTHING ? '--all' : environment ? `--environment ${environment}` : keyOf(app);
   const advice = `Run "tagwire pause ${what}" to stay paused, or "tagwire resume ${what}" to go on.`;
   return new Fault('record-damaged', `Its pause in the store is damaged. ${advice}`);
 }
@@ -61,15 +69,15 @@ export async function loadRecords<Check extends WatchCheck>(
   return checks.map((check) => {
     const fault = faults[instances.indexOf(check.instance)];
     if (fault) return withFault(check, fault);
-    const [id, key] = [recordIdOfSubject(check), pauseKey(check.instanceId, keyOf(check.app))];
+    const [id, target] = [recordIdOfSubject(check), { ...watchIdOf(check), instanceId: check.instanceId }];
     const stored = check.listed ? recordIn(check.listed.entry, id) : recordAmong(entries, id);
     if (!stored) return withFault(check, damagedRecord(check));
-    const unreadablePause = pauses.damaged.find((one) => one === EVERYTHING || one === key);
+    const unreadablePause = pauses.damaged.find((key) => pauseKeysFor(target).includes(key));
     if (unreadablePause) return withFault(check, damagedPause(check, unreadablePause));
 
-    const gates = { settings: gateSettingsOf(check.watch, context.config), readAt: check.readAt };
+    const gates = { settings: gateSettingsOf(check, context.config), readAt: check.readAt };
     const own = blocks.filter(({ repository }) => repository === check.watch.repository);
-    const target = watchIdOf(check);
+
     const settlements = lapsedIn(stored, blocksOn(own, target), (vote) =>
       voteCounts(context.config, vote, target),
     );
@@ -80,7 +88,7 @@ export async function loadRecords<Check extends WatchCheck>(
       record,
       gates,
       ledgerEntry: check.listed?.entry ?? entries.get(id.key),
-      paused: pauseAmong(pauses, key),
+      paused: pauseAmong(pauses, target, context.config.environments),
       blocks: own,
       settlements,
     };

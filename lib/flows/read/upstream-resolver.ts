@@ -1,3 +1,4 @@
+import { pairingOf } from '../../core/environments/pairing.ts';
 import type { OneApplication } from '../../core/model/application.ts';
 import { groupBy, remember } from '../../core/model/collections.ts';
 import {
@@ -8,12 +9,9 @@ import {
   mentionsOf,
   type Mentions,
 } from '../../core/model/fault.ts';
-import type { Naming } from '../../core/model/image.ts';
 import type { Upstream } from '../../core/model/upstream.ts';
 import { upstreamNamed, type UpstreamName } from '../../core/model/watch.ts';
 import { nearest } from '../../core/model/words.ts';
-import { parseSelector } from '../../core/settings/label-selector.ts';
-import { MAX_UPSTREAMS } from '../../core/settings/promotion.ts';
 import { upstreamName } from '../../core/status/gate-words.ts';
 import {
   applicationOf,
@@ -22,7 +20,9 @@ import {
   type KnownApplication,
   type PlacedSubject,
 } from '../../core/watches/upstream-match.ts';
+import type { Context } from '../context.ts';
 import type { UpstreamSource } from './upstream-directory.ts';
+import { selectedUpstreams, upstreamsAfter } from './upstream-search.ts';
 
 const MAX_STAGES = 20;
 
@@ -31,13 +31,13 @@ export const unreadUpstream = (upstream: OneApplication): Mentions =>
 
 /** Finds the upstreams that watches name, within tenancy. For one batch. */
 export class UpstreamResolver {
-  readonly #naming: Naming;
+  readonly #context: Context;
   readonly #sources: ReadonlyMap<string, UpstreamSource>;
   readonly #direct = new Map<string, Promise<Upstream[]>>();
   readonly #ancestors = new Map<string, Promise<Map<string, OneApplication[]>>>();
 
-  constructor(naming: Naming, sources: ReadonlyMap<string, UpstreamSource>) {
-    this.#naming = naming;
+  constructor(context: Context, sources: ReadonlyMap<string, UpstreamSource>) {
+    this.#context = context;
     this.#sources = sources;
   }
 
@@ -59,7 +59,7 @@ export class UpstreamResolver {
 
   /** Equal for watches whose upstreams are the same, as those of one wave. */
   #keyOf({ instance, subject: { app, watch } }: PlacedSubject): string {
-    const { from, selector } = watch.rollout.promotion ?? {};
+    const { from, selector, after } = watch.rollout.promotion ?? {};
     return JSON.stringify([
       instance,
       app.namespace,
@@ -68,18 +68,24 @@ export class UpstreamResolver {
       watch.repository,
       from,
       selector,
+      after,
+      after && pairingOf(after.pairBy, app),
     ]);
   }
 
   #upstreamsOf(downstream: PlacedSubject): Promise<Upstream[]> {
     return remember(this.#direct, this.#keyOf(downstream), async () => {
       const { watch } = downstream.subject;
-      const { from = [], selector } = watch.rollout.promotion ?? {};
-      const found = await Promise.all([
+      const { from = [], selector, after } = watch.rollout.promotion ?? {};
+      const own = Promise.all([
         ...from.map((name) => this.#named(downstream, name)),
-        selector ? this.#selected(downstream, selector) : [],
+        selector ? selectedUpstreams(this.#sources, downstream, selector) : [],
+      ]).then((lists) => lists.flat());
+      const found = await Promise.all([
+        own,
+        after ? upstreamsAfter(this.#context, this.#sources, downstream, after, own) : [],
       ]);
-      const upstreams = found.flat().map((known) => matchArtifact(known, watch, this.#naming));
+      const upstreams = found.flat().map((known) => matchArtifact(known, watch, this.#context.naming));
       return [...new Map(upstreams.map((upstream) => [upstream.id, upstream])).values()];
     });
   }
@@ -101,11 +107,6 @@ export class UpstreamResolver {
       stage = reached.flat().filter(({ node, path }) => !paths.has(node.id) && paths.set(node.id, path));
     }
     return paths;
-  }
-
-  async #refusal({ instance, subject }: PlacedSubject, known: KnownApplication): Promise<Fault | undefined> {
-    const upstream = { ...known.app, instance: known.instance };
-    return this.#sources.get(instance)?.instance.access.upstreamRefusal(subject.app, upstream);
   }
 
   /** Whoever may not view the upstream is not told whether it exists. */
@@ -142,35 +143,10 @@ export class UpstreamResolver {
         `promote-from names ${key}, but the instance ${instance} has no such Application. ${advice}`,
       );
     }
-    const refusal = await this.#refusal(downstream, known);
+    const refusal = await this.#sources
+      .get(downstream.instance)
+      ?.instance.access.upstreamRefusal(downstream.subject.app, { ...known.app, instance });
     if (refusal) throw refusal;
     return known;
-  }
-
-  /** What the watch may not be promoted from is passed over, so that no other team can join a wave by a label. */
-  async #selected(downstream: PlacedSubject, text: string): Promise<KnownApplication[]> {
-    const selector = parseSelector(text);
-    const matching = (
-      await Promise.all([...this.#sources.values()].map(({ directory }) => directory.select(selector)))
-    ).flat();
-    const refusals = await Promise.all(matching.map((known) => this.#refusal(downstream, known)));
-    const permitted = matching.filter((_, index) => !refusals[index]);
-    if (permitted.length > MAX_UPSTREAMS)
-      throw new Fault(
-        'invalid-settings',
-        `promote-from-selector matches ${permitted.length} Applications, and the limit is ${MAX_UPSTREAMS}. Add a label to it.`,
-        {
-          mentions: {
-            instead: {
-              message: `promote-from-selector matches more than ${MAX_UPSTREAMS} Applications. Add a label to it.`,
-            },
-          },
-        },
-      );
-    if (permitted.length > 0) return permitted;
-    const advice = 'Correct the labels, or permit the upstreams of other projects under "allow".';
-    throw invalidSettings(
-      `promote-from-selector "${text}" matches no Application that this one may be promoted from. ${advice}`,
-    );
   }
 }

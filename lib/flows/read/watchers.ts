@@ -9,6 +9,7 @@ import type { Subject } from '../../core/model/subject.ts';
 import { watchedRepositories } from '../../core/watches/settings.ts';
 import type { Context } from '../context.ts';
 import { watchersIn } from '../store/partitions.ts';
+import type { Refused } from './inspect.ts';
 
 /** Who watches a repository: first as the last sweep stored it, then by a listing, which finds those made since. */
 
@@ -19,6 +20,8 @@ const LIFETIME_MS = 30 * DAY;
 // More would not fit an entry of the store. The push's listing finds the rest.
 const MAX_APPLICATIONS = 900;
 
+const brokenKey = (repository: string): string => `broken ${repository}`;
+
 export const watchersOf = (watchers: Watchers, pushed: string): string[] =>
   watchedAs(pushed).flatMap((repository) => watchers.get(repository) ?? []);
 
@@ -26,10 +29,18 @@ export const watchersOf = (watchers: Watchers, pushed: string): string[] =>
 export async function indexWatchers(
   { work, clock }: Context,
   { name }: Instance,
-  subjects: readonly Subject[],
+  { subjects, refused }: { subjects: readonly Subject[]; refused: readonly Refused[] },
 ): Promise<void> {
   const stored = await work.list(watchersIn(name));
-  const watchers = groupBy(subjects, ({ watch }) => watch.repository);
+  const watchers = groupBy(
+    [
+      ...subjects.map(({ app, watch }) => ({ app, key: watch.repository })),
+      ...refused.flatMap(({ app, artifact }) =>
+        artifact ? { app, key: brokenKey(artifact.repository) } : [],
+      ),
+    ],
+    ({ key }) => key,
+  );
   const expiresAt = clock.now() + LIFETIME_MS;
   const entries = [...watchers].map(([key, some]) => {
     const applications = unique(some.map(({ app }) => keyOf(app)));
@@ -53,6 +64,15 @@ export async function indexedWatchers(
 ): Promise<Watchers> {
   const entries = await work.get(watchersIn(name), pushed.flatMap(watchedAs));
   return new Map([...entries].filter(([, applications]) => Array.isArray(applications)));
+}
+
+/** The Applications whose watch of one of these repositories was refused at the last sweep. */
+export async function brokenWatchers(
+  { work }: Context,
+  { name }: Instance,
+  repositories: readonly string[],
+): Promise<string[]> {
+  return unique([...(await work.get(watchersIn(name), repositories.map(brokenKey))).values()].flat());
 }
 
 /** Those that watch a pushed repository now, less the indexed ones. */

@@ -1,4 +1,4 @@
-import type { Attribution } from '../../core/model/attribution.ts';
+import type { StoredPause } from '../../core/model/attribution.ts';
 import type { Block } from '../../core/model/block.ts';
 import { NEW_STORE, type StoreIdentity } from '../../core/model/mark.ts';
 import type { Entries, Store } from '../../core/model/ports/store.ts';
@@ -8,7 +8,7 @@ export const IDENTITY = 'identity';
 
 /** What stands for the whole fleet. */
 export interface FleetOrders {
-  pauses: Entries<Attribution>;
+  pauses: Entries<StoredPause>;
   blocks: Block[];
   identity: StoreIdentity;
   /** The keys in `ORDERS` that cannot be read. */

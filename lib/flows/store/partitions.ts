@@ -1,4 +1,4 @@
-import type { Attribution } from '../../core/model/attribution.ts';
+import type { StoredPause } from '../../core/model/attribution.ts';
 import type { Block } from '../../core/model/block.ts';
 import type { KnownInstance } from '../../core/model/instance-rename.ts';
 import type { JournalEvent } from '../../core/model/journal.ts';
@@ -31,8 +31,8 @@ export const LEDGER = fleetWide<LedgerEntry>(3, 'records');
 export const INSTANCES = plain<KnownInstance>(3, 'instances');
 /** See journal.ts. */
 export const journalPart = (part: string): Partition<JournalEvent> => plain(3, `journal#${part}`);
-/** By `pauseKey`, or by `EVERYTHING`. */
-export const PAUSES = plain<Attribution>(2, 'pauses');
+/** By `pauseKey`, by `environmentPauseKey`, or by `EVERYTHING`. */
+export const PAUSES = plain<StoredPause>(2, 'pauses');
 /** The store's identity, and the blocks by `blockKeyOf`. They share a partition, since each check reads both. */
 export const ORDERS: Partition<StoreIdentity | Block> = { ...plain(3, 'orders'), durable: true };
 export const outboxOf = (channel: string): Partition<OutboxEntry> => plain(2, `outbox#${channel}`);

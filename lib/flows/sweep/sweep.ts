@@ -125,9 +125,12 @@ async function sweepInstance(
       context,
       found.refused.map((refused) => ({ report: refusalOf(instance, refused, trace) })),
     );
-    const { subjects, statuses } = await withListedEntries(context, instance, found.subjects);
+    const [{ subjects, statuses }] = await Promise.all([
+      withListedEntries(context, instance, found.subjects),
+      indexWatchers(context, instance, found),
+    ]);
     await enqueue(context, instance, await resolveUpstreams(resolver, instance, subjects), trace);
-    await indexWatchers(context, instance, found.subjects);
+
     await context.afterChecks(async () => {
       const stored = statuses ?? (await context.store.list(STATUSES, `${instance.name}/`));
       const kept = await prune(

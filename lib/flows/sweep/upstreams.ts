@@ -22,6 +22,7 @@ function awaitedDirectory(listing: Promise<Survey>): ApplicationDirectory {
   });
   return {
     get: async (key) => (await directory()).get(key),
+    inEnvironment: async (name) => (await directory()).inEnvironment(name),
     select: async (selector) => (await directory()).select(selector),
   };
 }
@@ -36,7 +37,7 @@ export function sweepResolver(
     const listing = listings.get(name);
     return listing && awaitedDirectory(listing);
   });
-  return new UpstreamResolver(context.naming, sources);
+  return new UpstreamResolver(context, sources);
 }
 
 /** Notes in each promoted subject what its upstreams are, or why it has none. Gives the upstreams, by id. */

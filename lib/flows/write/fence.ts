@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { pauseAmong, recordAmong } from '../../core/ledger/entries.ts';
+import { recordAmong } from '../../core/ledger/entries.ts';
+import { pauseAmong } from '../../core/ledger/pause-in-force.ts';
 import { withOvertaken } from '../../core/ledger/rollback.ts';
 import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { dropIntent, markMerging } from '../../core/ledger/writes.ts';
-import { keyOf } from '../../core/model/application.ts';
 import { Fault } from '../../core/model/fault.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
-import { pauseKey } from '../../core/model/watch-id.ts';
-import { applicationKeyOf, recordIdOfSubject } from '../../core/watches/watch-check.ts';
+import { applicationKeyOf, recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
 import { ledgerChangeOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { changeRecords, type LedgerChange } from '../store/ledger.ts';
@@ -41,7 +40,11 @@ async function withNewOrders(
   ]);
   return loaded.filter((update) => {
     const record = justStored.get(update.id) ?? recordAmong(entries, recordIdOfSubject(update));
-    const paused = pauseAmong(pauses, pauseKey(update.instanceId, keyOf(update.app)));
+    const paused = pauseAmong(
+      pauses,
+      { ...watchIdOf(update), instanceId: update.instanceId },
+      context.config.environments,
+    );
     const own = blocks.filter(({ repository }) => repository === update.watch.repository);
     return (
       !!identity.lost ||

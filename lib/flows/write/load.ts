@@ -14,7 +14,7 @@ import { inTime } from '../context.ts';
 import { Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { checkOut } from './check-out.ts';
-import { awaitUnreadCoOwners, loadRelated } from './related.ts';
+import { loadRelated } from './related.ts';
 import { Round } from './round.ts';
 import { isCheckedOut, type Update } from '../../core/writing/update.ts';
 import { mergedDelivery } from '../../core/writing/merge-reports.ts';
@@ -48,7 +48,7 @@ async function readPending(
 async function observeAll(round: Round, observer: Observer, updates: readonly Update[]): Promise<Update[]> {
   const loaded = await loadRecords(round.context, updates);
   // Started together, so that they share each request for a level of the tree.
-  return Promise.all(
+  const observed = await Promise.all(
     loaded.map(async (update) => {
       if (update.fault) return update;
       const observe = async (): Promise<Update> => {
@@ -66,6 +66,8 @@ async function observeAll(round: Round, observer: Observer, updates: readonly Up
       return inTime(round.context, observe).catch((error: unknown) => withFault(update, error));
     }),
   );
+  for (const { id, fault, reading } of observed) if (fault && !reading) round.unread.set(id, fault);
+  return observed;
 }
 
 /** A write or a merge whose answer never came is announced as if it had. */
@@ -110,5 +112,5 @@ export async function load(round: Round, pending: readonly Pending[]): Promise<U
     [...refusals, ...recovered.flatMap(recoveredWrites)].map((report) => ({ report })),
   );
   await refreshAfterCommit(context, recovered.filter(isCheckedOut));
-  return awaitUnreadCoOwners(round, updates);
+  return updates;
 }

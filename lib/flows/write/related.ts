@@ -1,11 +1,9 @@
 import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { groupBy } from '../../core/model/collections.ts';
-import { type Fault } from '../../core/model/fault.ts';
 import { groupKeyOf, targetKeyOf, valueKeyOf } from '../../core/writing/keys.ts';
-import { faultOfCoOwner } from '../../core/writing/shared-values.ts';
 import { branchKeyOf } from '../lanes.ts';
-import { applicationKeyOf, watchIdOf, withFault } from '../../core/watches/watch-check.ts';
+import { applicationKeyOf, watchIdOf } from '../../core/watches/watch-check.ts';
 import { Round } from './round.ts';
 import type { Update } from '../../core/writing/update.ts';
 
@@ -49,20 +47,6 @@ async function knownCoOwners(round: Round, asked: readonly Update[]): Promise<Up
     );
   });
   return (await Promise.all(found)).flat();
-}
-
-/** A co-owner whose Application cannot be read just now may yet disagree, so its value waits for it. */
-export async function awaitUnreadCoOwners(round: Round, updates: readonly Update[]): Promise<Update[]> {
-  if (round.branch === undefined) return [...updates];
-  const partnerOf = partnerFinder(updates);
-  const loaded = new Set(updates.map(({ id }) => id));
-  const outages = new Map<Update, Fault>();
-  for (const [id, cached] of await round.cachedTargets()) {
-    const partner = loaded.has(id) ? undefined : partnerOf(cached.places, []);
-    const outage = partner && (await round.read(cached, partner.trace)).outage;
-    if (outage) outages.set(partner, faultOfCoOwner(outage, cached));
-  }
-  return updates.map((update) => (outages.has(update) ? withFault(update, outages.get(update)) : update));
 }
 
 async function siblingsInLane(round: Round, asked: readonly Update[]): Promise<Update[]> {

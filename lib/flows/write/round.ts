@@ -9,7 +9,7 @@ import type { GitTarget } from '../../core/model/target.ts';
 import type { WatchId } from '../../core/model/watch-id.ts';
 import { refusalOf, type Report } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
-import { inspectByName, type Inspection } from '../read/inspect.ts';
+import { inspectByName, type InspectedWatch, type Inspection } from '../read/inspect.ts';
 import { Sources } from '../read/sources.ts';
 import { targetsIn } from '../store/partitions.ts';
 import { beginCheck } from '../../core/watches/watch-check.ts';
@@ -19,9 +19,17 @@ interface ApplicationRead {
   updates: Update[];
   /** The reports on the watches that cannot be worked on. */
   refusals: Report[];
-  /** Why the Application could not be read just now. */
-  outage?: Fault;
 }
+
+export const updateOf = (
+  { instance, subject, application, target, updaters }: InspectedWatch,
+  trace: Trace,
+): Update => ({
+  ...beginCheck(instance, subject, trace),
+  application,
+  target,
+  updaters,
+});
 
 /** What one round of a lane has opened: each Application is read once, and each branch once per login. */
 export class Round {
@@ -37,6 +45,8 @@ export class Round {
   /** Held so that a file is not parsed again from one step to the next. */
   readonly parsedFiles = holdParsedFiles();
 
+  /** By watch: why its record or its target could not be read. */
+  readonly unread = new Map<string, Fault>();
   /** What earlier rounds found in the lane's git targets. */
   readonly cachedTargets = once(() => this.context.store.list(targetsIn(this.lane)));
 
@@ -56,14 +66,8 @@ export class Round {
       inspectByName(this.context, instance, id.application),
     );
     return {
-      updates: watches.map(({ subject, application, target, updaters }) => ({
-        ...beginCheck(instance, subject, trace),
-        application,
-        target,
-        updaters,
-      })),
+      updates: watches.map((watch) => updateOf(watch, trace)),
       refusals: refused.map((refusal) => refusalOf(instance, refusal, trace)),
-      outage: refused.find(({ alias, fault }) => alias === null && fault.retryable)?.fault,
     };
   }
 

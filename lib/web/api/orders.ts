@@ -20,6 +20,7 @@ const orderBody = section({
   version: optionalText(
     'For pin, approve, reject, block and unblock. With it, a rollback applies only while that version is the current one.',
   ),
+  environment: optionalText('For pause and resume of everything: only this environment.'),
   untilNewer: flag('For pin: it ends once a later build passes every gate.'),
   override: flag(
     'For pin: it is refused unless you may go past approvals, which that permission does anyway.',

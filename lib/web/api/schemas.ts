@@ -86,6 +86,7 @@ export const watchId = { instance: z.string(), application: z.string(), alias: z
 
 const result = z.looseObject({
   ...watchId,
+  environment: described('Null if it is in none.', z.nullable(z.string())),
   kind: z.enum(ARTIFACT_KIND_NAMES),
   image: z.nullable(z.string()),
   from: z.nullable(z.string()),
@@ -182,6 +183,7 @@ export const auditAnswer = z.object({
       event: z.string(),
       instance: z.nullable(z.string()),
       application: described('Null for an order on every Application.', z.nullable(z.string())),
+      environment: z.nullable(z.string()),
       alias: z.nullable(z.string()),
       image: z.nullable(z.string()),
       from: z.nullable(z.string()),

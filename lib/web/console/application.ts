@@ -138,7 +138,7 @@ function applicationButtons({ result, pause }: WatchView, rights: Rights): Html 
   if (!rights.may('operate', result))
     return markup`<p class="faint small">Pins, pauses and rollbacks need <a href="${linkTo('account')}">a grant</a> to operate.</p>`;
   const pausing = pause
-    ? !pause.everything && button(orderLink('resume', result), 'Resume…')
+    ? !pause.everything && !pause.environment && button(orderLink('resume', result), 'Resume…')
     : button(orderLink('pause', result), 'Pause…');
   return markup`<p class="buttons">${button(orderLink('sweep', result), 'Check now…')}${pausing}</p>`;
 }

@@ -1,6 +1,7 @@
 import { IN_CLUSTER } from '../../adapters/clusters/connection.ts';
 import { idOf, type Destination } from '../../core/model/application.ts';
 import { compareText, groupBy } from '../../core/model/collections.ts';
+import { ENVIRONMENT_LABELS } from '../../core/model/environment.ts';
 import { applicationKey } from '../../core/model/watch-id.ts';
 import { upstreamNamed, type Promotion } from '../../core/model/watch.ts';
 import { matchesSelector, parseSelector } from '../../core/settings/label-selector.ts';
@@ -8,7 +9,6 @@ import type { WatchView } from '../visible-fleet.ts';
 
 /** Lays watches out in columns: one for each environment, in the order of promotion. */
 
-const ENVIRONMENT_LABELS = ['environment', 'env', 'stage'];
 // A table takes further rows while they leave it no wider than this.
 const MAX_COLUMNS = 4;
 
@@ -25,15 +25,16 @@ export function clusterAndNamespace({ name, server, namespace }: Destination): s
   return [!isOwn && cluster, namespace].filter(Boolean).join(' / ') || (cluster ? IN_CLUSTER.name : '');
 }
 
-export function environmentOf({ status: { placement } }: WatchView): string {
+export function environmentOf({ status: { placement, environment } }: WatchView): string {
   const label = ENVIRONMENT_LABELS.map((key) => placement?.labels[key]).find(Boolean);
-  return label ?? (clusterAndNamespace(placement?.destination ?? {}) || 'unknown environment');
+  return environment ?? label ?? (clusterAndNamespace(placement?.destination ?? {}) || 'unknown environment');
 }
 
 const promotionOf = ({ status }: WatchView): Promotion | undefined => status.basis?.gates?.rollout.promotion;
 
 function isPromotedFrom(watch: WatchView, { status: upstream }: WatchView): boolean {
-  const { from = [], selector } = promotionOf(watch) ?? {};
+  const { from = [], selector, after } = promotionOf(watch) ?? {};
+  if (after && after.environment === upstream.environment) return true;
   const isNamed = from.some(
     (name) => applicationKey(upstreamNamed(name, watch.status)) === applicationKey(upstream),
   );
@@ -60,6 +61,7 @@ export function cellsOf(watches: readonly WatchView[]): Cell[] {
   const cells = watches.map((watch) => ({ watch, environment: environmentOf(watch), stage: stageOf(watch) }));
   // Stages that share an environment's name are told apart by their Applications.
   const isShared = (cell: Cell): boolean =>
+    !cell.watch.status.environment &&
     cells.some(({ environment, stage }) => environment === cell.environment && stage !== cell.stage);
   return cells.map((cell) =>
     isShared(cell) ? { ...cell, environment: idOf(cell.watch.result.application).name } : cell,

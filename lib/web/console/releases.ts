@@ -1,4 +1,5 @@
 import { kindOf } from '../../core/artifacts/index.ts';
+import { resumeCommand } from '../../core/model/attribution.ts';
 import { chartPath } from '../../core/model/chart.ts';
 import { compareText, groupBy, oncePer, type NonEmpty } from '../../core/model/collections.ts';
 import type { Signals } from '../../core/model/result.ts';
@@ -182,10 +183,11 @@ export async function releasesPage(exchange: Exchange): Promise<ConsolePage> {
   const narrowedTo = ['image', 'application', 'instance', 'outcome']
     .flatMap((name) => query.get(name) ?? [])
     .join(', ');
-  const pause = watches.find((watch) => watch.pause?.everything)?.pause;
+  const widePauses = watches.flatMap(({ pause }) => (pause?.everything || pause?.environment ? pause : []));
+  const pauses = [...groupBy(widePauses, resumeCommand).values()].map(([first]) => first);
   const body = markup`<div class="title"><h1>Releases</h1>${searchForm(exchange, 'Name or version')}</div>
 ${failures.map((error) => markup`<p class="notice bad">${badge('bad', `What you see may be out of date. ${error}`)}</p>`)}
-${pause && markup`<p class="notice">${badge('stop', markup`Everything was paused by ${pause.actor} ${ago(pause.at, now)}${pause.note && ` (${pause.note})`}. To go on, run <code>tagwire resume --all</code>.`)}</p>`}
+${pauses.map((pause) => markup`<p class="notice">${badge('stop', markup`${pause.environment ? `The environment ${pause.environment}` : 'Everything'} was paused by ${pause.actor} ${ago(pause.at, now)}${pause.note && ` (${pause.note})`}. To go on, run <code>${resumeCommand(pause)}</code>.`)}</p>`)}
 ${narrowedTo && markup`<p class="faint">Only <b>${narrowedTo}</b>. <a href="./">Show everything</a></p>`}
 ${fleet.statuses.length > 0 && tabs(exchange, 'show', [['', counted('All', matches.length)], ...choices])}
 ${rows.length === 0 ? nothingToShow(exchange) : tablesOf(rows).map((some) => releaseTable(some, exchange, now))}

@@ -1,6 +1,6 @@
 import type { ObjectMeta } from '../../model/application.ts';
 import { chartKey, chartNameIn, parseChartUrl } from '../../model/chart.ts';
-import { invalidSettings } from '../../model/fault.ts';
+import { invalidAt, invalidSettings } from '../../model/fault.ts';
 import type { Watch } from '../../model/watch.ts';
 import { parseImageList, type ListedArtifact } from '../../settings/image-list.ts';
 import { Layers, type Layer } from '../../settings/keys.ts';
@@ -41,8 +41,7 @@ export function chartNamed(text: string): string {
 /** A chart's own layer, and what concerns it of the Application's. Fails with `invalid-settings`. */
 export function chartLayers(own: Layer, general: Layer): Layer[] {
   const misplaced = Object.entries(own).find(([key]) => IMAGE_KEYS.test(key));
-  if (misplaced)
-    throw invalidSettings(`${misplaced[1].origin}: It is for images, not for charts. Remove it.`);
+  if (misplaced) throw invalidAt(misplaced[1].origin, 'It is for images, not for charts. Remove it.');
   const shared = Object.entries(general).filter(([key]) => !IMAGE_KEYS.test(key) && !OWN_KEYS.has(key));
   return [own, Object.fromEntries(shared)];
 }
@@ -51,15 +50,17 @@ export function chartLayers(own: Layer, general: Layer): Layer[] {
 export function checkChartWatch({ alias, selection, writeBack }: Watch, { origins }: Layers): void {
   const own = `${PREFIX}${alias}.`;
   if (selection.strategy === 'digest') {
-    throw invalidSettings(
-      `${origins['update-strategy']}: A chart is named by its version, not by a digest. Set ${own}update-strategy to "semver".`,
+    throw invalidAt(
+      origins['update-strategy'],
+      `A chart is named by its version, not by a digest. Set ${own}update-strategy to "semver".`,
     );
   }
   const target = writeBack.method === 'git' ? writeBack.target?.kind : undefined;
   if (target && !CHART_TARGETS.has(target)) {
     const what = target === 'override' ? 'An override file' : `The target "${target}"`;
-    throw invalidSettings(
-      `${origins['write-back-target']}: ${what} cannot set a chart's version. Set ${own}write-back-target to "application:PATH", "chart", "kustomization" or "yaml:PATH#KEY".`,
+    throw invalidAt(
+      origins['write-back-target'],
+      `${what} cannot set a chart's version. Set ${own}write-back-target to "application:PATH", "chart", "kustomization" or "yaml:PATH#KEY".`,
     );
   }
 }

@@ -1,7 +1,7 @@
 import { onlySource } from '../../edits/choose-source.ts';
 import { inspectSource, toolFor } from '../../edits/tools/index.ts';
 import { runningVersions } from '../../live/versions.ts';
-import { invalidSettings } from '../../model/fault.ts';
+import { invalidAt } from '../../model/fault.ts';
 import { isImageName, repositoryOf } from '../../model/image.ts';
 import type { Watch } from '../../model/watch.ts';
 import { listedImages } from '../../settings/annotations.ts';
@@ -15,8 +15,9 @@ import { imageValue } from './yaml-value.ts';
 
 function refuseChartTarget({ alias, writeBack }: Watch, { origins }: Layers): void {
   if (writeBack.method === 'git' && writeBack.target?.kind === 'chart')
-    throw invalidSettings(
-      `${origins['write-back-target']}: "chart" sets a chart's version, and ${alias} is an image. Set it for the chart's alias alone, or give this image a target of its own.`,
+    throw invalidAt(
+      origins['write-back-target'],
+      `"chart" sets a chart's version, and ${alias} is an image. Set it for the chart's alias alone, or give this image a target of its own.`,
     );
 }
 

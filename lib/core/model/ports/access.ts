@@ -1,4 +1,5 @@
-import type { ApplicationSummary } from '../application.ts';
+import type { ApplicationSummary, Destination } from '../application.ts';
+import type { ClusterNames } from '../environment.ts';
 import type { Fault } from '../fault.ts';
 import type { ProjectWindow, SyncOperation } from '../live.ts';
 import type { Marks } from '../mark.ts';
@@ -52,8 +53,13 @@ export interface Access {
     app: ApplicationSummary,
     upstream: ApplicationSummary & { instance: string },
   ): Promise<Fault | undefined>;
-  /** One value that an annotation refers to, such as a cosign key. */
-  secretValue(app: ApplicationSummary, reference: string): Promise<string>;
+  /** Whether its project permits every destination. Any other Application is a tenant's. */
+  isTrusted(app: ApplicationSummary): Promise<boolean>;
+  /** Whether an entry of `allow` names that upstream for the Application. */
+  allowsUpstream(app: ApplicationSummary, upstream: ApplicationSummary & { instance: string }): boolean;
+  clusterNames(destination: Destination): Promise<ClusterNames>;
+  /** One value that an annotation refers to, such as a cosign key. Without an Application, the operator does. */
+  secretValue(app: ApplicationSummary | undefined, reference: string): Promise<string>;
   /** Those of its project, and of the global projects that apply. */
   syncWindows(app: ApplicationSummary): Promise<ProjectWindow[]>;
   /** The destination, for people: its name, server and how it is logged in to. Never fails. */

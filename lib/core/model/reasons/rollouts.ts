@@ -4,6 +4,8 @@ export const ROLLOUT_REASONS = {
   'not-promoted': skipped(
     'Wait until the version has been healthy upstream, or mend what keeps it from that.',
   ),
+  'kept-for-soak': skipped('Wait: it is written when the soak is over. To go on now, run `tagwire retry`.'),
+  'promotion-stalled': failed('Mend the upstream or its settings, as the message says.'),
   'awaiting-approval': skipped('Run `tagwire approve` or `tagwire reject`.'),
   rejected: skipped('Push a newer version, or run `tagwire retry` to be asked again.'),
   'group-incomplete': skipped(

@@ -1,0 +1,65 @@
+import type { Subject } from '../model/subject.ts';
+import type { Upstream, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '../model/upstream.ts';
+import { isUnderWayUpstream, type Stall, type Wait } from '../model/waits.ts';
+import { isSameTeam, maxStayOf } from './stay.ts';
+import type { PromotionFacts } from './verdict.ts';
+
+/** Tells a promotion that waits from one that cannot get through without a person. */
+
+/** The versions since the last that lasted, which were healthy and were replaced before their soak ended. */
+function cutShort({ versions }: UpstreamFacts, { soakMs, now }: PromotionFacts): UpstreamVersion[] {
+  const healthy = versions.filter(({ healthySince, withdrawn }) => healthySince !== undefined && !withdrawn);
+  const lasted = healthy.findLastIndex(
+    ({ healthySince = 0, leftAt = now }) => leftAt - healthySince >= soakMs,
+  );
+  return healthy.slice(lasted + 1).filter(({ leftAt }) => leftAt !== undefined);
+}
+
+/** Two quick pushes are no pattern, unless they have taken as long as the soak itself. */
+function isOutpaced(versions: readonly UpstreamVersion[], soakMs: number): boolean {
+  const spanMs = (versions.at(-1)?.leftAt ?? 0) - (versions[0]?.healthySince ?? 0);
+  return versions.length >= 3 || (versions.length === 2 && spanMs >= soakMs);
+}
+
+function stallAt(
+  downstream: Subject,
+  { isWatched, subject }: Upstream,
+  upstream: UpstreamFacts,
+  facts: PromotionFacts,
+): Stall | undefined {
+  const [versions, { soakMs }, maxStayMs] = [
+    cutShort(upstream, facts),
+    facts,
+    maxStayOf(subject.watch.rollout),
+  ];
+  if (!isOutpaced(versions, soakMs)) return undefined;
+  const cause = !isWatched
+    ? 'unwatched'
+    : !isSameTeam(downstream, subject.app)
+      ? 'other-team'
+      : maxStayMs < soakMs && 'max-stay';
+  return cause
+    ? { cause, upstream: upstream.application, count: versions.length, soakMs, maxStayMs }
+    : undefined;
+}
+
+/** `waits` are those of a decision that found no version with proof. */
+export function stallOf(
+  downstream: Subject,
+  waits: readonly Wait[],
+  { upstreams, facts: all }: UpstreamsRead,
+  facts: PromotionFacts,
+): Stall | undefined {
+  for (const wait of waits) {
+    if (wait.gate !== 'promotion') continue;
+    const { proof, upstream } = wait;
+    // A copy of one version may have been built anew. That is no reason to think that the next one will be.
+    if (proof.state === 'no-artifact' && (!proof.hasNamesake || !waits.some(isUnderWayUpstream)))
+      return { cause: 'no-artifact', upstream };
+    if (proof.state === 'other-digest' && !proof.digest && downstream.watch.selection.strategy === 'digest')
+      return { cause: 'no-digest', upstream };
+  }
+  return upstreams.flatMap(
+    (upstream, index) => (all[index] && stallAt(downstream, upstream, all[index], facts)) ?? [],
+  )[0];
+}

@@ -1,0 +1,105 @@
+import { isPaired } from '../environments/pairing.ts';
+import { deployedEntries } from '../ledger/taken-back.ts';
+import { currentEntry, isRollback } from '../ledger/versions.ts';
+import type { ApplicationSummary, OneApplication } from '../model/application.ts';
+import { fingerprint, remember } from '../model/collections.ts';
+import type { Stay } from '../model/decision-input.ts';
+import { HOUR } from '../model/duration.ts';
+import type { SoakRequest, WatchRecord } from '../model/record.ts';
+import type { Subject } from '../model/subject.ts';
+import type { SoakAsked, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '../model/upstream.ts';
+import { applicationKey } from '../model/watch-id.ts';
+import type { Rollout } from '../model/watch.ts';
+import { upstreamVerdict, type PromotionFacts } from './verdict.ts';
+
+/** An upstream keeps a version until a downstream's soak is over, once pushes have come faster than that soak. */
+
+export const DEFAULT_MAX_STAY_MS = HOUR;
+const MAX_REQUESTS = 10;
+
+export const maxStayOf = ({ maxStayMs = DEFAULT_MAX_STAY_MS }: Rollout): number => maxStayMs;
+
+/** Only a team's own downstream may slow its Application down. The operator may pair projects by `after`. */
+export function isSameTeam({ app, watch }: Subject, upstream: ApplicationSummary): boolean {
+  const after = watch.rollout.promotion?.after;
+  return app.project === upstream.project || (!!after && isPaired(after, app, upstream));
+}
+
+/** Until when the watch keeps the version in its target, if it does. */
+export function stayOf(record: WatchRecord, rollout: Rollout): Stay | undefined {
+  const [entries, current] = [deployedEntries(record), currentEntry(record)];
+  const { healthySince, firstHealthyAt = 0, failure, write } = current ?? {};
+  if (!record.soaks || !current || healthySince === undefined || failure) return undefined;
+  const isOrdered =
+    isRollback(current) || write?.reason === 'pin-written' || (record.orderedAt ?? 0) > current.at;
+  const earlier = entries.slice(0, entries.indexOf(current));
+  const at = earlier.findLastIndex((entry) => entry.healthySince !== undefined && !entry.failure);
+  const last = earlier[at];
+  if (isOrdered || !last) return undefined;
+  const lastedMs = (last.endedAt ?? Infinity) - (last.healthySince ?? 0);
+  // A request is renewed with each version, so an older one is from a downstream that no longer waits.
+  const [request] = record.soaks
+    .filter((one) => lastedMs < one.soakMs && one.lost !== current.id && one.at >= (earlier[at - 1]?.at ?? 0))
+    .sort((a, b) => b.soakMs - a.soakMs);
+  if (!request) return undefined;
+  const until = Math.min(healthySince + request.soakMs, firstHealthyAt + maxStayOf(rollout));
+  return { kept: current.version, downstream: request.downstream, until };
+}
+
+/** Whether another upstream has moved past the version without proving it. One that is behind may yet get it. */
+function isLost(
+  version: UpstreamVersion,
+  own: UpstreamFacts,
+  all: readonly UpstreamFacts[],
+  facts: PromotionFacts,
+): boolean {
+  const hasHad = (other: UpstreamVersion): boolean =>
+    own.versions.some(
+      ({ tag, digest }) => tag === other.tag && (!digest || !other.digest || digest === other.digest),
+    );
+  return all.some((other) => {
+    const verdict = upstreamVerdict(other, version, facts);
+    if (verdict.passed) return false;
+    const latest = other.versions.at(-1);
+    return (
+      verdict.proof.state === 'replaced' || (verdict.proof.state === 'not-run' && !!latest && !hasHad(latest))
+    );
+  });
+}
+
+/** What a watch that waits for promotion has to tell its upstreams.  */
+export function soaksToAsk(
+  downstream: Subject,
+  application: OneApplication,
+  { upstreams, facts: all, records }: UpstreamsRead,
+  facts: PromotionFacts,
+): SoakAsked[] {
+  const { soakMs, now } = facts;
+  const id = fingerprint(soakMs, upstreams.map((one) => one.id).sort()).slice(0, 12);
+  const lostByVersion = new Map<string, boolean>();
+  return upstreams.flatMap((upstream, index) => {
+    const [record, own] = [records[index], all[index]];
+    if (!soakMs || !record || !own || !upstream.isWatched || !isSameTeam(downstream, upstream.subject.app))
+      return [];
+    const [current, latest, known] = [
+      currentEntry(record),
+      own.versions.at(-1),
+      record.soaks?.find((one) => one.id === id),
+    ];
+    const lost =
+      latest?.digest && remember(lostByVersion, latest.digest, () => isLost(latest, own, all, facts))
+        ? current?.id
+        : undefined;
+    if (known && known.at >= (current?.at ?? 0) && known.lost === lost) return [];
+    return [{ upstream, request: { id, downstream: application, soakMs, at: now, lost } }];
+  });
+}
+
+/** It takes the place of an earlier request of the same downstream, whose soak may have changed. */
+export function withSoakRequest(record: WatchRecord, request: SoakRequest): WatchRecord {
+  const others = (record.soaks ?? []).filter(
+    ({ id, downstream }) =>
+      id !== request.id && applicationKey(downstream) !== applicationKey(request.downstream),
+  );
+  return { ...record, soaks: [...others, request].slice(-MAX_REQUESTS) };
+}

@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'vitest';
+import { it } from '../support/argocd.ts';
+import { startClusterWithPods } from '../support/kubelet.ts';
+import { base64 } from '../support/kubernetes.ts';
+import { serving } from '../support/releases.ts';
+
+const SERVICES = ['shop', 'cart', 'search'];
+
+it('one ApplicationSet goes through dev, staging and two production clusters with only its image lists', async ({
+  argo,
+}) => {
+  const [eu, us] = await Promise.all([startClusterWithPods(), startClusterWithPods()]);
+  for (const [name, { url: server, token, ca }] of Object.entries({ eu, us })) {
+    const config = JSON.stringify({ bearerToken: token, tlsClientConfig: { caData: base64(ca) } });
+    await argo.cluster.secret(
+      `argocd/${argo.id}-${name}`,
+      { name: `${argo.id}-prod-${name}`, server, config },
+      { argo: 'cluster' },
+    );
+  }
+  let prepared;
+  for (const service of SERVICES) prepared = await argo.prepare(service, { image: `${service}:1.0.0` });
+  // Each is named by its server, which the environment knows only by its name.
+  const { server: home } = prepared.spec.destination;
+  const places = Object.entries({ dev: home, staging: home, eu: eu.url, us: us.url }).map(
+    ([place, server]) => ({ place, server }),
+  );
+  const lists = [SERVICES.map((service) => ({ service })), places].map((elements) => ({
+    list: { elements },
+  }));
+  const name = `${argo.id}-{{service}}-{{place}}`;
+  await argo.cluster.create({
+    kind: 'ApplicationSet',
+    metadata: { namespace: 'argocd', name: argo.id, labels: argo.labels },
+    spec: {
+      generators: [{ matrix: { generators: lists } }],
+      template: {
+        metadata: {
+          name,
+          labels: { ...argo.labels, env: '{{place}}' },
+          annotations: { 'tagwire/image-list': `app=${argo.image('{{service}}')}` },
+        },
+        spec: {
+          ...prepared.spec,
+          source: { ...prepared.spec.source, path: '{{service}}' },
+          destination: { server: '{{server}}', namespace: name },
+        },
+      },
+    },
+  });
+  const appsOf = (service) =>
+    places.map(({ place }) => argo.application(`${service}-${place}`, { destination: { eu, us }[place] }));
+  const allDeploy = async (service, tag) => {
+    for (const app of appsOf(service)) await app.deploys(`${service}:${tag}`);
+  };
+  for (const service of SERVICES) await allDeploy(service, '1.0.0');
+
+  const environments = (soak, more = {}) => {
+    const defaults = { 'write-back-method': 'git', ...more };
+    return [
+      { name: 'dev', match: { labels: { env: 'dev' } }, defaults },
+      { name: 'staging', match: { labels: { env: 'staging' } }, after: 'dev', defaults },
+      {
+        name: 'production',
+        match: { destinations: [`${argo.id}-prod-*`] },
+        after: 'staging',
+        defaults,
+        require: { soak, rollback: '15m' },
+      },
+    ];
+  };
+  const updates = (tagwire, service) =>
+    tagwire
+      .notices()
+      .filter(({ event, application }) => event === 'updated' && application.includes(`-${service}-`));
+  const first = await serving(argo, { environments: environments('5s') });
+  await Promise.all(SERVICES.map((service) => argo.push(`${service}:1.1.0`)));
+  for (const service of SERVICES) {
+    await allDeploy(service, '1.1.0');
+    expect(updates(first, service).map(({ environment }) => environment)).toEqual([
+      'dev',
+      'staging',
+      'production',
+      'production',
+    ]);
+  }
+  await first.server.stop();
+
+  // A push comes as soon as staging has had the one before, and they never stop.
+  const second = await serving(argo, {
+    environments: environments('60s', { 'update-strategy': 'newest-build', 'allow-tags': 'regexp:^main-' }),
+  });
+  const promoted = () => updates(second, 'shop').filter(({ environment }) => environment === 'production');
+  const reasons = new Set();
+  for (let build = 1; promoted().length < 2 && build < 20; build++) {
+    await argo.push(`shop:main-${(0xfa1e_000 - build * 4099).toString(16)}`, {
+      created: new Date().toISOString(),
+    });
+    await sleep(20_000);
+    reasons.add((await second.result(appsOf('shop')[1])).reason);
+  }
+  expect(reasons).toContain('kept-for-soak');
+  expect(promoted().map(({ evidence }) => /staging for \d+m/.test(evidence))).toEqual([true, true]);
+  for (const app of appsOf('shop').slice(2)) await app.deploys(`shop:${promoted()[0].to}`);
+}, 900_000);
