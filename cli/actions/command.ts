@@ -4,7 +4,7 @@ import type { OrderName } from '../../lib/core/model/journal.ts';
 import { OrderRefused } from '../../lib/core/model/order.ts';
 import { OPERATOR } from '../../lib/core/model/watch-status.ts';
 import { seenOf } from '../../lib/core/orders/seen.ts';
-import { act, planOrder } from '../../lib/flows/actions/act.ts';
+import { act, planOrder, recordRefusal } from '../../lib/flows/actions/act.ts';
 import { readOrdered } from '../../lib/flows/actions/context.ts';
 import { previewOrder } from '../../lib/flows/actions/preview.ts';
 import { openSession } from '../options.ts';
@@ -66,6 +66,12 @@ export async function actionCommand(
     );
   }
 
+  // A check that refuses a pin goes on to the policy. Where no deployment would run that check, a typo must deploy nothing.
+  if (name === 'pin' && place.catchUp)
+    await previewOrder(context, name, request, known, OPERATOR).catch(async (error: unknown) => {
+      if (error instanceof OrderRefused) await recordRefusal(context, name, request, known, error.message);
+      throw error;
+    });
   const { changed, message } = await act(context, name, request, known);
   progress('');
   if (options.json) printJson({ action: name, changed, message, results: results.map(withRemedy) });

@@ -52,9 +52,9 @@ describe.skipIf(lacks('docker-registry'))('actions', () => {
     const app = await scene('1.1.0');
     await Promise.all(['1.1.5', '1.2.0'].map(app.push));
     await app.sweep();
-    await app.act('rollback');
-    // A second request before the first is written means the same version.
     await app.act('rollback', { note: 'checkout\nfails' });
+    // A second request before the first is written means the same version.
+    await app.act('rollback');
     expect([await app.sweep(), await app.sweep()]).toEqual(['1.1.0 rolled-back', '1.1.0 reverted']);
     expect(await app.history()).toContainEqual(
       expect.objectContaining({
@@ -94,8 +94,14 @@ describe.skipIf(lacks('docker-registry'))('actions', () => {
     expect(await app.sweep()).toBe('1.1.0 newer-version');
     await app.act('rollback');
     await app.sweep();
-    expect((await app.act('pin', { version: '1.1.0' })).message).toContain('although that version is held');
+    await app.act('pin', { version: '1.1.0' });
     expect(await app.sweep()).toBe('1.1.0 pin-written');
+    expect(await app.history()).toContainEqual(
+      expect.objectContaining({
+        reason: 'pinned',
+        message: expect.stringContaining('although that version is held'),
+      }),
+    );
     await app.act('unpin');
     expect(await app.sweep()).toBe('1.1.0 up-to-date');
   });

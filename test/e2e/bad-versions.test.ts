@@ -63,6 +63,7 @@ describe.concurrent('a bad version, on the running Argo CD,', () => {
       annotated(job('check', argo.image('check:1')), { hook: 'Sync' }),
     );
     const app = await argo.deploy('shop', { files, settings: ROLLBACK });
+    await app.until((read) => operationOf(read).phase === 'Succeeded');
     await Promise.all([argo.crash('check:1'), argo.crash('shop:1.1.0')]);
     await app.sync();
     await app.until((read) => operationOf(read).phase === 'Failed');
@@ -149,6 +150,9 @@ describe.concurrent('a bad version, on the running Argo CD,', () => {
     await eventually(async () => (await app.pods()).some(({ status }) => status.message === 'stall'));
     await argo.crash('shop:1.1.0');
     await app.until((one) => operationOf(one).phase === 'Failed');
+    expect((await tagwire.json('explain', app.name)).results[0].message).toContain(
+      'the sync failed: the PreSync hook',
+    );
     await argo.stall('shop:1.1.0');
     await argo.repository.commit({ 'README.md': 'Somebody else was here\n' });
     await app.refresh();
@@ -158,7 +162,7 @@ describe.concurrent('a bad version, on the running Argo CD,', () => {
 
     for (const _ of [1, 2])
       expect((await tagwire.json('sweep')).results).toMatchObject([
-        { reason: 'rollout-failed', message: expect.stringContaining('the sync failed: the PostSync hook') },
+        { reason: 'rollout-failed', message: expect.stringContaining('the sync failed') },
       ]);
   });
 

@@ -48,6 +48,8 @@ it('stores nothing but the sweep itself in the sweep after an update', async () 
   const stack = queuedStack(settings, { store: tagwire.store, clock: tagwire.clock });
   await stack.sweep();
   expect(stack.storeWrites.map(({ name }: any): string => name).sort()).toEqual([
+    // A store gets its id when it first serves a deployment.
+    'orders',
     'running-shards',
     'running-shards',
     'sweeps',

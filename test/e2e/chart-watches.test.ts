@@ -115,6 +115,7 @@ describe('a chart of an index', () => {
     await order('approve', '1.1.0');
     expect(await tagwire.sweep()).toMatchObject([{ reason: 'newer-version', to: '1.1.0' }]);
     await order('pin', '0.9.0+a');
+    await order('approve', '0.9.0+a');
     expect(await tagwire.sweep()).toMatchObject([{ reason: 'pin-written' }]);
     expect(apps.revision('web')).toBe('0.9.0+a');
   });

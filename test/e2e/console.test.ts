@@ -41,7 +41,9 @@ describe.concurrent.skipIf(lacks('chromium'))('the console in Chromium', () => {
     const provider = await startOidcProvider(server);
     const access = {
       oidc: { ...provider.settings, clientSecret: 'env:CLIENT_SECRET' },
-      grants: [{ who: 'group:shop', can: ['view', 'operate', 'approve'], applications: production.key }],
+      grants: [
+        { who: 'group:shop', can: ['view', 'operate', 'approve', 'override'], applications: production.key },
+      ],
     };
     await Promise.all([staging.deploys('shop:1.1.0'), production.deploys('shop:1.0.0')]);
     await argo

@@ -1,5 +1,5 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, it, vi } from 'vitest';
 import { createDynamoStore } from '../../lib/adapters/store/dynamodb.ts';
 import { groupBy } from '../../lib/core/model/collections.ts';
 import { gitLane } from '../../lib/flows/lanes.ts';
@@ -30,6 +30,9 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       registries: [{ prefix: 'registry.test', api_url: gateway.url }],
     };
   });
+
+  // Each test has a new store, which the mark of the one before would call lost.
+  beforeEach(() => kube.delete('ConfigMap', 'argocd/'));
 
   it('a sweep of 600 Applications with nothing new, also with git ahead of the pods', async () => {
     const repositories = await Promise.all(

@@ -151,13 +151,13 @@ describe.concurrent('followed on a running Argo CD, the guide', () => {
     expect(await app.running()).toContain(argo.image('shop:1.1.0'));
   });
 
-  it('for whoever is on call rolls back, retries, pins and unpins', async ({ argo }) => {
+  it('for whoever is on call rolls back, retries, blocks, unblocks, pins and unpins', async ({ argo }) => {
     const { app, cli, env } = await deployment(argo, ['view', 'operate']);
     await reader(argo, 'ci', cli, env)();
-    await argo.push('shop:1.0.1');
     const next = reader(argo, 'on-call', cli);
     expect(await next(1)).toContain('1.1.0');
-    for (const version of ['1.0.0', '1.1.0', '1.0.1', '1.1.0']) {
+    for (const version of ['1.0.0', '1.1.0', '1.0.0', '1.1.0', '1.0.1', '1.1.0']) {
+      if (version === '1.0.1') await argo.push('shop:1.0.1');
       await next(1);
       await app.deploys(`shop:${version}`);
     }

@@ -32,7 +32,7 @@ describe.concurrent('a lost store', () => {
     await cli.run('rollback', app.name, '--reason', 'corrupts data');
     await app.deploys('shop:1.0.0');
     writeFileSync(backup, (await cli.run('export')).stdout);
-    const marked = await markOf(argo);
+
     await tagwire.server.stop('SIGKILL');
 
     /** Starts serve on what `lose` has left, and gives the reason of its first result. */
@@ -48,6 +48,7 @@ describe.concurrent('a lost store', () => {
     expect(await restartedAfter(() => writeFileSync(log, Buffer.alloc(statSync(log).size, 7)))).toBe(
       'reverted',
     );
+    const marked = await markOf(argo);
     expect(await restartedAfter(() => rmSync(join(state, 'state.db')))).toBe('state-lost');
     expect(await restartedAfter(() => (removeState(), cpSync(yesterday, state, { recursive: true })))).toBe(
       'state-lost',

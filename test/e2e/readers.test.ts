@@ -19,9 +19,12 @@ describe.skipIf(lacks('docker-registry'))('what readers of the console and the A
   beforeAll(async () => void (registry = await startRegistry()));
 
   async function opened() {
-    const scene = await sceneOn(registry, { start: Date.parse('2027-03-27T10:00Z') });
+    const scene = await sceneOn(registry, {
+      start: Date.parse('2027-03-27T10:00Z'),
+      settings: () => ({ access: ACCESS }),
+    });
     const options = { env: TOKENS, clock: scene.clock, queues: scene.begin().queues };
-    const { ask } = webOver(scene.store, { ...scene.config, access: ACCESS }, options);
+    const { ask } = webOver(scene.store, scene.config, options);
     const get = (who, url) => ask(url, bearer(TOKENS[who]));
     return {
       ...scene,

@@ -48,6 +48,8 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
       registry.pushEach(name, '1.0.0', '1.1.0'),
       kube.delete('Application', 'argocd/'),
       kube.delete('Event', 'argocd/'),
+      // Each test has a new store, which the mark of the one before would call lost.
+      kube.delete('ConfigMap', 'argocd/'),
     ]);
     settings = {
       argocd: [{ name: 'main', kubeconfig: 'env:HUB' }],
@@ -387,7 +389,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
       expect((await sweep()).reason).toBe('pinned');
     });
 
-    it('goes 30 days later with its pause, unless it is back by then', async () => {
+    it('goes 30 days later, unless it is back by then, and its pause stays', async () => {
       await add('cart');
       await sweep();
       await tagwire.store.put(
@@ -407,7 +409,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
       await sweep();
       expect(await keys()).toEqual(before);
       tagwire.clock.advance(2 * DAY);
-      expect(await keys()).toEqual(['main/argocd/cart/app', '*', 'main/argocd/cart/']);
+      expect(await keys()).toEqual(['main/argocd/cart/app', '*', 'main/argocd/cart/', 'main/argocd/shop/']);
     });
   });
 

@@ -115,7 +115,7 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
           tokens: { sre: 'secretsmanager:tagwire/access#sre', other: 'secretsmanager:tagwire/access#other' },
           oidc: { ...provider.settings, clientSecret: 'secretsmanager:tagwire/access#oidc' },
           grants: [
-            { who: ['token:sre', 'group:shop'], can: ['operate', 'approve'] },
+            { who: ['token:sre', 'group:shop'], can: ['operate', 'approve', 'override'] },
             { who: 'token:other', can: ['operate', 'approve'], applications: 'team-b/*' },
           ],
         },
@@ -322,7 +322,10 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
           `${tag} to be written`,
         );
 
-      expect(await cli.run('pin', 'team-a/shop', '1.2.O', '--stack', STACK)).toMatchObject({
+      let mistyped;
+      void cli.run('pin', 'team-a/shop', '1.2.O', '--stack', STACK).then((ended) => (mistyped = ended));
+      // The command waits for the answer of a check, which nothing but this runs.
+      expect(await eventually(async () => (await stack.drain(), mistyped), 'the refusal')).toMatchObject({
         code: 2,
         stderr: expect.stringContaining('The nearest are 1.2.0'),
       });

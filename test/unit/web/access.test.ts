@@ -91,12 +91,16 @@ describe('with no login, as a viewer, with the status token, as the operator of 
     ['/api/resume', 403],
   ])('POST %s', async (url, outside) => {
     const { post, queued, store } = open();
+    const carriedOut = async () =>
+      (await journalIn({ store, clock: shop.clock })).filter(
+        ({ actor, event }) => actor && event !== 'order-refused',
+      );
+    const before = await carriedOut();
     const answers = await Promise.all(
       CALLERS.map((name) => post(name, url, versionFor(url.split('/').at(-1)))),
     );
     expect(answers.map(({ status }) => status)).toEqual([401, 403, 403, outside, outside]);
-    const orders = (await journalIn({ store, clock: shop.clock })).filter(({ actor }) => actor);
-    expect([queued, orders.filter(({ event }) => event !== 'order-refused').length]).toEqual([[], 1]);
+    expect([queued, await carriedOut()]).toEqual([[], before]);
   });
 
   it("POST /api/sweep, which takes only a team's own Applications", async () => {
@@ -136,7 +140,10 @@ describe('grants', () => {
       open().post(name, `/api/applications/${SHOP}/${action}`, versionFor(action)),
     );
     const statuses = (await Promise.all(answers)).map(({ status }) => status);
-    expect(statuses).toEqual(['approve', 'reject'].includes(action) ? [403, 202] : [202, 403]);
+    // Both may withdraw what is theirs, and there is nothing to withdraw.
+    expect(statuses).toEqual(
+      { approve: [403, 202], reject: [403, 202], withdraw: [409, 409] }[action] ?? [202, 403],
+    );
   });
 
   it.each([
@@ -192,23 +199,22 @@ describe('the API', () => {
 
   it('stores an order, queues its check, and names its actor in the history, the activity and the log', async () => {
     const { post, get, queued, logs } = open();
-    expect(
-      (await post('operator', `/api/applications/${SHOP}/pin`, { version: '1.3.2', reason: 'hotfix' }))
-        .status,
-    ).toBe(202);
+    expect((await post('operator', `/api/applications/${SHOP}/pause`, { reason: 'hotfix' })).status).toBe(
+      202,
+    );
     const by = { actor: 'token:operator', note: 'hotfix' };
     expect(queued).toMatchObject([{ kind: 'applications', applications: [SHOP] }]);
     expect((await get('viewer', `/api/status?application=${SHOP}`)).json.history[0]).toMatchObject({
-      reason: 'pinned',
+      reason: 'paused',
       ...by,
     });
     const { activity, next } = (await get('viewer', '/api/activity?limit=1')).json;
-    expect(activity).toMatchObject([{ action: 'pin', ...by }]);
+    expect(activity).toMatchObject([{ action: 'pause', ...by }]);
     expect((await get('viewer', `/api/activity?cursor=${next}`)).json).toMatchObject({
       activity: [{ actor: 'sre@example.com' }],
     });
     expect(logs.map((line) => JSON.parse(line))).toContainEqual(
-      expect.objectContaining({ action: 'pin', ...by }),
+      expect.objectContaining({ action: 'pause', ...by }),
     );
   });
 

@@ -139,6 +139,7 @@ describe('roles', () => {
     expect([...new Set(keys.map((key) => key.replace(/^#.#/, '')))]).toEqual([
       'records',
       'pauses',
+      'orders',
       'journal#*',
       'seen-tags#*',
     ]);
