@@ -1,4 +1,4 @@
-import { pairingOf } from '../../lib/core/environments/pairing.ts';
+import { pairingOf } from '../../lib/core/promotion/pairing.ts';
 import type { ApplicationSummary } from '../../lib/core/model/application.ts';
 import { groupBy } from '../../lib/core/model/collections.ts';
 import { ENVIRONMENT_LABELS, type EnvironmentMatch } from '../../lib/core/model/environment.ts';

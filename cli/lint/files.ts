@@ -35,7 +35,7 @@ export interface Located<T> {
   value: T;
   file: string;
   /** The line of a field, or else of the nearest one above it that exists. */
-  lineOf(path: Path): number;
+  lineOf: (path: Path) => number;
   /** It has lines that a template has yet to make, so some of its settings are not known. */
   isPartial: boolean;
 }

@@ -1,4 +1,4 @@
-import { describePairing, pairingOf } from '../../lib/core/environments/pairing.ts';
+import { describePairing, pairingOf } from '../../lib/core/promotion/pairing.ts';
 import type { ApplicationSummary } from '../../lib/core/model/application.ts';
 import { groupBy } from '../../lib/core/model/collections.ts';
 import type { After, UpstreamName, Watch } from '../../lib/core/model/watch.ts';

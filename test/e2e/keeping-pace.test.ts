@@ -134,7 +134,7 @@ describe.skipIf(lacks('docker-registry', 'git')).concurrent('promotion', () => {
       await scene.run(3 * MINUTE);
       expect(scene.version('production')).toBe('1.9.0');
       const told = scene.notices().filter(({ application }) => application === 'argocd/production');
-      expect(told.map(({ event }) => event).sort()).toEqual(['failed', 'recovered', 'updated']);
+      expect(told.map(({ event }): string => event).sort()).toEqual(['failed', 'recovered', 'updated']);
     });
 
     it.each([
@@ -145,10 +145,14 @@ describe.skipIf(lacks('docker-registry', 'git')).concurrent('promotion', () => {
       await scene.add('cart', 'cart:1.1.0', settings);
       await scene.release('shop:1.1.0');
       await scene.sweep();
-      expect(await scene.result('production')).toMatchObject({
-        reason: 'promotion-stalled',
-        message: expect.stringContaining('1.1.0 has not run in argocd/cart, which has no such image'),
-      });
+      expect((await scene.result('production')).message).toContain(
+        '1.1.0 has not run in argocd/cart, which has no such image',
+      );
+      await scene.release('cart:1.2.0');
+      await scene.release('shop:1.2.0');
+      await scene.run(MINUTE);
+      await scene.sweep();
+      expect((await scene.result('production')).reason).toBe('promotion-stalled');
     });
   });
 

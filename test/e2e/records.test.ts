@@ -254,8 +254,9 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
     const [APPLICATIONS, ANSWERED, AT_ONCE] = [40, 10, 16];
     await inParallel(range(0, APPLICATIONS), (index) => add(`app-${index}`));
     let patches = 0;
-    cluster.intercept = async ({ method }, forward) => {
-      if (method !== 'PATCH' || ++patches <= ANSWERED) return undefined;
+    cluster.intercept = async ({ method, url }, forward) => {
+      if (method !== 'PATCH' || !url.pathname.includes('/applications/') || ++patches <= ANSWERED)
+        return undefined;
       if (patches % 2) await forward();
       return 'hang';
     };

@@ -241,3 +241,5 @@ export interface Hold {
 }
 
 export const EMPTY_RECORD: WatchRecord = { versions: [], holds: [] };
+
+export type RecordChange = (record: WatchRecord) => WatchRecord;

@@ -46,3 +46,9 @@ export interface SoakAsked {
   upstream: Upstream;
   request: SoakRequest;
 }
+
+/** `[INSTANCE:]NAMESPACE/NAME`. */
+export function upstreamName(upstream: OneApplication | null | undefined, instance: string): string {
+  if (!upstream) return 'another Application';
+  return `${upstream.instance === instance ? '' : `${upstream.instance}:`}${upstream.application}`;
+}

@@ -1,3 +1,4 @@
+import { unique } from '../model/collections.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Upstream, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '../model/upstream.ts';
 import { isUnderWayUpstream, type Stall, type Wait } from '../model/waits.ts';
@@ -50,11 +51,15 @@ export function stallOf(
   { upstreams, facts: all }: UpstreamsRead,
   facts: PromotionFacts,
 ): Stall | undefined {
+  // One copy may have been built anew. Two show that the upstream has another service's image.
+  const namesakes = waits.filter((wait) => wait.gate === 'promotion' && 'hasNamesake' in wait.proof);
+  const hasOtherService =
+    unique(namesakes.map(({ version }) => version?.tag)).length > 1 && !waits.some(isUnderWayUpstream);
   for (const wait of waits) {
     if (wait.gate !== 'promotion') continue;
     const { proof, upstream } = wait;
-    // A copy of one version may have been built anew. That is no reason to think that the next one will be.
-    if (proof.state === 'no-artifact' && (!proof.hasNamesake || !waits.some(isUnderWayUpstream)))
+
+    if (proof.state === 'no-artifact' && (!proof.hasNamesake || hasOtherService))
       return { cause: 'no-artifact', upstream };
     if (proof.state === 'other-digest' && !proof.digest && downstream.watch.selection.strategy === 'digest')
       return { cause: 'no-digest', upstream };

@@ -1,4 +1,4 @@
-import { isPaired } from '../environments/pairing.ts';
+import { isPaired } from './pairing.ts';
 import { deployedEntries } from '../ledger/taken-back.ts';
 import { currentEntry, isRollback } from '../ledger/versions.ts';
 import type { ApplicationSummary, OneApplication } from '../model/application.ts';

@@ -64,7 +64,7 @@ const orOff =
       return read(text);
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
-      const meansOff = /^(never|off|false|no|disabled|null|0)$/i.test(text);
+      const meansOff = /^(never|off|false|no|disabled|null)$/i.test(text);
       throw invalidSettings(
         `${meansOff ? `${quoted(text)} is not one of its values.` : error.message} To turn it off, write "${OFF}".`,
       );

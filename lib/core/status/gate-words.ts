@@ -1,22 +1,16 @@
 import { freezeAt, freezesOf } from '../gates/freeze.ts';
 import { windowShutAt, windowsOf } from '../gates/window.ts';
-import type { OneApplication } from '../model/application.ts';
 import { describeAttribution, resumeCommand } from '../model/attribution.ts';
 import { describeBlock } from '../model/block.ts';
 import { SECOND } from '../model/duration.ts';
 import { formatVersion } from '../model/image.ts';
+import { upstreamName } from '../model/upstream.ts';
 import type { Evidence, GateName, MissingProof, Stall, Wait } from '../model/waits.ts';
 import type { GatesInForce } from '../model/watch-status.ts';
 import { cosignKeysOf } from '../model/watch.ts';
 import { formatDuration, formatTime, plural, shortVersion } from '../model/words.ts';
 
 /** The words for gates: what each demands, why it is shut, and why a version passed. `instance` is that of the watch. */
-
-/** `[INSTANCE:]NAMESPACE/NAME`. */
-export function upstreamName(upstream: OneApplication | null | undefined, instance: string): string {
-  if (!upstream) return 'another Application';
-  return `${upstream.instance === instance ? '' : `${upstream.instance}:`}${upstream.application}`;
-}
 
 const listed = (parts: readonly string[], unlisted = 0): string =>
   [...parts, ...(unlisted > 0 ? [`${unlisted} more`] : [])].join(', ');

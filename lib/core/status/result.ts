@@ -6,7 +6,8 @@ import type { RecordedResult, Result } from '../model/result.ts';
 import { EVERYTHING } from '../model/watch-id.ts';
 import { OPERATOR, type StatusReport, type Viewer, type WatchStatus } from '../model/watch-status.ts';
 import { describe } from './describe.ts';
-import { describeEvidence, upstreamName } from './gate-words.ts';
+import { upstreamName } from '../model/upstream.ts';
+import { describeEvidence } from './gate-words.ts';
 import { outcomeOf, versionInTarget } from './outcome.ts';
 import { visibleTo } from './visible.ts';
 

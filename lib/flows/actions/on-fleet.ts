@@ -7,7 +7,8 @@ import { pauseKeyOf, pauseOutcome, storedPauseOf } from '../../core/orders/pause
 import { alreadySo, type OrderOutcome } from '../../core/orders/rule.ts';
 import { assertAsSeen } from '../../core/orders/seen.ts';
 import { findOrphans, listStatuses } from '../queries/status.ts';
-import { changeRecords, type RecordChange } from '../store/ledger.ts';
+import type { RecordChange } from '../../core/model/record.ts';
+import { changeRecords } from '../store/ledger.ts';
 import { changeIdentity, readFleetOrders } from '../store/orders.ts';
 import { ORDERS, PAUSES } from '../store/partitions.ts';
 import { readOrdered, type CheckedOrder, type OrderContext, type OrderPlan } from './context.ts';

@@ -6,7 +6,8 @@ import { applyRule, selectWatches } from '../../core/orders/watch-rules.ts';
 import { describeWatch } from '../../core/status/order-events.ts';
 import { countRecordChange } from '../commit/metrics.ts';
 import { discardDamagedSightings } from '../decide/catalog/sightings.ts';
-import { changeRecords, discardDamagedRecord, type RecordChange } from '../store/ledger.ts';
+import type { RecordChange } from '../../core/model/record.ts';
+import { changeRecords, discardDamagedRecord } from '../store/ledger.ts';
 import { readOrdered, type CheckedOrder, type OrderContext, type OrderPlan } from './context.ts';
 
 type Applied = ReturnType<typeof applyRule>;

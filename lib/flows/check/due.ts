@@ -18,14 +18,15 @@ import { beginCheck, watchIdOf, withFault, type WatchCheck } from '../../core/wa
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { refreshApplications } from '../commit/refresh.ts';
-import { ledgerChangeOf, rolloutStatusOfCheck, type WatchChange } from '../commit/reports.ts';
+import { rolloutStatusOfCheck } from '../../core/reports/report.ts';
+import { ledgerChangeOf, type WatchChange } from '../commit/reports.ts';
 import { requeue, requeueApplications } from '../commit/requeue.ts';
 import type { Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { inspectByName, type InspectedWatch, type Inspection } from '../read/inspect.ts';
 import { assumedReading, Observer, withRecord } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
-import type { RecordChange } from '../store/ledger.ts';
+import type { RecordChange } from '../../core/model/record.ts';
 import { STATUSES } from '../store/partitions.ts';
 
 /**

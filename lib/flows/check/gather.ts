@@ -5,7 +5,8 @@ import type { CheckMessage, PushMessage, Trace } from '../../core/model/messages
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Artifact, Watch } from '../../core/model/watch.ts';
 import { higherPriorityTrace, traceOf } from '../../core/model/check-messages.ts';
-import { refusalOf, type Report } from '../commit/reports.ts';
+import type { Report } from '../../core/reports/report.ts';
+import { refusalOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { inspectByName, type Refused } from '../read/inspect.ts';
 import { watchersOf, type Watchers } from '../read/watchers.ts';

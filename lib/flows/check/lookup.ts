@@ -8,7 +8,7 @@ import { supposing } from '../../core/orders/watch-rules.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
 import { redactedStatus } from '../../core/status/redact.ts';
 import type { VersionLookup } from '../../core/status/version-standing.ts';
-import { reportOf } from '../commit/reports.ts';
+import { reportOf, rolloutStatusOfCheck } from '../../core/reports/report.ts';
 import type { Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { tryPin } from '../decide/pin-trial.ts';
@@ -48,7 +48,8 @@ async function decideNamed(
     const blocked = blocksOn(check.blocks ?? [], watchIdOf(check));
     return evaluator.evaluate({
       ...observed,
-      ...(order && status && supposing(order, { ...observed, status, blocked })),
+      ...(order &&
+        supposing(order, { ...observed, status: status ?? rolloutStatusOfCheck(observed), blocked })),
     });
   }
   const checks = await loadRecords(

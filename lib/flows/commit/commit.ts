@@ -15,7 +15,8 @@ import { deleteStatuses, noteChangedStatuses } from '../store/statuses.ts';
 import { askForSoaks, hasNewVerdict, registerDownstreams, wakeDownstreams } from './downstreams.ts';
 import { countRecordChange, countStatus } from './metrics.ts';
 import { addToOutboxes } from './outbox.ts';
-import type { Report, WatchChange } from './reports.ts';
+import type { Report } from '../../core/reports/report.ts';
+import type { WatchChange } from './reports.ts';
 import { requeue } from './requeue.ts';
 import { retryFaults, willRetry } from './retries.ts';
 

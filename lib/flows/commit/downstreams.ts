@@ -9,7 +9,7 @@ import { recordIdOfSubject } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
 import { changeRecords, type ChangedRecord } from '../store/ledger.ts';
 import { DOWNSTREAMS } from '../store/partitions.ts';
-import type { Report } from './reports.ts';
+import type { Report } from '../../core/reports/report.ts';
 import { requeueApplications } from './requeue.ts';
 
 /** A watch that waits for an upstream leaves its name there, so that it is checked as soon as that has a verdict. */

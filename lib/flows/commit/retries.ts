@@ -3,7 +3,7 @@ import { backoffMs, MINUTE, SECOND } from '../../core/model/duration.ts';
 import { MESSAGE_VERSION, type CheckMessage, type Trace } from '../../core/model/messages.ts';
 import { traceOf } from '../../core/model/check-messages.ts';
 import type { Context } from '../context.ts';
-import type { Report } from './reports.ts';
+import type { Report } from '../../core/reports/report.ts';
 
 const FIRST_DELAY_MS = 3 * SECOND;
 const LONGEST_DELAY_MS = 15 * MINUTE;

@@ -23,7 +23,8 @@ import { readWorkloads } from '../read/observe.ts';
 import { readLedger } from '../read/records.ts';
 import { upstreamSources, type UpstreamSource } from '../read/upstream-directory.ts';
 import { unreadUpstream, UpstreamResolver } from '../read/upstream-resolver.ts';
-import { changeRecords, type RecordChange } from '../store/ledger.ts';
+import type { RecordChange } from '../../core/model/record.ts';
+import { changeRecords } from '../store/ledger.ts';
 import { UPSTREAM_DIGESTS } from '../store/partitions.ts';
 
 export const DIGEST_LIFETIME_MS = 90 * DAY;

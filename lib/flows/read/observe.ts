@@ -21,7 +21,7 @@ import type { Reading } from '../../core/model/target.ts';
 import type { WatchCheck } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
 import { gitLoginOf } from '../lanes.ts';
-import type { RecordChange } from '../store/ledger.ts';
+import type { RecordChange } from '../../core/model/record.ts';
 
 /** What a flow read of a watch's target. */
 export interface TargetRead extends Pick<Observation, 'head' | 'onSideBranch'> {

@@ -1,4 +1,4 @@
-import { pairingOf } from '../../core/environments/pairing.ts';
+import { pairingOf } from '../../core/promotion/pairing.ts';
 import type { OneApplication } from '../../core/model/application.ts';
 import { groupBy, remember } from '../../core/model/collections.ts';
 import {
@@ -12,7 +12,7 @@ import {
 import type { Upstream } from '../../core/model/upstream.ts';
 import { upstreamNamed, type UpstreamName } from '../../core/model/watch.ts';
 import { nearest } from '../../core/model/words.ts';
-import { upstreamName } from '../../core/status/gate-words.ts';
+import { upstreamName } from '../../core/model/upstream.ts';
 import {
   applicationOf,
   idOfWatch,

@@ -1,11 +1,9 @@
-import { describePairing, isPaired, isVouchedFor } from '../../core/environments/pairing.ts';
+import { describePairing, isPaired, isVouchedFor } from '../../core/promotion/pairing.ts';
 import { keyOf } from '../../core/model/application.ts';
-import { Fault, invalidSettings, mentionsOf } from '../../core/model/fault.ts';
 import { anyOf } from '../../core/model/glob.ts';
 import type { After } from '../../core/model/watch.ts';
 import { parseSelector } from '../../core/settings/label-selector.ts';
-import { MAX_UPSTREAMS } from '../../core/settings/promotion.ts';
-import { upstreamName } from '../../core/status/gate-words.ts';
+import { noneFound, withinLimit } from '../../core/watches/upstream-faults.ts';
 import {
   hasRepository,
   type KnownApplication,
@@ -28,29 +26,6 @@ async function mayJoin(
   const [own, theirs] = [instance, other.instance].map((name) => sources.get(name)?.instance.access);
   if (own?.allowsUpstream(app, { ...other.app, instance: other.instance })) return true;
   return !!((await own?.isTrusted(app)) && (await theirs?.isTrusted(other.app)));
-}
-
-function withinLimit(found: KnownApplication[], what: string, fix: string): KnownApplication[] {
-  if (found.length <= MAX_UPSTREAMS) return found;
-  const instead = { message: `${what} more than ${MAX_UPSTREAMS} Applications. ${fix}` };
-  throw new Fault(
-    'invalid-settings',
-    `${what} ${found.length} Applications, and the limit is ${MAX_UPSTREAMS}. ${fix}`,
-    { mentions: { instead } },
-  );
-}
-
-/** For a search that found nothing. Only those who may view an Application that was passed over are told of it. */
-function noneFound(
-  message: string,
-  { instance, subject: { app } }: PlacedSubject,
-  [passedOver]: readonly KnownApplication[],
-): Fault {
-  if (!passedOver) return invalidSettings(message);
-  const other = { instance: passedOver.instance, application: keyOf(passedOver.app) };
-  const name = upstreamName(other, instance);
-  const fix = `${name} is passed over, since it is in another project. To count it, add this under "allow" in tagwire.yaml: - {projects: ["${app.project}"], upstreams: ["${name}"]}`;
-  return new Fault('invalid-settings', `${message} ${fix}`, { mentions: mentionsOf([other], message) });
 }
 
 export async function selectedUpstreams(

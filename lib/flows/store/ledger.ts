@@ -8,14 +8,17 @@ import {
 } from '../../core/ledger/entries.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import type { StoreChange } from '../../core/model/ports/store.ts';
-import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../../core/model/record.ts';
+import {
+  EMPTY_RECORD,
+  type LedgerEntry,
+  type RecordChange,
+  type WatchRecord,
+} from '../../core/model/record.ts';
 import type { RecordId } from '../../core/model/watch-id.ts';
 import type { StoreContext } from '../context.ts';
 import { LEDGER } from './partitions.ts';
 
 /** Changes the ledger's records. The rules are in lib/core/ledger. */
-
-export type RecordChange = (record: WatchRecord) => WatchRecord;
 
 export interface LedgerChange {
   id: RecordId;

@@ -4,9 +4,9 @@ import { pauseAmong } from '../../core/ledger/pause-in-force.ts';
 import { withOvertaken } from '../../core/ledger/rollback.ts';
 import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { dropIntent, markMerging } from '../../core/ledger/writes.ts';
-import { Fault } from '../../core/model/fault.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
 import { applicationKeyOf, recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
+import { orderCame } from '../../core/writing/intent.ts';
 import { ledgerChangeOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { changeRecords, type LedgerChange } from '../store/ledger.ts';
@@ -18,11 +18,6 @@ import { isCheckedOut, type Update } from '../../core/writing/update.ts';
  * Keeps a write from overtaking an order. A writer first notes in the ledger what it is about to do, and then reads the
  * orders again. An order is stored first, and then reads those notes. So one of the two always learns of the other.
  */
-
-export const orderCame = (): Fault =>
-  new Fault('write-conflict', 'A person gave an order while the update was being prepared.', {
-    retryable: true,
-  });
 
 /** `justStored` are the records that the writer has changed a moment ago, and so need no read. */
 async function withNewOrders(

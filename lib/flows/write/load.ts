@@ -9,7 +9,7 @@ import { readWithSource } from '../../core/watches/locate.ts';
 import { withFault } from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { refreshAfterCommit } from '../commit/refresh.ts';
-import { reportOf, type Report } from '../commit/reports.ts';
+import { reportOf, type Report } from '../../core/reports/report.ts';
 import { inTime } from '../context.ts';
 import { Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';

@@ -53,7 +53,7 @@ it.each([
     [wants('1.2'), fails(true)],
     ['registry-error', 'registry-error'],
   ],
-  ['want to move, and have failed for good', [wants('1.2'), fails(false)], [undefined, 'registry-error']],
+  ['want to move, and have failed for good', [wants('1.2'), fails(false)], [CONFLICT, 'registry-error']],
   [
     'are patched, in two Applications',
     [wants('1.2', { kind: 'spec' }), wants('1.3', { kind: 'spec' })],

@@ -162,12 +162,18 @@ describe('cosign-key', () => {
     ['a signature of other bytes', ours, [{ ...by(ours), signed: Buffer.from('forged') }], false],
   ])('and a version with %s', async (_, { publicKey }, signatures, passes) => {
     const cosignKey = publicKey.export({ type: 'spki', format: 'pem' });
-    const stop = await stopOf({ rollout, cosignKey }, { catalog: { signatures: async () => signatures } });
+    const stop = await stopOf(
+      { rollout, cosignKeys: { [rollout.cosignKey]: cosignKey } },
+      { catalog: { signatures: async () => signatures } },
+    );
     expect(stop).toEqual(passes ? undefined : stopping('unsigned', rollout.cosignKey));
   });
 
   it('that is no key fails, and passes nothing', async () => {
-    const asking = stopOf({ rollout, cosignKey: 'hunter2' }, { catalog: { signatures: async () => [] } });
+    const asking = stopOf(
+      { rollout, cosignKeys: { [rollout.cosignKey]: 'hunter2' } },
+      { catalog: { signatures: async () => [] } },
+    );
     await expect(asking).rejects.toMatchObject({ reason: 'verification-failed' });
   });
 });

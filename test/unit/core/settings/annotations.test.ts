@@ -126,12 +126,13 @@ const EVERYTHING = {
   approval: 'Always',
   'approval-count': 2,
   'auto-merge': 'minor',
+  'max-stay': '2h',
 };
 
 test.each([OLD, `${OLD}app.`, 'tagwire/', 'tagwire/app.'])(
   'every key works under %s, as people type it',
   (prefix) => {
-    expect(Object.keys(EVERYTHING)).toEqual(KEYS.filter((key) => key !== 'together'));
+    expect(Object.keys(EVERYTHING).sort()).toEqual(KEYS.filter((key) => key !== 'together').sort());
     const [image] = images(
       Object.fromEntries(Object.entries(EVERYTHING).map(([key, value]) => [prefix + key, value])),
     );
@@ -155,6 +156,7 @@ test.each([OLD, `${OLD}app.`, 'tagwire/', 'tagwire/app.'])(
         window: EVERYTHING.window,
         minAgeMs: 86_400_000,
         cosignKey: EVERYTHING['cosign-key'],
+        maxStayMs: 7_200_000,
         rollbackMs: 900_000,
         deadlineMs: 600_000,
         promotion: {
@@ -372,7 +374,9 @@ test.each([
 ])('%j, which Image Updater passes over too, is a warning', (annotations, words) => {
   const found = settings({ 'image-list': `app=${SHOP}, web=nginx`, ...annotations });
   expect(found.images.map(({ fault }) => fault)).toEqual([undefined, undefined]);
-  expect(found.warnings).toEqual([expect.stringContaining(`${OLD}${Object.keys(annotations)[0]} ${words}`)]);
+  expect(found.warnings.map(({ message }) => message)).toEqual([
+    expect.stringContaining(`${OLD}${Object.keys(annotations)[0]} ${words}`),
+  ]);
 });
 
 test('ignore-tags takes regexes beside globs, with the commas that are theirs', () => {
