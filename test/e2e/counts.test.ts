@@ -148,7 +148,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     await registry.pushEach(name, '1.0.0', '1.1.0');
     return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
   }
-  it('a push to an Application that was swept: 24 calls of the table, with its Event', async () => {
+  it('a push to an Application that was swept: 28 calls of the table, with its Event', async () => {
     const table = tableInMemory();
     const aws = await startAwsStandIn((operation, input) => table[operation](input));
     const store = createDynamoStore('store', SYSTEM_CLOCK, new DynamoDBClient(aws.client));
@@ -167,7 +167,8 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       watchers: 1,
       sweeps: 1,
       pending: 4,
-      pauses: 2,
+      pauses: 3,
+ orders: 3,
       records: 4,
       statuses: 2,
       'status-changes': 1,

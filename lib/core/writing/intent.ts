@@ -8,8 +8,8 @@ import { addIntent, restartRollout } from '../ledger/writes.ts';
 import { Fault } from '../model/fault.ts';
 import { sameVersion } from '../model/image.ts';
 import type { VersionRecord } from '../model/record.ts';
-import { wantedVersion } from '../watches/watch-check.ts';
-import type { Update } from './update.ts';
+import { applicationKeyOf, wantedVersion } from '../watches/watch-check.ts';
+import { isCheckedOut, type Update } from './update.ts';
 
 /** What the ledger is told of a write before it begins. */
 
@@ -64,3 +64,10 @@ export const orderCame = (): Fault =>
   new Fault('write-conflict', 'A person gave an order while the update was being prepared.', {
     retryable: true,
   });
+
+/** Whether the two go out in one patch, one value or one pull request. */
+export function goTogether(a: Update, b: Update): boolean {
+  const shared = usesSideBranch(a.watch) && usesSideBranch(b.watch) ? 'files' : 'places';
+  const isShared = isCheckedOut(a) && !!a.reading?.[shared].some((one) => b.reading?.[shared].includes(one));
+  return isShared || applicationKeyOf(a) === applicationKeyOf(b);
+}

@@ -2,17 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { recordAmong } from '../../core/ledger/entries.ts';
 import { pauseAmong } from '../../core/ledger/pause-in-force.ts';
 import { withOvertaken } from '../../core/ledger/rollback.ts';
-import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { dropIntent, markMerging } from '../../core/ledger/writes.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
-import { applicationKeyOf, recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
-import { orderCame } from '../../core/writing/intent.ts';
+import { recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
+import { goTogether, orderCame } from '../../core/writing/intent.ts';
 import { ledgerChangeOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { changeRecords, type LedgerChange } from '../store/ledger.ts';
 import { readFleetOrders } from '../store/orders.ts';
 import { LEDGER } from '../store/partitions.ts';
-import { isCheckedOut, type Update } from '../../core/writing/update.ts';
+import type { Update } from '../../core/writing/update.ts';
 
 /**
  * Keeps a write from overtaking an order. A writer first notes in the ledger what it is about to do, and then reads the
@@ -46,13 +45,6 @@ async function withNewOrders(
       !isDeepStrictEqual([record?.orders, paused, own], [update.stored.orders, update.paused, update.blocks])
     );
   });
-}
-
-/** Whether the two go out in one patch, one value or one pull request. */
-function goTogether(a: Update, b: Update): boolean {
-  const shared = usesSideBranch(a.watch) && usesSideBranch(b.watch) ? 'files' : 'places';
-  const isShared = isCheckedOut(a) && !!a.reading?.[shared].some((one) => b.reading?.[shared].includes(one));
-  return isShared || applicationKeyOf(a) === applicationKeyOf(b);
 }
 
 /** The updates that must be decided again, since an order has come for one of them or for one that they go with. */
