@@ -83,6 +83,9 @@ export async function simulate(seed: number) {
   async function loseStore() {
     scheduler.killAll();
     const backup = await exported();
+    // An import asks for the names that the export has, and a rename may not have reached the store.
+    if (!backup[0].includes(`"${world.config.argocd[0].name}"`)) world.renameInstance();
+    scheduler.killAll();
     world.store = createMemoryStore(clock);
     const isOld =
       oldCopy.length > 0 &&
