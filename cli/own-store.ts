@@ -1,3 +1,4 @@
+import { withoutSlash } from '../lib/adapters/clusters/connection.ts';
 import { SECOND } from '../lib/core/model/duration.ts';
 import { UsageError } from '../lib/core/model/fault.ts';
 import type { Mark } from '../lib/core/model/mark.ts';
@@ -18,6 +19,29 @@ async function marksBeside({ config, platform }: Session): Promise<Mark[]> {
   return (await Promise.all(found)).flat();
 }
 
+/** An adopted store takes a deployment's place, so it is refused while that one still answers with another. */
+export async function openToAdopt(session: Session): Promise<StoreContext> {
+  const { store } = await session.openStore('read');
+  const [{ identity }, marks] = await Promise.all([readFleetOrders(store), marksBeside(session)]);
+  const address = identity.id ? undefined : (foreignMark(identity, marks)?.server ?? session.config.server);
+  const request = {
+    service: 'cluster',
+    url: `${withoutSlash(address)}/api/openapi.json`,
+    timeoutMs: LOOKUP_MS,
+    attempts: 1,
+  } as const;
+  const isUp =
+    !!address &&
+    (await session.platform.http.request(request).then(
+      ({ status }) => status < 500 && status !== 404,
+      () => false,
+    ));
+  if (!isUp) return session.openStore('write');
+  throw new UsageError(
+    `The deployment at ${address} still answers, and has never used this store. Nothing was done. If its own store is lost, run "tagwire adopt --server ${address}".`,
+  );
+}
+
 /** Opens the store for a command that writes. It fails if that is a local one, and a deployment has another. */
 export async function openOwnStore(session: Session, { state, stack }: CommonOptions): Promise<StoreContext> {
   if (stack) return session.openStore('write');
@@ -29,7 +53,9 @@ export async function openOwnStore(session: Session, { state, stack }: CommonOpt
   if (isOwn) return session.openStore('write');
   const address = foreign?.server ?? session.config.server;
   const ways = `${address ? `Set $TAGWIRE_SERVER to ${address}, and $TAGWIRE_TOKEN to your token` : 'Go through it with --server and $TAGWIRE_TOKEN'}, or name its store with --stack or --state.`;
-  const ifGone = foreign ? ' If it is gone for good, run "tagwire adopt --state DIR".' : '';
+  const ifGone = foreign
+    ? ' Only if it is gone for good, with all its orders, run "tagwire adopt --state DIR".'
+    : '';
   throw new UsageError(
     `A deployment${address ? ` at ${address}` : ''} updates these Applications, and would never hear of the store on this machine. Nothing was done. ${ways}${ifGone}`,
   );

@@ -15,7 +15,7 @@ import { OneShot } from '../../lib/runtime/local/one-shot.ts';
 import { createServices } from '../../lib/runtime/services.ts';
 import { findApplication, pickApplication } from '../application-name.ts';
 import { openFleetSession, openSession } from '../options.ts';
-import { openOwnStore } from '../own-store.ts';
+import { openOwnStore, openToAdopt } from '../own-store.ts';
 import { NOT_IN_THIS_STORE, pickRecorded } from '../recorded.ts';
 import { progress } from '../terminal.ts';
 import type { ActionOptions, TypedAction } from './request.ts';
@@ -75,15 +75,15 @@ async function here(name: OrderName, typed: TypedAction, options: ActionOptions)
   if (config.dryRun)
     throw new UsageError('The configuration has "dryRun: true", so nothing may be stored. Remove it first.');
   const stored = await (name === 'adopt' && options.state
-    ? session.openStore('write')
+    ? openToAdopt(session)
     : openOwnStore(session, options));
   const oneShot = (changed: Partial<Config>): OneShot =>
     new OneShot(createServices({ ...config, ...changed }, platform), stored.store, platform.clock, progress);
   const [run, results] = [oneShot({}), [] as Result[]];
-  // These two need only the store, and leave what follows to the next sweep.
-  const isStoreOnly = name === 'retry' || name === 'forget';
+  // These need only the store, and leave what follows to the next sweep. So adopting the wrong store deploys nothing.
+  const isStoreOnly = name === 'retry' || name === 'forget' || name === 'adopt';
   async function check(messages: readonly CheckMessage[]): Promise<void> {
-    const isSweep = typed.name === undefined && !typed.image;
+    const isSweep = typed.name === undefined && !typed.image && !isStoreOnly;
     const reports = await run.take(
       messages.filter(({ kind }) => kind !== 'applications' || !(isSweep || isStoreOnly)),
     );
@@ -103,8 +103,7 @@ async function here(name: OrderName, typed: TypedAction, options: ActionOptions)
     checkOrSweep(oneShot({ dryRun: true, pause: true })),
   );
   const own = recorded.filter(({ application }) => !targets || application === targets[0]?.application);
-  if (own.length === 0 && name !== 'adopt')
-    platform.log.warn(`${NOT_IN_THIS_STORE} An order here does not reach it.`);
+  if (own.length === 0) platform.log.warn(`${NOT_IN_THIS_STORE} An order here does not reach it.`);
   if (targets && read.length + own.length === 0)
     throw new UsageError(`No Application "${targets[0]?.application}" is watched.`);
   const known = read.some(({ alias }) => alias !== null) || own.length === 0 ? read : own;

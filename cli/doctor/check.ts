@@ -4,7 +4,16 @@ import { REASONS } from '../../lib/core/model/reasons/index.ts';
 /** What was tried, and how it went. A warning is for what tagwire can work without. */
 export interface Check {
   instance?: string;
-  area: 'secret' | 'instance' | 'rbac' | 'application' | 'cluster' | 'registry' | 'git' | 'store';
+  area:
+    | 'secret'
+    | 'instance'
+    | 'rbac'
+    | 'application'
+    | 'cluster'
+    | 'registry'
+    | 'git'
+    | 'store'
+    | 'environment';
   subject: string;
   status: 'ok' | 'warning' | 'failed';
   message: string;

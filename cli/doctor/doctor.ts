@@ -1,5 +1,5 @@
 import type { Config } from '../../lib/config/schema.ts';
-import { keyOf } from '../../lib/core/model/application.ts';
+import { keyOf, type ApplicationSummary } from '../../lib/core/model/application.ts';
 import { groupBy, unique } from '../../lib/core/model/collections.ts';
 import { asFault } from '../../lib/core/model/fault.ts';
 import type { Platform } from '../../lib/core/model/ports/platform.ts';
@@ -13,6 +13,7 @@ import { createInstances, type OpenInstance } from '../../lib/runtime/instances.
 import { checkBranches } from './branches.ts';
 import { failure, type Check } from './check.ts';
 import { checkClusters } from './clusters.ts';
+import { checkEnvironments } from './environments.ts';
 import { checkDefaultLogins, checkLogins } from './logins.ts';
 import { checkOverrideFiles } from './orders.ts';
 import { checkOwners } from './owners.ts';
@@ -52,7 +53,12 @@ function checksOfWarnings({ applications }: Survey): Check[] {
   );
 }
 
-async function checkInstance(context: Context, instance: OpenInstance): Promise<Check[]> {
+/** Adds the instance's Applications, watched or not, to `seen`. */
+async function checkInstance(
+  context: Context,
+  instance: OpenInstance,
+  seen: ApplicationSummary[],
+): Promise<Check[]> {
   const { name, legacy, access, kubernetes } = instance;
   const usage = { namespaces: [], legacy, register: context.config.clusters.register };
   let found: Survey;
@@ -62,6 +68,7 @@ async function checkInstance(context: Context, instance: OpenInstance): Promise<
     const rights = kubernetes && asFault(error).status === 403 ? await checkRbac(kubernetes.home, usage) : [];
     return [failure({ area: 'instance', subject: name }, error), ...rights];
   }
+  for (const { app } of found.known.values()) seen.push(app);
   const apps = [...found.applications.values()].map(({ app }) => app);
   const groups = await Promise.all([
     kubernetes
@@ -99,11 +106,18 @@ export async function diagnose(
   secrets: readonly SecretUse[],
 ): Promise<Check[]> {
   const context = inspectionContext(config, platform);
+  const apps: ApplicationSummary[] = [];
   const ofInstances = createInstances(config, platform)
     .open()
     .map(async (instance) =>
-      merged(await checkInstance(context, instance)).map((check) => ({ instance: instance.name, ...check })),
+      merged(await checkInstance(context, instance, apps)).map((check) => ({
+        instance: instance.name,
+        ...check,
+      })),
     );
   const checks: Check[] = (await Promise.all([checkSecrets(secrets, platform), ...ofInstances])).flat();
-  return checks.map((check) => ({ ...check, message: platform.redactor.redact(check.message) }));
+  return [...checks, ...checkEnvironments(config, apps)].map((check) => ({
+    ...check,
+    message: platform.redactor.redact(check.message),
+  }));
 }

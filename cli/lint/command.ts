@@ -6,7 +6,7 @@ import { print, printable, printJson } from '../terminal.ts';
 import { readFiles } from './files.ts';
 import { lintOverrideFile } from './override-files.ts';
 import { lintApplication, lintUpdater } from './settings.ts';
-import { lintUpstreams } from './upstreams.ts';
+import { lintEnvironments, lintUpstreams } from './upstreams.ts';
 
 export function lintCommand(paths: string[], options: CommonOptions): number {
   const { config } = openSession(options);
@@ -19,6 +19,7 @@ export function lintCommand(paths: string[], options: CommonOptions): number {
     ...applications.flatMap(({ findings }) => findings),
     ...files.updaters.flatMap((one) => lintUpdater(one, namingOf(config.registries))),
     ...lintUpstreams(applications),
+    ...lintEnvironments(applications, config.environments),
     ...overrideFiles.flatMap((file) => lintOverrideFile(file, applications, namespace)),
   ];
   const findings = [...new Map(all.map((one) => [JSON.stringify(one), one])).values()].sort(
@@ -29,9 +30,14 @@ export function lintCommand(paths: string[], options: CommonOptions): number {
   else {
     for (const { file, line, level, message } of findings)
       print(printable(`${file}:${line}: ${level === 'warning' ? 'warning: ' : ''}${message}`));
+    const unplaced = applications.filter(({ mayBeAnywhere }) => mayBeAnywhere).length;
+    const unknown =
+      unplaced > 0
+        ? ` For ${unplaced}, the files do not tell the environment, so its gates were not checked.`
+        : '';
     // On stderr, so that a program which reads the lines gets nothing else.
     process.stderr.write(
-      `${plural(mistakes, 'mistake')} and ${plural(findings.length - mistakes, 'warning')} in ${plural(count, 'file')}, with ${plural(applications.length + updaters.length, 'object')} checked.\n`,
+      `${plural(mistakes, 'mistake')} and ${plural(findings.length - mistakes, 'warning')} in ${plural(count, 'file')}, with ${plural(applications.length + updaters.length, 'object')}  checked.${unknown}\n`,
     );
   }
   return Number(mistakes > 0);

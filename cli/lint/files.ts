@@ -1,6 +1,16 @@
 import { statSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { isMap, isNode, isScalar, LineCounter, parseAllDocuments, type Document } from 'yaml';
+import {
+  isMap,
+  isNode,
+  isScalar,
+  LineCounter,
+  parseAllDocuments,
+  parseDocument,
+  visit,
+  type Document,
+  type Scalar,
+} from 'yaml';
 import {
   applicationIn,
   assertUnwatched,
@@ -83,6 +93,31 @@ export function offsetOfField(document: Document, path: Path): number {
   return document.contents?.range?.[0] ?? 0;
 }
 
+/** With the annotations that an ApplicationSet's `templatePatch` may add. */
+function withPatch(metadata: unknown, patch = ''): unknown {
+  const document = parseDocument(patch, { schema: 'failsafe', uniqueKeys: false });
+  const added =
+    document.errors.length > 0 ? undefined : valueAt(document.toJS(), ['metadata', 'annotations']);
+  if (!isRecord(added) || !isRecord(metadata)) return metadata;
+  return {
+    ...metadata,
+    annotations: { ...(isRecord(metadata.annotations) && metadata.annotations), ...added },
+  };
+}
+
+/** Kubernetes refuses an annotation that is not text. */
+function unquotedIn(document: Document): Scalar[] {
+  const found: Scalar[] = [];
+  visit(document, {
+    Pair(_, { key, value }) {
+      const isOurs =
+        isScalar(key) && [PREFIX, OLD_PREFIX].some((prefix) => String(key.value).startsWith(prefix));
+      if (isOurs && isScalar(value) && ['boolean', 'number'].includes(typeof value.value)) found.push(value);
+    },
+  });
+  return found;
+}
+
 function add(
   found: LintedFiles,
   object: Record<string, unknown>,
@@ -100,6 +135,11 @@ function add(
       ...at([]),
       value: IMAGE_UPDATERS.schema.parse({ ...object, metadata: inNamespace(own) }),
     });
+  const misplaced = Object.keys(own).find(
+    (key) => key !== 'annotations' && [key, ...Object.keys(isRecord(own[key]) ? own[key] : {})].some(isList),
+  );
+  if (misplaced)
+    throw new Error(`the list stands at metadata.${misplaced}, and counts only under metadata.annotations`);
   if (object.kind === 'Application' && isArgoCds(object))
     return void found.applications.push({
       ...at([]),
@@ -122,7 +162,10 @@ function add(
   found.applications.push({
     ...place,
     isPartial,
-    value: application.parse({ metadata: inNamespace(template.metadata), spec }),
+    value: application.parse({
+      metadata: inNamespace(withPatch(template.metadata, textAt(object, ['spec', 'templatePatch']))),
+      spec,
+    }),
   });
 }
 
@@ -164,6 +207,15 @@ function readFile(found: LintedFiles, file: string, namespace: string): void {
     };
     try {
       if (error) throw new Error(`not valid YAML: ${error.message}`);
+      for (const { range, source: typed } of unquotedIn(document)) {
+        const { line } = lineCounter.linePos(range?.[0] ?? 0);
+        found.findings.push({
+          file,
+          line,
+          level: 'warning',
+          message: `Kubernetes takes only text here. Write "${typed}", with the quotes.`,
+        });
+      }
       const objects = objectsOf(document);
       const isListed = document.has('items') && String(document.get('kind')).endsWith('List');
       objects.forEach((object, index) => {

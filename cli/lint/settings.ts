@@ -183,7 +183,14 @@ export function lintApplication(
     ...all
       .filter((fault) => isKnown(fault) && !updaters.some((one) => isOfResource(fault, one)))
       .map(({ origin, message }) =>
-        findingOn(located, origin, message, located.isPartial && !origin ? 'warning' : 'mistake'),
+        findingOn(
+          located,
+          origin,
+          origin && isAnnotationOf(origin, 'soak') && config.environments.length === 0
+            ? `${message} If it is in an environment, pass --config.`
+            : message,
+          located.isPartial && !origin ? 'warning' : 'mistake',
+        ),
       ),
     ...(settings?.warnings ?? [])
       .filter(isKnown)

@@ -1,3 +1,4 @@
+import type { Environment } from '../../lib/core/model/environment.ts';
 import { describePairing, pairingOf } from '../../lib/core/promotion/pairing.ts';
 import type { ApplicationSummary } from '../../lib/core/model/application.ts';
 import { groupBy } from '../../lib/core/model/collections.ts';
@@ -89,4 +90,25 @@ export function lintUpstreams(all: readonly LintedApplication[]): LintFinding[] 
       ];
     }),
   );
+}
+
+/** The files may be only a part of the fleet.  But where a required environment is empty and an Application is in none, `match` may have a slip. */
+export function lintEnvironments(
+  all: readonly LintedApplication[],
+  environments: readonly Environment[],
+): LintFinding[] {
+  const firstIn = (name: string | undefined): LintedApplication | undefined =>
+    all.find(({ app }) => name && app.environment === name);
+  const outside = all.find(({ app, watches }) => !app.environment && watches.length > 0);
+  if (!outside || all.some(({ mayBeAnywhere }) => mayBeAnywhere)) return [];
+  return environments
+    .filter(({ name, require }) => require && !firstIn(name))
+    .map(({ name }) =>
+      findingOn(
+        outside,
+        undefined,
+        `This Application is in no environment, and none of these files has one in ${name}. Check that environment's "match".`,
+        'warning',
+      ),
+    );
 }

@@ -101,12 +101,15 @@ function explanationLines(explanation: StoredExplanation): string[] {
       Object.entries(entries).flatMap(([name, value]) => (value ? [[name, printable(String(value))]] : [])),
     );
   const sections = {
+    Warnings: explanation.warnings?.map((warning) => paint('yellow', printable(warning))) ?? [],
     Facts: pairs({
+      environment: explanation.environment,
       policy: [policy?.strategy, policy?.constraint].filter(Boolean).join(' '),
       runs: live.versions.join(', '),
       rollout: `${live.state}: ${live.detail}`,
       decided: decidedAt && `${formatTime(decidedAt)}, by the deployment`,
     }),
+    'Settings, and where each came from': pairs(explanation.origins ?? {}),
     Candidates: candidateLines(explanation),
     Gates: pairs(gates),
   };

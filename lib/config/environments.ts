@@ -76,7 +76,12 @@ const environment = section({
   ),
   defaults: z.optional(settings(KEYS, checkDefault)),
   require: z.optional(z.pipe(settings(REQUIRED_KEYS, checkRequired), z.transform(withoutOff))),
-  window: z.optional(checkedText(parseWindows)),
+  window: z.optional(
+    z.pipe(
+      checkedText((value) => isOff(value) || parseWindows(value)),
+      z.transform((value) => (isOff(value) ? undefined : value)),
+    ),
+  ),
   freeze: z.optional(oneOrMore(checkedText(parseFreeze))),
 }).check(
   z.refine(({ require, match }) => !require || !match.labels, {

@@ -168,7 +168,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       sweeps: 1,
       pending: 4,
       pauses: 3,
- orders: 3,
+      orders: 3,
       records: 4,
       statuses: 2,
       'status-changes': 1,

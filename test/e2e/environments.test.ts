@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../lib/core/model/duration.ts';
 import { createSigner } from '../support/cosign.ts';
+import { startGitServer } from '../support/git-server.ts';
 import { sceneWithPeople } from '../support/ordering.ts';
 import { startRegistry } from '../support/registry.ts';
 import { sceneOn } from '../support/scene.ts';
@@ -8,7 +9,7 @@ import { journalIn } from '../support/stored.ts';
 import { scriptedClock, scriptedFleet, timeline } from '../support/timeline.ts';
 import { lacks } from '../support/tools.ts';
 import { bearer, webOver } from '../support/web.ts';
-import { commandLine } from '../support/world.ts';
+import { commandLine, watching } from '../support/world.ts';
 
 const STAGING = { name: 'staging', match: { labels: { env: 'staging' } } };
 const production = (more = {}) => ({
@@ -182,6 +183,79 @@ describe.skipIf(lacks('docker-registry')).concurrent('environments', () => {
       'tagwire/approval has no effect',
       'tagwire/app.soak has no effect',
       'tagwire/second.approval has no effect',
+    ]);
+  });
+
+  it.skipIf(lacks('git')).each([
+    ['a chart', 'git', true, 'helmvalues:values.yaml'],
+    ['a chart', 'argocd', true, 'helmvalues:values.yaml'],
+    ['a base', 'git', false, 'kustomization:/base'],
+  ])(
+    'let no update of %s reach a required Application that writes by %s, until that sets its own version',
+    async (_, method, helm, target) => {
+      const scene: any = await sceneOn(registry, {
+        settings: () => ({
+          environments: [production({ after: undefined, require: { approval: 'always' } })],
+        }),
+      });
+      const image = scene.image('shop');
+      const repository = await (
+        await startGitServer()
+      ).createRepository('shared.git', {
+        'chart/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
+        'chart/values.yaml': `image:\n  repository: ${image}\n  tag: 1.0.0\n`,
+        'base/kustomization.yaml': `images:\n  - {name: ${image}, newTag: 1.0.0}\n`,
+        'dev/kustomization.yaml': 'resources: [../base]\n',
+        'production/kustomization.yaml': 'resources: [../base]\n',
+      });
+      function add(name, settings, spec = {}, source = {}) {
+        const app = watching(`argocd/${name}`, `${image}:1.0.0`, {
+          repoURL: repository.url,
+          helm,
+          settings,
+          ...spec,
+        });
+        Object.assign(app.spec.source, helm && { path: 'chart' }, source);
+        scene.fleet.save(app);
+      }
+      add('dev', { 'write-back-target': target });
+      add('production', { 'write-back-method': method }, IN_PRODUCTION);
+      await Promise.all(['shop:1.0.0', 'shop:1.1.0'].map((short) => scene.publish(short)));
+      await scene.sweep();
+      expect(await scene.result('dev')).toMatchObject({
+        reason: 'target-conflict',
+        message: expect.stringContaining('argocd/production takes its version from'),
+      });
+      expect(await repository.commits()).toHaveLength(1);
+
+      const own = helm
+        ? { helm: { parameters: [{ name: 'image.tag', value: '1.0.0' }] } }
+        : { kustomize: { images: [`${image}:1.0.0`] } };
+      add('production', { 'write-back-method': method }, IN_PRODUCTION, own);
+      await scene.sweep();
+      expect(await scene.result('dev')).toMatchObject({ outcome: 'updated', to: '1.1.0' });
+    },
+  );
+
+  it('tell doctor of one that has no Application, and a deployment tells where each setting came from', async () => {
+    const scene = await stages(
+      { require: { approval: 'always' } },
+      { approval: 'none' },
+      { open: sceneWithPeople },
+    );
+    await scene.sweep();
+    expect((await scene.get('ada', 'explain?application=production')).results).toMatchObject([
+      {
+        origins: { approval: 'require.approval of the environment production' },
+        warnings: [expect.stringContaining('has no effect')],
+      },
+    ]);
+    scene.fleet.remove('production');
+    const { argocd, registries, environments } = scene.config;
+    const { checks } = await commandLine({ argocd, registries, environments }).json('doctor');
+    expect(checks.filter(({ area }) => area === 'environment')).toMatchObject([
+      { status: 'ok' },
+      { subject: 'production', status: 'warning' },
     ]);
   });
 

@@ -144,9 +144,47 @@ describe.skipIf(lacks('docker-registry')).concurrent('in an incident', () => {
     await scene.add('shop', 'shop:1.0.0');
     await scene.publish('shop:1.1.0', { created: '2026-01-01T00:00:00Z' });
     await scene.release('shop:1.2.0', { created: '2026-01-02T00:00:00Z' });
-    await scene.post('ada', 'pin shop', { version: '1.1.0', untilNewer: true });
-    await scene.sweep();
-    expect(scene.version('shop')).toBe('1.1.0');
+    for (const body of [
+      { version: '1.1.0', untilNewer: true },
+      { version: '1.1.0', untilNewer: true },
+      { version: '1.0.0' },
+      { version: '1.1.0', untilNewer: true },
+    ]) {
+      expect((await scene.post('ada', 'pin shop', body)).status).toBe(202);
+      await scene.sweep();
+      expect(scene.version('shop')).toBe(body.version);
+    }
+  });
+
+  it('a pin that waits for approval says so to the channel and the approver, and a preview tells of an override', async () => {
+    const scene = await sceneWithPeople(registry, { events: ['ordered', 'approval-needed'] });
+    await scene.add('shop', 'shop:1.0.0', { approval: 'always', 'ignore-tags': '1.1.0' });
+    await scene.release('shop:1.1.0');
+    expect((await scene.post('root', 'pin shop', { version: '1.1.0', dryRun: true })).effects).toEqual([
+      expect.stringContaining('past the approvals by "override"'),
+    ]);
+    await scene.post('olga', 'pin shop', { version: '1.1.0', reason: 'hotfix' });
+    const asked = expect.stringMatching(/A pin to 1\.1\.0 was asked for by token:olga .*\(hotfix\)/);
+    expect(scene.notices()).toMatchObject([
+      { event: 'approval-needed', message: asked },
+      { event: 'ordered', action: 'pin' },
+    ]);
+    expect([
+      (await scene.result('shop')).message,
+      (await scene.form('ada', 'action=approve&name=argocd/shop&version=1.1.0')).text,
+    ]).toEqual([asked, asked]);
+  });
+
+  it('a resume names everybody whose pause it ends, and a mistyped unblock is refused', async () => {
+    const scene = await fleetOf({ shop: {} });
+    await Promise.all(['ada', 'bob'].map((who) => scene.post(who, 'pause shop', { reason: `INC-${who}` })));
+    const { said } = await scene.post('bob', 'resume shop');
+    expect([said.includes('INC-ada'), said.includes('INC-bob')]).toEqual([true, true]);
+    await scene.block('ada');
+    expect(await scene.block('ada', 'unblock', { image: scene.image('shpo') })).toMatchObject({
+      status: 404,
+      said: expect.stringContaining(scene.image('shop')),
+    });
   });
 
   it('a channel hears of each order once, and of none that changed nothing', async () => {

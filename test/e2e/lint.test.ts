@@ -81,7 +81,7 @@ describe.concurrent('lint', () => {
     expect(
       await lint({
         'good.yaml': applicationSet(...templated),
-        'bad.yaml': applicationSet(...templated, 'tagwire/rollback: 15'),
+        'bad.yaml': applicationSet(...templated, 'tagwire/rollback: 15 min later'),
         'chart/templates/apps.yaml': helm,
       }),
     ).toMatchObject({
@@ -140,6 +140,27 @@ spec:
     const set = applicationSet('tagwire/image-list: registry.test/shop', 'tagwire/soak: 5m');
     expect((await lint({ ...files, 'set.yaml': set }, { environments })).lines).toHaveLength(1);
     expect((await lint(files)).code).toBe(1);
+  });
+
+  it('reads a templatePatch, and finds missing quotes, a misplaced list and an environment that fits nothing', async () => {
+    const patch =
+      '  templatePatch: |\n    {{- if .slow }}\n    metadata: {annotations: {tagwire/soke: 5m}}\n    {{- end }}\n';
+    const files = {
+      'a.yaml': applicationSet('tagwire/image-list: registry.test/shop') + patch,
+      'b.yaml': application('b', ['tagwire/pause: true']),
+      'c.yaml': application('c').replace('annotations', 'annotation'),
+    };
+    expect((await lint(files)).lines).toEqual([
+      line('a.yaml:8', 'tagwire/soak'),
+      line('b.yaml:6', 'warning: .*"true"'),
+      line('c.yaml:1', 'metadata.annotations'),
+    ]);
+    const environments = [
+      { name: 'production', match: { destinations: 'prd-*' }, require: { approval: 'minor' } },
+    ];
+    expect((await lint({ 'a.yaml': application('a', [], '', 'prod-eu') }, { environments })).lines).toEqual([
+      line('a.yaml:5', 'warning: .*in production'),
+    ]);
   });
 
   it('warns of an upstream that none of the files has', async () => {

@@ -4,7 +4,7 @@ import { describe, expect } from 'vitest';
 import { it } from '../support/argocd.ts';
 import { startMoto } from '../support/moto.ts';
 import { testClock } from '../support/platform.ts';
-import { eventually } from '../support/processes.ts';
+import { eventually, freePort } from '../support/processes.ts';
 import { isHealthyOn, serving } from '../support/releases.ts';
 import { giveOrderTo } from '../support/stored.ts';
 import { timeline } from '../support/timeline.ts';
@@ -66,7 +66,8 @@ describe.concurrent('a lost store', () => {
     expect(await app.running()).toEqual([argo.image('shop:1.0.0')]);
 
     await restartedAfter(removeState);
-    expect((await cli.json('adopt', '--state', state)).results).toMatchObject([
+    expect((await cli.json('adopt', '--state', state)).results).toEqual([]);
+    expect((await cli.json('sweep', '--state', state)).results).toMatchObject([
       { outcome: 'updated', to: '1.1.0' },
     ]);
     expect((await markOf(argo)).store).not.toBe(marked.store);
@@ -100,6 +101,9 @@ describe.concurrent('a lost store', () => {
         'state-lost',
         'newer-version',
       ]);
+      await expect(
+        giveOrderTo(lost.begin(), 'resume', { application: app.key, actor: 'ada' }),
+      ).rejects.toThrow('once the store is whole');
       await giveOrderTo(lost.begin(), 'adopt', { application: '*', actor: 'ada' });
       await lost.run();
       await first.sweep();
@@ -138,6 +142,24 @@ describe.concurrent('a laptop', () => {
     expect((await laptop.json('sweep', '--dry-run')).results).toMatchObject([{ reason: 'up-to-date' }]);
     const own = await laptop.json('pause', app.name, '--state', join(deployment.folder, '.tagwire'));
     expect([own.results[0].reason, (await markOf(argo)).orders]).toEqual(['paused', 1]);
+  });
+
+  it('cannot adopt a store of its own while the deployment answers', async ({ argo }) => {
+    await argo.deploy('shop');
+    const port = await freePort();
+    await argo
+      .tagwire({
+        server: `http://127.0.0.1:${port}`,
+        status: { token: 'env:WEBHOOK_SECRET' },
+        sweep: { interval: '1h' },
+      })
+      .serve(port);
+    const marked = await eventually(() => markOf(argo));
+    expect(await argo.tagwire().run('adopt', '--state', 'mine')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('still answers'),
+    });
+    expect(await markOf(argo)).toEqual(marked);
   });
 
   it('is told of the override file that a renamed Application has left behind', async ({ argo }) => {

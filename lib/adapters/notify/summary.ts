@@ -1,5 +1,6 @@
 import { groupBy } from '../../core/model/collections.ts';
 import type { Notice } from '../../core/model/ports/notifier.ts';
+import type { Reason } from '../../core/model/reasons/index.ts';
 import { EVERYTHING } from '../../core/model/watch-id.ts';
 import { excerpt, shortVersion } from '../../core/model/words.ts';
 
@@ -16,6 +17,11 @@ const EVENT_WORDS: Record<Notice['event'], string> = {
   updated: 'updated',
   deployed: 'deployed',
   recovered: 'recovered',
+};
+
+const ORDER_FATES: Partial<Record<Reason, string>> = {
+  'order-refused': ' was refused',
+  'order-dropped': ' was dropped',
 };
 
 export interface Line {
@@ -35,10 +41,10 @@ function lineOf({ event, result }: Notice): Line {
     failed: `failed (${reason}). ${message}`,
     deployed: `${shortVersion(to ?? '')} runs and is healthy`,
     recovered: 'works again',
-    ordered: `${action} by ${actor}${note ? ` (${note})` : ''}. ${message}`,
+    ordered: `${action} by ${actor}${note ? ` (${note})` : ''}${ORDER_FATES[reason] ?? ''}. ${message}`,
   }[event];
   const text = excerpt(
-    `${application === EVERYTHING ? 'Every Application' : application}${image ? ` ${image}` : ''}: ${news}`,
+    `${application === EVERYTHING ? (result.environment ?? 'Every Application') : application}${image ? ` ${image}` : ''}: ${news}`,
     MAX_LINE_LENGTH,
   );
   return { text, url: url && /^https?:\/\//.test(url) && URL.canParse(url) ? new URL(url).href : undefined };

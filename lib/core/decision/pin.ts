@@ -19,6 +19,10 @@ export const PIN_GOES_PAST = 'A pin goes past the constraint, windows, holds and
 
 export const PIN_OVERRODE = 'It went past the approvals by "override".';
 
+/** For whoever is to approve it. */
+export const describeAskedPin = (pin: Pin): string =>
+  `A pin to ${formatVersion(pin.version)} was asked for ${describeAttribution(pin)}, and waits for approval. It would go past promotion, windows and holds, and stay.`;
+
 async function notInRegistry(repository: string, tag: string, catalog: Catalog): Promise<Fault> {
   const tags = (await catalog.tags()).filter((other) => !isAttachment(other));
   const guesses = nearestFew(tag, tags, NEAREST_SHOWN).join(', ');
@@ -60,7 +64,7 @@ export async function decidePin(input: DecisionInput, pin: Pin, catalog: Catalog
   const unapproved = await missingApproval(input, candidate);
   if (unapproved && !input.trial?.mayOverride)
     return {
-      ...decided('awaiting-approval', undefined, current[0], to),
+      ...decided('awaiting-approval', describeAskedPin(pin), current[0], to),
       waits: [{ ...unapproved, version: to }],
       awaiting: [{ version: { tag, digest } }],
     };

@@ -13,7 +13,7 @@ async function isBuiltLater(
   { version, untilNewer, at }: Pin,
   catalog: Catalog,
 ): Promise<boolean> {
-  const earlier = [version, untilNewer?.left].flatMap((one) => one?.tag ?? one?.digest ?? []);
+  const earlier = [version, ...(untilNewer?.left ?? [])].flatMap((one) => one.tag ?? one.digest ?? []);
   const images = await catalog.describe([tag, ...earlier]);
   const builtAt = images.get(tag)?.createdAt;
   const times = earlier.map((one) => images.get(one)?.createdAt ?? Infinity);

@@ -67,7 +67,13 @@ export function withRollbackDone(record: WatchRecord, now: number): WatchRecord 
   return {
     ...[from, ...overtaken].map(holdOn).reduce(addHold, record),
     rollback: undefined,
-    pin: pin && { actor, at, note, version: to, untilNewer: pin.untilNewer && { left: from } },
+    pin: pin && {
+      actor,
+      at,
+      note,
+      version: to,
+      untilNewer: pin.untilNewer && { left: [...(pin.untilNewer.left ?? []), from] },
+    },
   };
 }
 

@@ -31,6 +31,13 @@ export function pauseAmong(
   const key = pauseKeysFor(target).find((one) => pauses.has(one)) ?? environmentKeys(pauses).find(isRenamed);
   const pause = key && pauses.get(key);
   if (!pause) return undefined;
-  const { actor, at, note } = pause;
-  return { actor, at, note, everything: key === EVERYTHING, environment: environmentOfPauseKey(key) };
+  const { actor, at, note, earlier } = pause;
+  return {
+    actor,
+    at,
+    note,
+    earlier,
+    everything: key === EVERYTHING,
+    environment: environmentOfPauseKey(key),
+  };
 }

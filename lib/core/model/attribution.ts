@@ -16,14 +16,20 @@ export function describeAttribution({ actor, at, note }: Attribution): string {
 export interface Pause extends Attribution {
   everything: boolean;
   environment?: string;
+  earlier?: Attribution[];
 }
 
 export interface StoredPause extends Attribution {
   /** Of an environment's pause: the other environments at the time. They tell a new name from theirs. */
   others?: string[];
+  /** The pauses that stood when this one was given. One `resume` ends them all. */
+  earlier?: Attribution[];
 }
 
-export function resumeCommand({ everything, environment }: Pause): string {
+export const describePausers = ({ earlier = [], ...last }: StoredPause): string =>
+  [...earlier, last].map(describeAttribution).join(', and ');
+
+export function resumeCommand({ everything, environment }: Pause, application = ''): string {
   if (everything) return 'tagwire resume --all';
-  return environment ? `tagwire resume --environment ${environment}` : 'tagwire resume';
+  return environment ? `tagwire resume --environment ${environment}` : `tagwire resume ${application}`.trim();
 }

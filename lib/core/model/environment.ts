@@ -41,10 +41,8 @@ export interface ClusterNames {
 }
 
 export function noSuchEnvironment(name: string, environments: readonly Pick<Environment, 'name'>[]): string {
-  const guess = nearest(
-    name,
-    environments.map((one) => one.name),
-  );
+  const names = environments.map((one) => one.name);
+  const guess = names.find((one) => one.startsWith(name) || name.startsWith(one)) ?? nearest(name, names);
   return `There is no environment "${excerpt(name, 80)}". ${guess ? `Did you mean "${guess}"?` : 'Declare it under "environments".'}`;
 }
 

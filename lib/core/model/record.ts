@@ -178,8 +178,8 @@ export interface RolloutFailure {
 
 export interface Pin extends Attribution {
   version: Version;
-  /** It ends once a later build passes every gate. That must also be later than `left`, which ran before the pin. */
-  untilNewer?: { left?: Version };
+  /** It ends once a later build passes every gate. That must also be later than those that pins have `left`. */
+  untilNewer?: { left?: Version[] };
   /** It went past the approvals that an update would have needed. */
   overrode?: true;
 }

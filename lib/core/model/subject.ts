@@ -13,6 +13,12 @@ export interface ListedEntries {
   target?: { lane: string; commit: string; cached: unknown };
 }
 
+/** Of a watch in an environment, whose Application alone does not tell its settings: where each came from, and which have no effect. */
+export interface SettingsExplained {
+  origins: Record<string, string>;
+  warnings: string[];
+}
+
 /** One watch as one reading of its Application shows it. It travels in messages, so it holds no parameter values but versions. */
 export interface Subject {
   instanceId: string;
@@ -27,6 +33,7 @@ export interface Subject {
   /** From a sweep, for a watch that is promoted: the ids of its upstreams, or why it has none. */
   resolved?: string[] | Verdict;
   listed?: ListedEntries;
+  explained?: SettingsExplained;
   /** When the Application was asked for, in milliseconds. */
   readAt: number;
 }

@@ -8,6 +8,7 @@ import { NOT_READ, type Live, type SyncRules } from './live.ts';
 import type { Trace } from './messages.ts';
 import type { Reason } from './reasons/index.ts';
 import type { RolloutFailure } from './record.ts';
+import type { SettingsExplained } from './subject.ts';
 import type { Reading } from './target.ts';
 import type { Wait } from './waits.ts';
 import { recordIdOf, type RecordId, type WatchId } from './watch-id.ts';
@@ -58,6 +59,7 @@ export interface GatesInForce extends GateSettings {
 export interface DecisionBasis extends Pick<Decision, 'candidates' | 'excluded'> {
   selection: Selection;
   gates?: GatesInForce;
+  settings?: SettingsExplained;
   /** Set while a version is under way upstream: an id of all that the upstreams said. */
   upstreamsId?: string;
 }

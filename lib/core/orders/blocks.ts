@@ -127,6 +127,13 @@ export function planUnblock(
     wider &&
     `It stays blocked ${describeAttribution(wider)}, since that block covers more than you may operate.`;
   if (blocks.length === 0 && stays) throw noLongerApplies(stays);
+  if (watches.length === 0 && !stored.some(({ address }) => addresses.has(address))) {
+    const guess = nearest(image, own ? [] : stored.map(({ address }) => address));
+    throw new OrderRefused(
+      'unknown-application',
+      `Nothing that you may operate watches or blocks "${excerpt(image)}". ${guess ? `Did you mean "${guess}"?` : 'Give its whole name.'}`,
+    );
+  }
   if (blocks.length === 0)
     return { blocks, outcome: alreadySo(`${text} is not blocked. "tagwire status" lists what is.`) };
   const message = `The block of ${text} has ended. ${stays ?? 'Applications take it again where their gates allow.'}`;

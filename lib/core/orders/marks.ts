@@ -24,7 +24,7 @@ function whyLost(identity: StoreIdentity, marks: readonly Mark[]): string | unde
 export const stateLost = (why: string): Fault =>
   new Fault(
     'state-lost',
-    `${why} Nothing is written, since pins, pauses and holds may be missing. Run "tagwire import" with the latest export, or "tagwire adopt" to go on without them.`,
+    `${why} Nothing is written, since pins, pauses and holds may be missing. Run "tagwire import" with an export that has them, or "tagwire adopt" to go on without them.`,
   );
 
 /** The same identity if the marks tell nothing new. `newId` is for a store that a deployment has not used yet. */

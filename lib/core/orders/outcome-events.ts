@@ -74,7 +74,7 @@ export function describeEffect(status: WatchStatus, viewer: Viewer): string {
   const { update, fault, waits } = status;
   const to = update && !fault && versionToWrite(update);
   if (to)
-    return `${describeWatch(status)} then gets ${formatVersion(to)}${update.from ? ` in place of ${formatVersion(update.from)}` : ''}.`;
+    return `${describeWatch(status)} then gets ${formatVersion(to)}${update.from ? ` in place of ${formatVersion(update.from)}` : ''}.${update.reason === 'pin-written' ? ` ${update.detail}` : ''}`;
   const why = fault || waits.length > 0 ? ` ${describe(status, viewer)}` : '';
   return `${describeWatch(status)} then stays on ${formatVersion(versionInTarget(status) ?? { tag: 'what it runs' })}.${why}`;
 }

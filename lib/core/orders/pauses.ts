@@ -1,5 +1,11 @@
 import { pauseAmong } from '../ledger/pause-in-force.ts';
-import { describeAttribution, resumeCommand, type Pause, type StoredPause } from '../model/attribution.ts';
+import {
+  describeAttribution,
+  describePausers,
+  resumeCommand,
+  type Pause,
+  type StoredPause,
+} from '../model/attribution.ts';
 import { noSuchEnvironment, type Environment } from '../model/environment.ts';
 import { badInput, noLongerApplies, type Order } from '../model/order.ts';
 import type { Entries } from '../model/ports/store.ts';
@@ -15,16 +21,28 @@ import { alreadySo, type OrderOutcome } from './rule.ts';
 
 // Every check reads them all.
 const MAX_PAUSES = 2000;
+const MAX_PAUSERS = 10;
 
 export function pauseKeyOf({ application, environment }: Order): string {
   if (application) return pauseKey(application.instanceId, application.application);
   return environment === undefined ? EVERYTHING : environmentPauseKey(environment);
 }
 
-export function storedPauseOf({ by, environment }: Order, environments: readonly Environment[]): StoredPause {
-  return environment === undefined
-    ? by
-    : { ...by, others: environments.map(({ name }) => name).filter((name) => name !== environment) };
+/** `standing` is the pause that it joins. Of each person, the last one is kept. */
+export function storedPauseOf(
+  { by, environment }: Order,
+  environments: readonly Environment[],
+  standing: StoredPause | undefined,
+): StoredPause {
+  const others =
+    environment === undefined
+      ? undefined
+      : environments.map(({ name }) => name).filter((name) => name !== environment);
+  const before = standing
+    ? [...(standing.earlier ?? []), { actor: standing.actor, at: standing.at, note: standing.note }]
+    : [];
+  const earlier = before.filter(({ actor }) => actor !== by.actor).slice(0, MAX_PAUSERS);
+  return { ...by, others, earlier: earlier.length > 0 ? earlier : undefined };
 }
 
 function nameOfPause(key: string): string {
@@ -82,7 +100,7 @@ export function pauseOutcome(
         `${MAX_PAUSES} Applications are paused, which is the limit. Resume some, or run "tagwire pause --all".`,
       );
     const replaced = earlier
-      ? ` It had been paused ${describeAttribution(earlier)}, and one "resume" ends both.`
+      ? ` It had been paused ${describePausers(earlier)}, and one "resume" ends both.`
       : '';
     return done(
       `${order.application?.application ?? (environment ? `The environment ${environment}` : 'Everything')} is paused. Only "tagwire rollback", "tagwire pin" and "tagwire block" still write.${replaced}`,
@@ -95,7 +113,12 @@ export function pauseOutcome(
       ]
     : narrowerPauses(order, pauses, watches);
   if (earlier || pauses.damaged.includes(key))
-    return done([`The pause of ${nameOfPause(key)} has ended.`, ...remaining].join(' '));
+    return done(
+      [
+        `The pause of ${nameOfPause(key)} has ended.${earlier ? ` It had been given ${describePausers(earlier)}.` : ''}`,
+        ...remaining,
+      ].join(' '),
+    );
   const none = [`No pause of ${nameOfPause(key)} is stored.`, ...remaining].join(' ');
   if (wider) throw noLongerApplies(none);
   return alreadySo(`${none} A pause in an annotation or in the configuration has to be removed there.`);

@@ -1,9 +1,20 @@
-import { currentEntry } from '../ledger/versions.ts';
+import { deployedEntries } from '../ledger/taken-back.ts';
+import { isRollback } from '../ledger/versions.ts';
 import { blockOf, describeBlock } from '../model/block.ts';
-import { formatVersion } from '../model/image.ts';
+import { formatVersion, type Version } from '../model/image.ts';
 import { badInput, noLongerApplies } from '../model/order.ts';
+import type { WatchRecord } from '../model/record.ts';
 import { describePin, describeWatch, droppedOrder } from '../status/order-events.ts';
 import { onlyWatch, type WatchRule } from './rule.ts';
+
+/** The version that the policy chose last, and those that pins have put in its place since. */
+function leftByPins(record: WatchRecord): Version[] {
+  const entries = deployedEntries(record);
+  const chosen = entries.findLastIndex(
+    (entry) => entry.write?.reason !== 'pin-written' && !isRollback(entry),
+  );
+  return entries.slice(Math.max(chosen, 0)).map(({ version }) => version);
+}
 
 export const pinRule: WatchRule = {
   restsOn: ['pin'],
@@ -16,7 +27,7 @@ export const pinRule: WatchRule = {
     const askedPin = {
       ...by,
       version,
-      untilNewer: untilNewer ? { left: currentEntry(record)?.version } : undefined,
+      untilNewer: untilNewer ? { left: leftByPins(record) } : undefined,
       mayOverride: override || undefined,
     };
     const detail = `The pin was dropped, since ${by.actor} asked for one to ${text} before it was confirmed.`;
@@ -31,6 +42,8 @@ export const pinRule: WatchRule = {
   confirmed({ status, record }, { by }) {
     const { askedPin, pin } = record;
     if (pin?.at === by.at) return describePin(status, record);
+    if (!askedPin && record.orderedAt === by.at)
+      return 'The pin has ended already, since a later build passes every gate.';
     if (askedPin?.at !== by.at)
       throw noLongerApplies('A later order has replaced the pin. Look at the Application again.');
     const text = formatVersion(askedPin.version);

@@ -49,7 +49,7 @@ function rolloutOf(check: WatchCheck): RolloutProgress {
   };
 }
 
-function basisOf({ input, decision }: WatchCheck): DecisionBasis | undefined {
+function basisOf({ input, decision, explained }: WatchCheck): DecisionBasis | undefined {
   if (!input) return undefined;
   const { selection, rollout, together, global, paused, pin, blocked, holds, upstreams, stay } = input;
   const { candidates = [], excluded = [], waits = [] } = decision ?? {};
@@ -72,6 +72,7 @@ function basisOf({ input, decision }: WatchCheck): DecisionBasis | undefined {
     candidates,
     excluded,
     gates,
+    settings: explained,
     upstreamsId: waits.some(isUnderWayUpstream) ? fingerprint(upstreams) : undefined,
   };
 }

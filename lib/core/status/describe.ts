@@ -9,11 +9,14 @@ import { visibleTo } from './visible.ts';
 /** Where a status becomes words. No code reads them again. */
 
 /** What a decision says, and of whom. */
-type Decided = Pick<WatchStatus, 'instance' | 'artifact' | 'waits'> & { update: DecidedUpdate };
+type Decided = Pick<WatchStatus, 'instance' | 'artifact' | 'waits'> & {
+  application?: string;
+  update: DecidedUpdate;
+};
 
-function sentenceOn(wait: Wait, { instance, artifact, waits }: Decided): string {
+function sentenceOn(wait: Wait, { instance, application, artifact, waits }: Decided): string {
   const subject = wait.version ? formatVersion(wait.version) : artifact?.name;
-  return `${subject} ${describeWait(wait, waitsFor(waits, wait.version?.tag), instance)}.`;
+  return `${subject} ${describeWait(wait, waitsFor(waits, wait.version?.tag), instance, application)}.`;
 }
 
 /** What was decided, why it may go, and which better version waits meanwhile. */

@@ -1,6 +1,6 @@
 import { freezeAt, freezesOf } from '../gates/freeze.ts';
 import { windowShutAt, windowsOf } from '../gates/window.ts';
-import { describeAttribution, resumeCommand } from '../model/attribution.ts';
+import { describeAttribution, describePausers, resumeCommand } from '../model/attribution.ts';
 import { describeBlock } from '../model/block.ts';
 import { SECOND } from '../model/duration.ts';
 import { formatVersion } from '../model/image.ts';
@@ -42,14 +42,19 @@ function describeProof(proof: MissingProof, name: string, until = 0): string {
   }
 }
 
-function describePause(by: Extract<Wait, { gate: 'pause' }>['by']): string {
+function describePause(by: Extract<Wait, { gate: 'pause' }>['by'], application?: string): string {
   if (by === 'configuration') return 'is paused. Remove "pause" from the configuration to go on';
   if (by === 'annotation') return 'is paused. Remove "pause" from the Application to go on';
-  return `was paused ${describeAttribution(by)}. Run "${resumeCommand(by)}" to go on`;
+  return `was paused ${describePausers(by)}. Run "${resumeCommand(by, application)}" to go on`;
 }
 
 /** Completes a sentence that starts with the version, or else with the artifact. `all` are the waits of that version. */
-export function describeWait(wait: Wait, all: readonly Wait[], instance: string): string {
+export function describeWait(
+  wait: Wait,
+  all: readonly Wait[],
+  instance: string,
+  application?: string,
+): string {
   const until = wait.until === undefined ? '' : formatTime(wait.until);
   switch (wait.gate) {
     case 'pin':
@@ -59,7 +64,7 @@ export function describeWait(wait: Wait, all: readonly Wait[], instance: string)
     case 'block':
       return describeBlock(wait.by);
     case 'pause':
-      return describePause(wait.by);
+      return describePause(wait.by, application);
     case 'hold':
       return wait.floor ? `is older than ${formatVersion(wait.floor)}, which ${wait.why}` : wait.why;
     case 'together':

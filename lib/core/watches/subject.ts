@@ -46,7 +46,7 @@ function gitEvidenceOf(tracked: Tracked, { running, shownBy }: Shown, url: strin
 /** Fails as `locate` does. For `windows`, see `rolloutStatusOf`. */
 export function subjectOf(
   listed: Tracked,
-  read: Pick<Subject, 'instanceId' | 'app' | 'readAt'>,
+  read: Pick<Subject, 'instanceId' | 'app' | 'readAt' | 'explained'>,
   windows?: readonly ProjectWindow[],
 ): { subject: Subject; target: Target } {
   const shown = kindOf(listed.watch).running.shown(listed);

@@ -35,7 +35,7 @@ function disagreement(coOwners: readonly Update[]): [Update, Fault][] {
     .sort((a, b) => (a.text < b.text ? -1 : 1));
   return [...byWish].flatMap(([wish, alike]) => {
     const others = described.filter((other) => other.wish !== wish).slice(0, CO_OWNERS_NAMED);
-    const fix = 'Give them the same policy, or a value each.';
+    const fix = 'Give them a value each, or else the same policy.';
     return alike.map((update): [Update, Fault] => {
       const sentence = (conflict: string): string =>
         `${describeWish(update)}, but ${conflict}. They share ${update.reading?.origin}. ${fix}`;

@@ -14,7 +14,7 @@ import { OPERATOR, type WatchStatus } from '../../core/model/watch-status.ts';
 import { stateLost } from '../../core/orders/marks.ts';
 import { describeLastOrder, outcomeEvents, refusalEvents } from '../../core/orders/outcome-events.ts';
 import { orderOf } from '../../core/orders/request.ts';
-import { underWayNote, type OrderOutcome } from '../../core/orders/rule.ts';
+import { underWayNote, type OrderChange, type OrderOutcome } from '../../core/orders/rule.ts';
 import { confirmationOf, WATCH_RULES } from '../../core/orders/watch-rules.ts';
 import { noticeOf } from '../../core/status/events.ts';
 import { orderEvent } from '../../core/status/order-events.ts';
@@ -22,7 +22,7 @@ import { versionInTarget } from '../../core/status/outcome.ts';
 import { bestEffort } from '../context.ts';
 import { readJournal } from '../queries/journal.ts';
 import { positionOf, putEvents } from '../store/journal.ts';
-import { countOrder } from '../store/orders.ts';
+import { countOrder, readFleetOrders } from '../store/orders.ts';
 import { awaitCheck, readOrdered, type CheckedOrder, type OrderContext, type OrderPlan } from './context.ts';
 import { planAdoption, planBlocks, planForgetting, planPause } from './on-fleet.ts';
 import { planOnWatches } from './on-watches.ts';
@@ -92,9 +92,19 @@ async function withLastOrder(
     limit: EVENTS_SEARCHED,
   });
   const last = events.find(
-    ({ order, event }) => order && event === EVENT_OF_ORDER[order.name] && order.name !== 'sweep',
+    ({ order, event }) =>
+      order && [EVENT_OF_ORDER[order.name], 'pin-requested'].includes(event) && order.name !== 'sweep',
   );
   return last ? noLongerApplies(error.message + describeLastOrder(last)) : error;
+}
+
+/** A store that is lost cannot tell that an order has nothing to act on. */
+async function assertNotLost({ store }: OrderContext, name: OrderName): Promise<void> {
+  const { lost } = (await readFleetOrders(store)).identity;
+  if (lost)
+    throw noLongerApplies(
+      `Nothing was done, so give "${name}" again once the store is whole. ${stateLost(lost).message}`,
+    );
 }
 
 /** Checks a request, and works out what it would do. Nothing is stored yet. */
@@ -111,18 +121,19 @@ export async function planOrder(
     );
   const [rule, plan = planPause] = [WATCH_RULES[name], FLEET_PLANS[name]];
   const planning = rule ? planOnWatches(context, checked, rule) : plan(context, checked);
-  return {
-    ...checked,
-    ...(await planning.catch(async (error: unknown) =>
-      Promise.reject(await withLastOrder(context, request, error)),
-    )),
-  };
+  const planned = await planning.catch(async (error: unknown) => {
+    if (error instanceof OrderRefused && error.kind === 'no-longer-applies')
+      await assertNotLost(context, name);
+    throw await withLastOrder(context, request, error);
+  });
+  if (!planned.outcome.changed) await assertNotLost(context, name);
+  return { ...checked, ...planned };
 }
 
 /** Has the changed watches checked, and the channels told. */
 async function queueWork(
   { queues, config, clock }: OrderContext,
-  { changes }: OrderOutcome,
+  changes: readonly OrderChange[],
   events: readonly NewEvent[],
 ): Promise<void> {
   const isHeard = config.notifications.some((channel) => channel.events.includes('ordered'));
@@ -151,8 +162,9 @@ async function confirm(
     return watch && confirmationOf(rule, watch, order);
   });
   const said = { detail: answer ?? message, from: versionInTarget(change.watch), to: order.version };
-  if (isAsked)
-    await recordOrders(context, [orderEvent('pin', order.by, change.watch, said, 'pin-requested')]);
+  const events = isAsked ? [orderEvent('pin', order.by, change.watch, said, 'pin-requested')] : [];
+  await recordOrders(context, events);
+  if (isAsked) await bestEffort(context, 'announce a pin', queueWork(context, [], events));
   return answer ?? message;
 }
 
@@ -185,7 +197,7 @@ export async function act(
         outcome.changes.map(({ watch }) => watch),
       )
     : [];
-  await queueWork(context, outcome, events).catch((error: unknown) => {
+  await queueWork(context, outcome.changes, events).catch((error: unknown) => {
     context.log.error(`Cannot queue the check after an order: ${messageOf(error)}`);
     throw new OrderUnqueued(
       'The order is stored, but its check could not be queued. The next sweep carries it out.',

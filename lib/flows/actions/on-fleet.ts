@@ -35,8 +35,11 @@ export async function planPause(context: OrderContext, { order, watches }: Check
       )
     : watches;
   return planned(pauseOutcome(order, pauses, held, environments), async () => {
+    if (order.name === 'pause' && pauses.damaged.includes(key)) await store.delete(PAUSES, [key]);
     if (order.name === 'pause')
-      return store.put(PAUSES, [{ key, value: storedPauseOf(order, environments) }]);
+      return store.update(PAUSES, [key], (standing) => ({
+        value: storedPauseOf(order, environments, standing),
+      }));
     if (!pauses.has(key)) return store.delete(PAUSES, [key]);
     const left = await store.update(PAUSES, [key], (pause) =>
       pause?.at === pauses.get(key)?.at ? 'delete' : undefined,
@@ -72,7 +75,7 @@ export async function planAdoption(
     damaged.length === 0 &&
     !watches.some(({ fault }) => fault?.reason === 'state-lost');
   const message =
-    'The store is accepted as it is, and updates go on. Give again any pin, pause, rollback or block that it has lost.';
+    'The store is accepted as it is. From the next check on, updates go past any pin, pause, rollback or block that it has lost, so give those again. "tagwire pause --all" gives you the time.';
   const outcome = { changed: true, message, changes: watches.map((watch) => ({ watch, message })) };
   return planned(
     isWhole ? alreadySo('The store is not known to be lost, so there is nothing to adopt.') : outcome,

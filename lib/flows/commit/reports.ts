@@ -1,3 +1,4 @@
+import { describeAskedPin } from '../../core/decision/pin.ts';
 import { isRequestFor } from '../../core/ledger/approvals.ts';
 import { withSettlement } from '../../core/ledger/settlements.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
@@ -47,7 +48,8 @@ function requestEvents({ config }: Context, check: WatchCheck, status: WatchStat
     return [];
   const { version, replaces, needed, evidence, changesUrl } = best;
   const instance = config.argocd.length > 1 ? ` --instance ${status.instance}` : '';
-  const detail = `${version.tag} would replace ${replaces ? formatVersion(replaces) : 'what runs'}, and needs ${plural(needed, 'approval')}.`;
+  const pinning = record.askedPin ? `${describeAskedPin(record.askedPin)} ` : '';
+  const detail = `${pinning}${version.tag} would replace ${replaces ? formatVersion(replaces) : 'what runs'}, and needs ${plural(needed, 'approval')}.`;
   const update = {
     ...decided('awaiting-approval', detail, replaces, { tag: version.tag }),
     evidence,

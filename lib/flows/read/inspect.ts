@@ -128,6 +128,9 @@ export async function inspect(
       if ('fault' in entry) throw entry.fault;
       const tracked = track(redacted, entry.watch, { argocdNamespace: instance.namespace, naming });
 
+      const explained = app.environment
+        ? { origins: entry.origins, warnings: entry.overruled.map(({ message }) => message) }
+        : undefined;
       const own = {
         origins: entry.origins,
         updaters: kindOf(entry).settings.isKnownToImageUpdater ? updaters : [],
@@ -135,7 +138,7 @@ export async function inspect(
       inspection.watches.push({
         instance,
         application,
-        ...subjectOf(tracked, { instanceId, app, readAt }, windows),
+        ...subjectOf(tracked, { instanceId, app, readAt, explained }, windows),
         ...own,
       });
     } catch (error) {

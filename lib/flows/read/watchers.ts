@@ -20,23 +20,27 @@ const LIFETIME_MS = 30 * DAY;
 // More would not fit an entry of the store. The push's listing finds the rest.
 const MAX_APPLICATIONS = 900;
 
-const brokenKey = (repository: string): string => `broken ${repository}`;
+const guardedKey = (repository: string): string => `guarded ${repository}`;
 
 export const watchersOf = (watchers: Watchers, pushed: string): string[] =>
   watchedAs(pushed).flatMap((repository) => watchers.get(repository) ?? []);
 
 /** Writes only what has changed. */
 export async function indexWatchers(
-  { work, clock }: Context,
+  { work, clock, config }: Context,
   { name }: Instance,
   { subjects, refused }: { subjects: readonly Subject[]; refused: readonly Refused[] },
 ): Promise<void> {
   const stored = await work.list(watchersIn(name));
+  const required = new Set(config.environments.filter(({ require }) => require).map((one) => one.name));
   const watchers = groupBy(
     [
       ...subjects.map(({ app, watch }) => ({ app, key: watch.repository })),
       ...refused.flatMap(({ app, artifact }) =>
-        artifact ? { app, key: brokenKey(artifact.repository) } : [],
+        artifact ? { app, key: guardedKey(artifact.repository) } : [],
+      ),
+      ...subjects.flatMap(({ app, watch }) =>
+        required.has(app.environment ?? '') ? { app, key: guardedKey(watch.repository) } : [],
       ),
     ],
     ({ key }) => key,
@@ -66,13 +70,13 @@ export async function indexedWatchers(
   return new Map([...entries].filter(([, applications]) => Array.isArray(applications)));
 }
 
-/** The Applications whose watch of one of these repositories was refused at the last sweep. */
-export async function brokenWatchers(
+/** The Applications whose watch of one of these repositories was refused at the last sweep, or has required gates. */
+export async function guardedWatchers(
   { work }: Context,
   { name }: Instance,
   repositories: readonly string[],
 ): Promise<string[]> {
-  return unique([...(await work.get(watchersIn(name), repositories.map(brokenKey))).values()].flat());
+  return unique([...(await work.get(watchersIn(name), repositories.map(guardedKey))).values()].flat());
 }
 
 /** Those that watch a pushed repository now, less the indexed ones. */

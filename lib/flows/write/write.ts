@@ -24,7 +24,7 @@ import { record } from './record.ts';
 import { Round } from './round.ts';
 import { resolveSharedValues } from '../../core/writing/shared-values.ts';
 import type { WriteResult } from '../../core/writing/update.ts';
-import { awaitUnjudgedCoOwners } from './unjudged.ts';
+import { awaitGuardedReaders } from './guarded-readers.ts';
 import { gitWriter } from './writers/git.ts';
 import { patchWriter } from './writers/patch.ts';
 import { previewWriter } from './writers/preview.ts';
@@ -48,7 +48,7 @@ async function writeRound(
 ): Promise<WriteResult[]> {
   const { context } = round;
   const loaded = await load(round, pending);
-  const decided = await awaitUnjudgedCoOwners(round, await decideUpdates(context, loaded));
+  const decided = await awaitGuardedReaders(round, await decideUpdates(context, loaded));
   const agreed = holdIncompleteGroups(resolveSharedValues(await failReadOnlyCoOwners(context, decided)));
   const { intended, deferred } = context.config.dryRun
     ? { intended: agreed, deferred: [] }

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { section } from '../../config/fields.ts';
 import type { RecordedResult } from '../../core/model/result.ts';
+import type { SettingsExplained } from '../../core/model/subject.ts';
 import { ARTIFACT_KIND_NAMES, type Selection } from '../../core/model/watch.ts';
 import type { Explanation } from '../../core/status/explanation.ts';
 import { VERSION_STANDINGS } from '../../core/status/version-standing.ts';
@@ -154,6 +155,14 @@ export const explainAnswer = z.object({
       candidates: z.array(z.object({ tag: z.string(), verdict: z.string() })),
       excluded: z.array(z.object({ rule: z.string(), count: z.number(), examples: z.array(z.string()) })),
       gates: z.record(z.string(), z.string()),
+      origins: described(
+        'In an environment: where each setting came from.',
+        z.optional(z.record(z.string(), z.string())),
+      ),
+      warnings: described(
+        'In an environment: the settings that have no effect.',
+        z.optional(z.array(z.string())),
+      ),
       held: described('The versions that are held.', z.array(z.string())),
     }),
   ),
@@ -216,7 +225,7 @@ export const errorAnswer = z.object({ error: described('The cause, and what to d
 
 /** A result with the decision that is stored beside it. */
 export interface StoredExplanation
-  extends RecordedResult, Pick<Explanation, 'candidates' | 'excluded' | 'gates'> {
+  extends RecordedResult, Pick<Explanation, 'candidates' | 'excluded' | 'gates'>, Partial<SettingsExplained> {
   remedy: string;
   decidedAt?: number;
   policy?: Selection;

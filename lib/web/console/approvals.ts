@@ -1,3 +1,4 @@
+import { describeAskedPin } from '../../core/decision/pin.ts';
 import { approversOf } from '../../core/ledger/approvals.ts';
 import type { OneApplication } from '../../core/model/application.ts';
 import { formatVersion } from '../../core/model/image.ts';
@@ -31,23 +32,27 @@ const hasVoted = (request: ApprovalRequest, { actor }: Caller, now: number): boo
   approversOf(request, now).some((approver) => approver.toLowerCase() === actor.toLowerCase());
 
 /** What would change, and the evidence for it. */
-export function requestFacts(request: ApprovalRequest, instance: string, now: number): Html {
+export function requestFacts(
+  request: ApprovalRequest,
+  { status: { instance }, record: { askedPin } }: WatchView,
+  now: number,
+): Html {
   const { version, replaces, needed, evidence, changesUrl, at } = request;
   const approvers = approversOf(request, now);
   return markup`<p class="line large"><span class="running">${replaces ? versionCode(replaces) : 'What runs'} → ${versionCode(version.tag ?? version)}</span></p>
-<ul class="facts"><li>${evidence ? sentence(describeEvidence(evidence, instance)) : 'It is not promoted from another stage, so there is no evidence of its health.'}</li>
+<ul class="facts"><li>${askedPin ? sentence(describeAskedPin(askedPin)) : evidence ? sentence(describeEvidence(evidence, instance)) : 'It is not promoted from another stage, so there is no evidence of its health.'}</li>
 ${changesUrl && markup`<li><a href="${changesUrl}" rel="noreferrer">See what changed in its source</a></li>`}
 <li>It has waited ${lasting(at, now)}, and has ${approvers.length} of ${plural(needed, 'approval')}${approvers.length > 0 && ` (${approvers.join(', ')})`}.</li>
 ${version.digest && markup`<li>An approval counts for <code>${shortVersion(version.digest)}</code> alone.</li>`}</ul>`;
 }
 
 export function approvalRequest(
-  { result }: WatchView,
+  watch: WatchView,
   request: ApprovalRequest,
   { var: { caller, fleet } }: Exchange,
   now: number,
 ): Html {
-  const facts = requestFacts(request, result.instance, now);
+  const [{ result }, facts] = [watch, requestFacts(request, watch, now)];
   if (!fleet.rights.may('approve', result))
     return markup`${facts}<p class="faint">Somebody with a grant to approve has to answer this.</p>`;
   const answer = { alias: result.alias, version: formatVersion(request.version) };

@@ -36,7 +36,7 @@ const answering =
     const request = watch.record.approvals?.find((one) => one.version.tag === version?.tag);
     return {
       question: `${confirm} ${nameOf(version)}?`,
-      facts: request && requestFacts(request, watch.status.instance, now),
+      facts: request && requestFacts(request, watch, now),
       fields: markup`${hiddenFields({ version: request && formatVersion(request.version) })}`,
       confirm,
     };

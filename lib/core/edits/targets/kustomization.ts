@@ -6,7 +6,7 @@ import type { Files } from '../../model/target.ts';
 import { openYaml, peek, plannedEdits, type Opened } from '../documents.ts';
 import { invalidTarget, unlessInvalid } from '../faults.ts';
 import { inRepository, resolvePath } from '../paths.ts';
-import { directoryOf, type SourceRef } from '../sources.ts';
+import { directoryOf, isInGit, isRefOnly, sourceRefsOf, type SourceRef } from '../sources.ts';
 import {
   entryRules,
   findKustomization,
@@ -97,6 +97,15 @@ async function overlaysOf(
   const beneath = ways.find(Boolean);
   const rules = rulesFor(tracked, entryRules(data)).filter(({ tag, digest }) => tag ?? digest);
   return beneath && [{ origin: `${path}: images`, rules }, ...beneath];
+}
+
+/** Whether the Application's kustomization builds on the one beside that file. */
+export async function buildsOn(files: Files, tracked: Tracked, file: string): Promise<boolean> {
+  const sources = sourceRefsOf(tracked.app).filter(({ source }) => isInGit(source) && !isRefOnly(source));
+  const ways = sources.map(({ source }) =>
+    overlaysOf(files, tracked, directoryOf(source), inRepository(file, '..') ?? ''),
+  );
+  return (await Promise.all(ways)).some((way) => way?.every(({ rules }) => rules.length === 0));
 }
 
 /** The list or the overlay that has the last word on the image, if that is not the target. */
