@@ -12,7 +12,7 @@ import { findApplication } from './application-name.ts';
 import { candidateLines } from './candidates.ts';
 import { openFleetSession, type CommonOptions } from './options.ts';
 import { NOT_IN_THIS_STORE } from './recorded.ts';
-import { exitCodeOf, movement, workloadLines } from './results.ts';
+import { exitCodeOf, movement, verificationLines, workloadLines } from './results.ts';
 import { explainOnServer } from './server/commands.ts';
 import { openServer } from './server/open.ts';
 import {
@@ -52,6 +52,7 @@ function show(explanation: Explanation): void {
       ['credential', explanation.credential],
     ]),
     Workloads: workloadLines(explanation.live),
+    Verifications: verificationLines(explanation.verifications),
     'Settings, and where each came from': pairs(Object.entries(explanation.origins)),
     Candidates: candidateLines(explanation),
     Gates: settings && gates.length === 0 ? ['None is set'] : gates,

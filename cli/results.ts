@@ -3,7 +3,8 @@ import { groupBy, unique } from '../lib/core/model/collections.ts';
 import type { Live } from '../lib/core/model/live.ts';
 import { isRolloutFailure } from '../lib/core/model/reasons/rollouts.ts';
 import { remedyOf, type Result } from '../lib/core/model/result.ts';
-import { plural, shortVersion } from '../lib/core/model/words.ts';
+import type { VerificationStatus } from '../lib/core/model/verification.ts';
+import { oneLine, plural, shortVersion } from '../lib/core/model/words.ts';
 import { indent, paint, paintOutcome, printable, table } from './terminal.ts';
 
 /** How results look on a terminal. */
@@ -109,3 +110,12 @@ export const describeActor = ({
   actor?: string | null;
   note?: string | null;
 }): string | undefined => (actor ? `by ${actor}${note ? `: ${note}` : ''}` : undefined);
+
+export const verificationLines = (verifications: readonly VerificationStatus[]): string[] =>
+  verifications
+    .flatMap(({ name, state, detail, url, query, values }) => [
+      `${name}: ${state}, ${detail}${url ? ` (${url})` : ''}`,
+      ...(query ? [`  ${oneLine(query)}`] : []),
+      ...(values ? [`  Last values: ${values.map(({ value }) => value).join(', ')}`] : []),
+    ])
+    .map(printable);

@@ -43,7 +43,7 @@ export async function actionCommand(
   const { context, known, results } = place;
   const request = requestOf(typed, typed.name && known[0]?.application, options);
   // A local store may not have seen the version yet. One that it has seen is answered as it was announced.
-  if (isAnswer && place.catchUp && !options.dryRun)
+  if ((isAnswer || name === 'verdict') && place.catchUp && !options.dryRun)
     await planOrder(context, name, request, known).catch(
       (error: unknown) =>
         error instanceof OrderRefused &&

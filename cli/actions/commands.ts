@@ -81,6 +81,27 @@ export function addActionCommands(program: Command, exitWith: (code: number) => 
     run('withdraw', { name, alias }, options),
   );
 
+  action(
+    'verdict <[ns/]name> <[alias=]version> <verification> <pass|fail>',
+    'answer an external verification',
+    ['verdict shop-staging 1.4.0 e2e pass --url https://ci.example.com/runs/42'],
+  )
+    .option('--url <link>', 'a link to the test')
+    .action(
+      (
+        name: string,
+        version: string,
+        verification: string,
+        result: string,
+        options: ActionOptions & { url?: string },
+      ) =>
+        run(
+          'verdict',
+          { name, ...aliasAndVersion(version), verdict: { name: verification, result, url: options.url } },
+          options,
+        ),
+    );
+
   const blocking = {
     block: 'take a version out of every Application, and keep it out',
     unblock: 'end a block',

@@ -18,7 +18,7 @@ export interface ActionOptions extends CommonOptions {
 }
 
 /** An action's arguments. Without a name it is for every Application. */
-export interface TypedAction extends Pick<OrderRequest, 'alias' | 'image' | 'version'> {
+export interface TypedAction extends Pick<OrderRequest, 'alias' | 'image' | 'version' | 'verdict'> {
   name?: string;
 }
 

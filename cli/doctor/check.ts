@@ -13,7 +13,8 @@ export interface Check {
     | 'registry'
     | 'git'
     | 'store'
-    | 'environment';
+    | 'environment'
+    | 'verification';
   subject: string;
   status: 'ok' | 'warning' | 'failed';
   message: string;

@@ -19,6 +19,7 @@ import { checkOverrideFiles } from './orders.ts';
 import { checkOwners } from './owners.ts';
 import { checkRbac } from './rbac.ts';
 import { checkSecrets, type SecretUse } from './secrets.ts';
+import { checkVerifications } from './verifications.ts';
 import { checkWorkloads } from './workloads.ts';
 
 function checkOfSurvey(name: string, { applications, subjects }: Survey): Check {
@@ -81,6 +82,7 @@ async function checkInstance(
     checkBranches(context, instance, found.subjects),
     checkOwners(context, instance, found.subjects),
     checkOverrideFiles(context, instance, found.subjects),
+    checkVerifications(context, instance, found.subjects),
   ]);
   return [
     checkOfSurvey(name, found),

@@ -148,17 +148,25 @@ export function lintApplication(
     config.argocd,
   ];
   const [mayBeAnywhere, written] = [isPlaceUnknown(config, summary), metadata.annotations ?? {}];
+  // Which names exist is in a configuration that may not be at hand.
+  const unchecked = Object.keys(written).filter(
+    (name) => isAnnotationOf(name, 'verify') && Object.keys(config.verifications).length === 0,
+  );
   const own = membershipIn(config, summary);
   // Where it may be in any environment, it is wrong only if it is wrong in all.
   const memberships = [
     own,
     ...(mayBeAnywhere ? config.environments.map((environment) => ({ environment, requiring: [] })) : []),
   ];
-  const options = { updaters, legacy: instance?.legacy ?? true, naming };
+  const options = { updaters, legacy: instance?.legacy ?? true, naming, verifications: config.verifications };
   const strategies = isTemplate(written) ? STRATEGIES_TRIED : STRATEGIES_TRIED.slice(0, 1);
   const readings = memberships.flatMap((membership) =>
     strategies.map((strategy) =>
-      mendSettings({ ...metadata, annotations: withKnownValues(written, strategy) }, options, membership),
+      mendSettings(
+        { ...metadata, annotations: withKnownValues(unchecked.reduce(withUnknown, written), strategy) },
+        options,
+        membership,
+      ),
     ),
   );
   const { mistakes, settings } = readings.reduce((best, next) =>

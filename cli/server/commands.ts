@@ -7,7 +7,7 @@ import type { StoredExplanation } from '../../lib/web/api/schemas.ts';
 import { printPreview, type ActionOptions, type TypedAction } from '../actions/request.ts';
 import { candidateLines } from '../candidates.ts';
 import type { CommonOptions } from '../options.ts';
-import { exitCodeOf, movement } from '../results.ts';
+import { exitCodeOf, movement, verificationLines } from '../results.ts';
 import { indent, paint, paintOutcome, print, printable, printJson, table } from '../terminal.ts';
 import { ServerClient, type StatusPage } from './client.ts';
 
@@ -31,7 +31,7 @@ export async function statusOnServer(
 export async function orderOnServer(
   server: ServerClient,
   action: OrderName,
-  { name, ...typed }: TypedAction,
+  { name, verdict, ...typed }: TypedAction,
   { instance, environment, reason, json, dryRun, untilNewer, override, seen: given }: ActionOptions,
 ): Promise<number> {
   const watches = name === undefined || action === 'forget' ? [] : await server.watchesOf(name, instance);
@@ -42,6 +42,7 @@ export async function orderOnServer(
   const seen = given ?? (other || action === 'pause' || action === 'sweep' ? undefined : watch?.seen);
   const answer = await server.order(action, application, {
     ...typed,
+    ...verdict,
     reason,
     instance,
     environment,
@@ -110,6 +111,7 @@ function explanationLines(explanation: StoredExplanation): string[] {
       decided: decidedAt && `${formatTime(decidedAt)}, by the deployment`,
     }),
     'Settings, and where each came from': pairs(explanation.origins ?? {}),
+    Verifications: verificationLines(explanation.verifications),
     Candidates: candidateLines(explanation),
     Gates: pairs(gates),
   };

@@ -1,10 +1,18 @@
 import { partitionKeysOf } from '../../lib/adapters/store/dynamodb-items.ts';
 import { letsAnyoneAct } from '../../lib/config/access.ts';
 import type { Config } from '../../lib/config/schema.ts';
+import { managedWorkspaceOf } from '../../lib/config/verifications.ts';
 import { unique } from '../../lib/core/model/collections.ts';
 import { journalPart, LEDGER, ORDERS, PAUSES, tagsSeenIn } from '../../lib/flows/store/partitions.ts';
 import type { FunctionName } from '../functions.ts';
-import { CLUSTER_USERS, NOTIFIERS, referencesOf, targetOf, WORKERS } from './references.ts';
+import {
+  CLUSTER_USERS,
+  NOTIFIERS,
+  prometheusServersOf,
+  referencesOf,
+  targetOf,
+  WORKERS,
+} from './references.ts';
 import { arn, attribute, generatedId } from './template.ts';
 
 export interface Statement {
@@ -107,6 +115,28 @@ function readRegistries({ registries }: Config): Statement[] {
   ];
 }
 
+function readMetrics(config: Config): Statement[] {
+  const signed = prometheusServersOf(config).filter(
+    ({ secret, sigv4, url }) => !secret && (sigv4 ?? managedWorkspaceOf(url)),
+  );
+  const workspaces = signed
+    .filter(({ sigv4 }) => !sigv4?.roleArn)
+    .map(({ url = '', sigv4 }) =>
+      arn(
+        'aps',
+        `workspace/${/\/workspaces\/([\w-]+)/.exec(url)?.[1] ?? '*'}`,
+        sigv4?.region ?? managedWorkspaceOf(url)?.region,
+      ),
+    );
+  return [
+    ...allow(['aps:QueryMetrics', 'aps:ListAlerts'], workspaces),
+    ...allow(
+      ['sts:AssumeRole'],
+      signed.map(({ sigv4 }) => sigv4?.roleArn),
+    ),
+  ];
+}
+
 function publish({ notifications, aws }: Config): Statement[] {
   const topics = notifications.flatMap(({ topicArn }) => topicArn ?? []);
   // SNS encrypts a topic's messages with the rights of whoever publishes them.
@@ -132,6 +162,7 @@ export function functionPermissions(config: Config, name: FunctionName): Stateme
     ...(usesClusters ? allow(['sts:AssumeRole'], [attribute('ClusterAccessRole')]) : []),
     ...(usesClusters && config.aws.vpc ? JOIN_VPC : []),
     ...(isOneOf(WORKERS, name) ? readRegistries(config) : []),
+    ...(name === 'check' ? readMetrics(config) : []),
     ...(isOneOf(NOTIFIERS, name) ? publish(config) : []),
   ];
 }

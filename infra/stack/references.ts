@@ -1,4 +1,5 @@
 import type { Config } from '../../lib/config/schema.ts';
+import type { PrometheusServer } from '../../lib/core/model/verification.ts';
 import type { FunctionName } from '../functions.ts';
 
 /** A place in tagwire.yaml that refers to a secret or a certificate. */
@@ -23,6 +24,11 @@ function use(
 ): ReferenceUse[] {
   return reference === undefined ? [] : [{ key, reference, readers, isPublic }];
 }
+
+export const prometheusServersOf = ({ verifications }: Config): (PrometheusServer & { name: string })[] =>
+  Object.entries(verifications).flatMap(([name, one]) =>
+    'prometheus' in one ? { ...one.prometheus, name } : [],
+  );
 
 /** Every reference of a configuration, with the functions that read it. */
 export function referencesOf(config: Config): ReferenceUse[] {
@@ -53,6 +59,10 @@ export function referencesOf(config: Config): ReferenceUse[] {
     ...config.environments.flatMap(({ require }, index) =>
       use(`environments[${index}].require.cosign-key`, require?.['cosign-key'], WORKERS, true),
     ),
+    ...prometheusServersOf(config).flatMap(({ name, secret, ca }) => [
+      ...use(`verifications.${name}.prometheus.secret`, secret, ['check']),
+      ...use(`verifications.${name}.prometheus.ca`, ca, ['check'], true),
+    ]),
     ...use('git.signing.key', git.signing?.key, ['write']),
     ...use('git.signing.passphrase', git.signing?.passphrase, ['write']),
     ...notifications.flatMap(({ url, secret }, index) => [

@@ -4,7 +4,7 @@ import { globs } from './allow.ts';
 import { environmentNames } from './environments.ts';
 import { httpUrl, oneOf, oneOrMore, secretReference, section, text } from './fields.ts';
 
-export const PERMISSIONS = ['view', 'operate', 'approve', 'override'] as const;
+export const PERMISSIONS = ['view', 'operate', 'approve', 'override', 'verify'] as const;
 
 export type Permission = (typeof PERMISSIONS)[number];
 
@@ -60,4 +60,6 @@ export type AccessGrant = z.output<typeof grant>;
 export type OidcConfig = z.output<typeof oidc>;
 
 export const letsAnyoneAct = (access: z.output<typeof accessSection> | undefined): boolean =>
-  !!access?.grants.some(({ can }) => can.includes('operate') || can.includes('approve'));
+  !!access?.grants.some(({ can }) =>
+    can.some((one) => one === 'operate' || one === 'approve' || one === 'verify'),
+  );

@@ -5,7 +5,7 @@ import { parseWindows } from '../core/gates/window-schedule.ts';
 import { noSuchEnvironment } from '../core/model/environment.ts';
 import { isOff, KEYS, SettingValues, type Key } from '../core/settings/keys.ts';
 import { globs } from './allow.ts';
-import { checkedText, oneOrMore, section, text } from './fields.ts';
+import { asText, checkedText, oneOrMore, section, text } from './fields.ts';
 
 const MAX_ENVIRONMENTS = 50;
 
@@ -19,19 +19,6 @@ export const environmentNames = z.optional(
     z.refine((list) => list.length > 0, 'is empty. Name some, or leave the key out to mean all.'),
   ),
 );
-
-/** An annotation's value is text, but in YAML people leave out the quotes and write lists as lists. */
-const asText = (schema: z.ZodMiniString<string>): z.ZodMiniType<string> =>
-  z.pipe(
-    z.transform((value) =>
-      Array.isArray(value)
-        ? value.join(', ')
-        : typeof value === 'number' || typeof value === 'boolean'
-          ? String(value)
-          : value,
-    ),
-    schema,
-  );
 
 function settings(
   keys: readonly Key[],

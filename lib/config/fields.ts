@@ -96,3 +96,16 @@ export const httpUrl = text.check(
 export const roleArn = text.check(
   z.regex(/^arn:[\w-]+:iam::\d{12}:role\/.+$/, 'must look like arn:aws:iam::111122223333:role/NAME.'),
 );
+
+/** An annotation's value is text, but in YAML people leave out the quotes and write lists as lists. */
+export const asText = (schema: z.ZodMiniString<string>): z.ZodMiniType<string> =>
+  z.pipe(
+    z.transform((value) =>
+      Array.isArray(value)
+        ? value.join(', ')
+        : typeof value === 'number' || typeof value === 'boolean'
+          ? String(value)
+          : value,
+    ),
+    schema,
+  );

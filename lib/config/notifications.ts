@@ -4,7 +4,7 @@ import { environmentNames } from './environments.ts';
 import { checkedText, oneOf, oneOrMore, secretReference, section, text } from './fields.ts';
 
 const DEFAULT_EVENTS = ['updated', 'failed', 'rolled-back'] as const;
-const EVENTS = [...DEFAULT_EVENTS, 'deployed', 'approval-needed', 'ordered'] as const;
+const EVENTS = [...DEFAULT_EVENTS, 'deployed', 'approval-needed', 'verify-needed', 'ordered'] as const;
 const ADDRESS_KEYS = ['url', 'secret', 'topicArn'] as const;
 
 /** By type: the keys that it needs, and those that it may have besides. */

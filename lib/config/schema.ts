@@ -4,6 +4,8 @@ import { parseWindows } from '../core/gates/window-schedule.ts';
 import { DAY, MINUTE } from '../core/model/duration.ts';
 import { noSuchEnvironment } from '../core/model/environment.ts';
 import { anyOf } from '../core/model/glob.ts';
+import { noSuchVerification } from '../core/model/verification.ts';
+import { isOff } from '../core/settings/keys.ts';
 import { accessSection } from './access.ts';
 import { allowEntry } from './allow.ts';
 import { aws } from './aws.ts';
@@ -24,6 +26,7 @@ import { git } from './git.ts';
 import { instances, type InstanceConfig } from './instances.ts';
 import { notification } from './notifications.ts';
 import { registries } from './registries.ts';
+import { verifications } from './verifications.ts';
 import { webhooks } from './webhooks.ts';
 
 // A typo such as 400m for 400d would delete an audit trail within hours.
@@ -40,6 +43,7 @@ export const configSchema = section({
   freeze: z.optional(oneOrMore(checkedText(parseFreeze))),
   argocd: z.prefault(instances, [{}]),
   environments: z._default(environments, []),
+  verifications: z._default(verifications, {}),
   registries: z._default(registries, []),
   git: z.prefault(git, {}),
   webhooks: z._default(webhooks, {}),
@@ -57,30 +61,44 @@ export const configSchema = section({
     path: ['access', 'oidc'],
     error: 'needs "server", the address to which people return after they have signed in. Add it.',
   }),
-  z.superRefine(({ environments: declared, notifications, access, argocd }, context) => {
-    const lists = [
-      ...notifications.map((one, index) => ({ names: one.environments, path: ['notifications', index] })),
-      ...(access?.grants ?? []).map((one, index) => ({
-        names: one.environments,
-        path: ['access', 'grants', index],
-      })),
-    ];
-    for (const { names = [], path } of lists) {
-      const unknown = names.find((name) => !declared.some((one) => one.name === name));
-      if (unknown)
-        context.addIssue({
-          code: 'custom',
-          path: [...path, 'environments'],
-          message: noSuchEnvironment(unknown, declared),
-        });
-    }
-    // A slip here would leave every Application outside its gates.
-    declared.forEach(({ match: { instances: patterns } }, index) => {
-      if (!patterns || argocd.some(({ name }) => anyOf(patterns)(name))) return;
-      const message = `fits no instance. Those under "argocd" are: ${argocd.map(({ name }) => name).join(', ')}.`;
-      context.addIssue({ code: 'custom', path: ['environments', index, 'match', 'instances'], message });
-    });
-  }),
+  z.superRefine(
+    ({ environments: declared, verifications: defined, notifications, access, argocd }, context) => {
+      const lists = [
+        ...notifications.map((one, index) => ({ names: one.environments, path: ['notifications', index] })),
+        ...(access?.grants ?? []).map((one, index) => ({
+          names: one.environments,
+          path: ['access', 'grants', index],
+        })),
+      ];
+      for (const { names = [], path } of lists) {
+        const unknown = names.find((name) => !declared.some((one) => one.name === name));
+        if (unknown)
+          context.addIssue({
+            code: 'custom',
+            path: [...path, 'environments'],
+            message: noSuchEnvironment(unknown, declared),
+          });
+      }
+      declared.forEach((environment, index) => {
+        for (const part of ['defaults', 'require'] as const) {
+          const names = environment[part]?.verify?.split(/[,\s]+/).filter((name) => name && !isOff(name));
+          const unknown = names?.find((name) => !Object.hasOwn(defined, name));
+          if (unknown)
+            context.addIssue({
+              code: 'custom',
+              path: ['environments', index, part, 'verify'],
+              message: noSuchVerification(unknown, Object.keys(defined)),
+            });
+        }
+      });
+      // A slip here would leave every Application outside its gates.
+      declared.forEach(({ match: { instances: patterns } }, index) => {
+        if (!patterns || argocd.some(({ name }) => anyOf(patterns)(name))) return;
+        const message = `fits no instance. Those under "argocd" are: ${argocd.map(({ name }) => name).join(', ')}.`;
+        context.addIssue({ code: 'custom', path: ['environments', index, 'match', 'instances'], message });
+      });
+    },
+  ),
 );
 
 export type Config = z.output<typeof configSchema> & {

@@ -17,6 +17,7 @@ import { createClusterTransport } from '../adapters/clusters/transport.ts';
 import { openAccess, type ProcessDependencies } from '../adapters/credentials/access.ts';
 import { AllowList } from '../adapters/credentials/allow.ts';
 import type { KubernetesAccess } from '../adapters/credentials/tenancy.ts';
+import { openPrometheus } from '../adapters/prometheus/prometheus.ts';
 import type { InstanceConfig } from '../config/instances.ts';
 import type { Config } from '../config/schema.ts';
 import { fingerprint } from '../core/model/collections.ts';
@@ -135,6 +136,7 @@ export function createInstances(config: Config, platform: Platform): Instances {
           kubernetes,
           marks,
           access,
+          prometheus: openPrometheus({ ...dependencies, kubernetes, tenancy: access, signal }),
           ...(backend && withWorkloadReader(argocd, backend, outages, platform)),
         };
       }),

@@ -25,6 +25,7 @@ const PERMISSIONS_FOR: Partial<Record<OrderName, NonEmpty<Permission>>> = {
   approve: ['approve'],
   reject: ['approve'],
   withdraw: ['operate', 'approve'],
+  verdict: ['verify'],
 };
 
 /** Any one of them is enough. */
@@ -37,7 +38,10 @@ function notGranted(
   permission = permissionsFor(name)[0],
 ): RequestRefused {
   const advice = `Ask whoever runs tagwire for an entry in access.grants that can "${permission}" there.`;
-  return new RequestRefused(403, `${actor} may not ${name} ${what}. ${advice}`);
+  return new RequestRefused(
+    403,
+    `${actor} may not ${name === 'verdict' ? 'give a verdict on' : name} ${what}. ${advice}`,
+  );
 }
 
 /** The watches that an order is about, if the caller may give it. */

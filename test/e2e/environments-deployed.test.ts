@@ -70,35 +70,36 @@ it('one ApplicationSet goes through dev, staging and two production clusters wit
       },
     ];
   };
-  const updates = (tagwire, service) =>
+  const updates = (service) =>
     tagwire
       .notices()
       .filter(({ event, application }) => event === 'updated' && application.includes(`-${service}-`));
-  const first = await serving(argo, { environments: environments('5s') });
+  const tagwire = await serving(argo, { environments: environments('5s') });
   await Promise.all(SERVICES.map((service) => argo.push(`${service}:1.1.0`)));
   for (const service of SERVICES) {
     await allDeploy(service, '1.1.0');
-    expect(updates(first, service).map(({ environment }) => environment)).toEqual([
+    expect(updates(service).map(({ environment }) => environment)).toEqual([
       'dev',
       'staging',
       'production',
       'production',
     ]);
   }
-  await first.server.stop();
 
   // A push comes as soon as staging has had the one before, and they never stop.
-  const second = await serving(argo, {
+  await tagwire.restart({
     environments: environments('60s', { 'update-strategy': 'newest-build', 'allow-tags': 'regexp:^main-' }),
   });
-  const promoted = () => updates(second, 'shop').filter(({ environment }) => environment === 'production');
+
+  const promoted = () =>
+    updates('shop').filter(({ environment, to }) => environment === 'production' && to !== '1.1.0');
   const reasons = new Set();
   for (let build = 1; promoted().length < 2 && build < 20; build++) {
     await argo.push(`shop:main-${(0xfa1e_000 - build * 4099).toString(16)}`, {
       created: new Date().toISOString(),
     });
     await sleep(20_000);
-    reasons.add((await second.result(appsOf('shop')[1])).reason);
+    reasons.add((await tagwire.result(appsOf('shop')[1])).reason);
   }
   expect(reasons).toContain('kept-for-soak');
   expect(promoted().map(({ evidence }) => /staging for \d+m/.test(evidence))).toEqual([true, true]);

@@ -185,6 +185,7 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('what a person ordered'
         ['pin-requested ada', 'order-refused ada'],
       ]);
       expect(scene.notices().filter(({ event }) => event === 'ordered')).toMatchObject([
+        { action: 'pin', actor: 'token:ada', reason: 'pin-requested' },
         { action: 'pin', actor: 'token:ada', reason: 'order-refused' },
       ]);
     });

@@ -115,10 +115,11 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
           tokens: { sre: 'secretsmanager:tagwire/access#sre', other: 'secretsmanager:tagwire/access#other' },
           oidc: { ...provider.settings, clientSecret: 'secretsmanager:tagwire/access#oidc' },
           grants: [
-            { who: ['token:sre', 'group:shop'], can: ['operate', 'approve', 'override'] },
+            { who: ['token:sre', 'group:shop'], can: ['operate', 'approve', 'override', 'verify'] },
             { who: 'token:other', can: ['operate', 'approve'], applications: 'team-b/*' },
           ],
         },
+        verifications: { e2e: { external: {} } },
         aws: { alarmEmails: 'ops@example.com', ecrAccounts: '444455556666' },
       });
     }
@@ -410,6 +411,39 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
 
       await stack.drain();
       await kube.delete('Application', key);
+      await stack.invoke('sweep', SCHEDULE_EVENT);
+      await stack.drain();
+    });
+
+    it('promote on a verdict from a token', async () => {
+      const name = `${registry.host}/acme/tested`;
+      for (const tag of ['1.0.0', '1.1.0']) await registry.push('acme/tested', tag);
+      await kube.create(watching('argocd/tested', `${name}:1.1.0`, { settings: { verify: 'e2e' } }));
+      await kube.create(
+        watching('argocd/after-test', `${name}:1.0.0`, { settings: { 'promote-from': 'tested' } }),
+      );
+      const ask = async (method, url, body?) =>
+        (await stack.invoke('status', httpApiEvent(method, url, { headers: bearer(TOKENS.sre), body })))
+          .answer;
+      await stack.invoke('sweep', SCHEDULE_EVENT);
+      await eventually(
+        async () => (
+          await stack.drain(),
+          (await ask('GET', '/api/status?application=after-test')).body.includes('has yet to pass e2e')
+        ),
+        'the wait',
+      );
+      const verdict = JSON.stringify({ version: '1.1.0', name: 'e2e', result: 'pass' });
+      expect((await ask('POST', '/api/applications/argocd/tested/verdict', verdict)).statusCode).toBe(202);
+      await eventually(
+        async () => (
+          await stack.drain(),
+          (await sourceOf('argocd/after-test')).kustomize.images[0] === `${name}:1.1.0`
+        ),
+        'the promotion',
+      );
+
+      for (const key of ['argocd/tested', 'argocd/after-test']) await kube.delete('Application', key);
       await stack.invoke('sweep', SCHEDULE_EVENT);
       await stack.drain();
     });

@@ -1,6 +1,6 @@
 import { LEDGER } from '../../lib/flows/store/partitions.ts';
 import { journalIn } from '../support/stored.ts';
-import { NAMES, numberOf, SOAK_MS } from './world.ts';
+import { hasErrors, NAMES, numberOf, SOAK_MS } from './world.ts';
 
 /**
  * What must be true, from what people were told and what really happened. An order binds tagwire from its answer on.
@@ -64,10 +64,12 @@ export function createInvariants(clock) {
 
   function lacksEvidence(name: string, from: string, to: string) {
     if (numberOf(to) < numberOf(from))
-      return runs.some((run) => run.name === name && run.tag === from && !run.isHealthy)
+      return (name === 'dev' && hasErrors(from)) ||
+        runs.some((run) => run.name === name && run.tag === from && !run.isHealthy)
         ? undefined
         : 'it had not failed';
     if (name !== 'production') return undefined;
+    if (hasErrors(to)) return 'it has errors';
     const hasSoaked = ({ name: where, tag, isHealthy, at, leftAt = clock.now() }) =>
       where === 'dev' && tag === to && isHealthy && leftAt - at >= SOAK_MS - ROUNDING_MS;
     if (!runs.some(hasSoaked)) return 'it had not soaked in dev';

@@ -13,7 +13,11 @@ export const IMAGE = 'registry.test/shop';
 export const SOAK_MS = 20_000;
 export const NAMES = ['dev', 'production', 'plain'];
 const ENVIRONMENTS = [
-  { name: 'dev', match: { namespaces: 'dev' }, defaults: { rollback: '1m', 'max-stay': '1m' } },
+  {
+    name: 'dev',
+    match: { namespaces: 'dev' },
+    defaults: { rollback: '1m', 'max-stay': '1m', verify: 'errors' },
+  },
   {
     name: 'production',
     match: { namespaces: 'production' },
@@ -26,6 +30,15 @@ const CONFIGS = ['main', 'hub'].map((name) =>
   testConfig({
     argocd: [{ name, directory: '.' }],
     environments: ENVIRONMENTS,
+    verifications: {
+      errors: {
+        prometheus: { url: 'https://prometheus.test' },
+        query: 'errors{version="{{ .Version }}"}',
+        max: 0,
+        for: '15s',
+        interval: '5s',
+      },
+    },
     notifications: [{ type: 'webhook', url: 'env:HOOK', events: ['ordered'] }],
   }),
 );
@@ -49,6 +62,8 @@ const ACCESS = {
 
 export const tagOf = (number: number) => `1.${number}.0`;
 export const numberOf = (tag: string) => Number(tag.split('.')[1]);
+/** Such a version is healthy, and answers every request with an error. */
+export const hasErrors = (tag: string) => numberOf(tag) % 7 === 5;
 const digestOf = (tag: string) => `sha256:${String(numberOf(tag)).padStart(64, '0')}`;
 const iso = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z/, 'Z');
 
@@ -133,6 +148,12 @@ export function createWorld(scheduler, hear) {
       scheduler.after(1000 + random() * 4000, () => sync(name));
     },
   };
+  const prometheus = {
+    ask: (_server, _app, { parameters: { query } }) => ({
+      resultType: 'scalar',
+      result: [0, hasErrors(query.split('"')[1]) ? '1' : '0'],
+    }),
+  };
   const marks = { read: () => [world.mark ?? []].flat(), write: (mark) => void (world.mark = mark) };
   const repository = {
     listTags: () => ({ tags: world.versions.map((_, number) => tagOf(number)) }),
@@ -194,6 +215,7 @@ export function createWorld(scheduler, hear) {
           name: config.argocd[0].name,
           namespace: 'argocd',
           access: ACCESS,
+          prometheus: port(prometheus, 500),
           marks: { read: () => (reading ??= read()), write: writeMark },
           argocd: {
             ...calls,

@@ -16,11 +16,13 @@ export async function applyRbac(cluster: KubernetesClient, name: string, namespa
   }
   for (const { metadata, roleRef } of objects.filter((object) => object.roleRef)) {
     const key = roleRef.kind === 'Role' ? `${metadata.namespace}/${roleRef.name}` : roleRef.name;
-    const [{ apiGroups, resources, verbs }] = (await cluster.get(roleRef.kind, key)).rules;
+    const [{ apiGroups, resources, resourceNames, verbs }] = (await cluster.get(roleRef.kind, key)).rules;
     const resourceAttributes = {
       namespace: metadata.namespace,
       group: apiGroups[0],
-      resource: resources[0],
+      resource: resources[0].split('/')[0],
+      subresource: resources[0].split('/')[1],
+      name: resourceNames?.[0],
       verb: verbs[0],
     };
     const review = { spec: { groups: ['tagwire'], resourceAttributes } };

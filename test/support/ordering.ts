@@ -11,6 +11,7 @@ const PEOPLE = {
   bob: ['operate', 'approve'],
   olga: ['operate'],
   root: ['operate', 'override'],
+  ci: ['verify'],
 };
 
 /** A scene with people, who act through the API and the console. `tina` may operate only the Applications named `team-*`. */

@@ -7,15 +7,12 @@ const TOKEN = 'status-token-for-tests';
 export async function serving(argo, settings = {}, env = {}) {
   const receiver = await startStandIn(() => ({}));
   const events = ['updated', 'failed', 'rolled-back', 'deployed'];
-  const cli = argo.tagwire(
-    {
-      status: { token: 'env:STATUS' },
-      notifications: [{ type: 'webhook', url: 'env:HOOK', events }],
-      ...settings,
-    },
-    { STATUS: TOKEN, HOOK: receiver.url, ...env },
-  );
-  const server = await cli.serve();
+  const own = {
+    status: { token: 'env:STATUS' },
+    notifications: [{ type: 'webhook', url: 'env:HOOK', events }],
+  };
+  const cli = argo.tagwire({ ...own, ...settings }, { STATUS: TOKEN, HOOK: receiver.url, ...env });
+  let server = await cli.serve();
   const status = async () =>
     (await fetch(`${server.url}/api/status`, { headers: { authorization: `Bearer ${TOKEN}` } })).json();
   const result = async (app, alias = 'app') =>
@@ -25,6 +22,12 @@ export async function serving(argo, settings = {}, env = {}) {
   return {
     cli,
     server,
+    /** With the same store, and these settings in place of the first. */
+    async restart(changed) {
+      await server.stop();
+      cli.configure({ ...own, ...changed });
+      server = await cli.serve();
+    },
     status,
     result,
     notices,

@@ -20,6 +20,7 @@ const FROM_CONDA = {
   helm: 'kubernetes-helm',
   kustomize: 'kustomize',
   cosign: 'cosign',
+  prometheus: 'prometheus',
   // moto validates a template with this library.
   'cfn-lint': 'cfn-lint',
 };

@@ -30,6 +30,10 @@ const SECTIONS = {
     ['security', 'Bounding an instance'],
   ],
   environments: [['environments', 'Declaring them']],
+  verifications: [
+    ['verification', 'Defining them'],
+    ['verification', 'Reaching Prometheus'],
+  ],
   registries: [['configuration', 'Registries']],
   git: [['git', 'Git']],
   webhooks: [['webhooks', 'Webhooks']],
@@ -109,6 +113,15 @@ describe('the manual', () => {
   });
 });
 
+/** Those that the examples of a page define. */
+const verificationsIn = (page: string) =>
+  Object.assign(
+    {},
+    ...[...read(page).matchAll(FENCE)]
+      .filter(([, , text]) => text.includes('verifications:'))
+      .map(([, , text]) => parseConfig(text, page).verifications),
+  );
+
 describe.each(PAGES)('%s', (page) => {
   const examples = [...read(page).matchAll(FENCE)].map(([, language, text]) => ({ language, text }));
   const anchorsOf = (path) =>
@@ -140,7 +153,12 @@ describe.each(PAGES)('%s', (page) => {
         namespace: 'argocd',
         annotations: documents[0]?.toJS()?.metadata?.annotations,
       };
-      const settings = readSettings(metadata, { updaters: [], legacy: true, naming: DOCKER_NAMING });
+      const settings = readSettings(metadata, {
+        updaters: [],
+        legacy: true,
+        naming: DOCKER_NAMING,
+        verifications: verificationsIn(page),
+      });
       expect([settings, ...(settings?.images ?? [])].map((one: any) => one?.fault).filter(Boolean)).toEqual(
         [],
       );

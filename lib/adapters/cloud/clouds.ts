@@ -6,6 +6,7 @@ import type { EksCluster } from './eks.ts';
 import { createGoogle } from './google.ts';
 import type { CloudName } from './hosts.ts';
 import type { RegistryCloud } from './registry-cloud.ts';
+import type { AwsSigner } from './sigv4.ts';
 import type { Token } from './token.ts';
 
 /** Our identity in each cloud, for the life of the process. An SDK is loaded when it is first needed. */
@@ -13,6 +14,7 @@ export interface Clouds {
   registry(cloud: CloudName): Promise<RegistryCloud>;
   describeEks(cluster: EksCluster): Promise<{ server: string; ca: string }>;
   eksToken(cluster: EksCluster): Promise<Token>;
+  signGet(url: URL, signer: AwsSigner): Promise<Record<string, string>>;
   googleToken(): Promise<Token>;
   azureToken(scope: string, principal?: ServicePrincipal): Promise<Token>;
 }
@@ -30,6 +32,7 @@ export function createClouds(config: CloudConfig, platform: Platform): Clouds {
     registry: async (cloud) => registries[cloud](),
     describeEks: async (cluster) => (await import('./eks.ts')).describeEks(cluster, await aws(), platform),
     eksToken: async (cluster) => (await import('./eks.ts')).eksToken(cluster, await aws(), platform),
+    signGet: async (url, signer) => (await import('./sigv4.ts')).signGet(url, signer, await aws(), platform),
     googleToken: () => google.token(),
     azureToken: (scope, principal) => azure.token(scope, principal),
   };

@@ -171,6 +171,11 @@ export class KubeClient {
     return parseAnswer(accessReview, 'asking for our rights', response).status.allowed;
   }
 
+  /** For what the API server only passes on. Answers with any status. */
+  getPath(path: string, maxBytes: number): Promise<HttpResponse> {
+    return this.#send({ path, maxBytes, attempts: 1 });
+  }
+
   /** Kubernetes' version. Unlike /version, the first request needs a valid login. */
   async version(): Promise<string> {
     parseAnswer(z.object({}), 'logging in', await this.#send({ path: '/api' }));

@@ -17,6 +17,7 @@ export function retryAfterMs({ headers }: HttpResponse): number | undefined {
 
 interface ErrorBody {
   message?: unknown;
+  error?: unknown;
   errors?: { message?: unknown; field?: string; code?: string }[];
 }
 
@@ -24,7 +25,7 @@ interface ErrorBody {
 function serverWords({ body, headers }: HttpResponse): string {
   const text = body.subarray(0, 4096).toString();
   try {
-    const { message, errors: [first] = [] } = JSON.parse(text) as ErrorBody;
+    const { error, message = error, errors: [first] = [] } = JSON.parse(text) as ErrorBody;
     // GitHub's message may be a bare "Validation Failed", with the cause in `errors`.
     const cause = first?.message ?? (first?.field && `${first.field} ${first.code}`) ?? first;
     return excerpt([message, cause].filter((words) => typeof words === 'string').join(': ') || text);

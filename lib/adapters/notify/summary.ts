@@ -13,6 +13,7 @@ const EVENT_WORDS: Record<Notice['event'], string> = {
   failed: 'failed',
   'rolled-back': 'rolled back',
   'approval-needed': 'to approve',
+  'verify-needed': 'to verify',
   ordered: 'ordered',
   updated: 'updated',
   deployed: 'deployed',
@@ -37,6 +38,7 @@ function lineOf({ event, result }: Notice): Line {
   const news = {
     updated: `${reason === 'pull-request-opened' ? 'pull request for' : 'updated'} ${move}${evidence ? `. ${evidence}` : ''}`,
     'approval-needed': message,
+    'verify-needed': message,
     'rolled-back': `rolled back ${move}. ${message}`,
     failed: `failed (${reason}). ${message}`,
     deployed: `${shortVersion(to ?? '')} runs and is healthy`,

@@ -1,7 +1,9 @@
 import { promotionFactsOf } from '../gates/promotion.ts';
+import { runOf } from '../ledger/verifications.ts';
+import { amendEntry, currentEntry } from '../ledger/versions.ts';
 import type { Decision } from '../model/decision.ts';
-import type { UpstreamsRead } from '../model/upstream.ts';
-import type { Stall } from '../model/waits.ts';
+import type { UpstreamRequest, UpstreamsRead } from '../model/upstream.ts';
+import type { Stall, Wait } from '../model/waits.ts';
 import { stallOf } from '../promotion/stall.ts';
 import { soaksToAsk } from '../promotion/stay.ts';
 import { watchIdOf, type WatchCheck } from '../watches/watch-check.ts';
@@ -14,6 +16,28 @@ function stalled(decision: Decision, stall: Stall): Decision {
   return { ...decision, reason: 'promotion-stalled', stall, to: showing?.version ?? decision.to };
 }
 
+/** For the upstreams that have a version which is waited for, and have not begun to verify it. */
+function verificationsToAsk(
+  waits: readonly Wait[],
+  { upstreams, records }: UpstreamsRead,
+): UpstreamRequest[] {
+  const awaited = new Set(waits.map(({ version }) => version?.tag));
+  return upstreams.flatMap((upstream, index) => {
+    const entry = records[index] && currentEntry(records[index]);
+    const isIdle =
+      entry?.healthySince !== undefined &&
+      !entry.isWanted &&
+      upstream.subject.watch.rollout.verify?.some(({ name }) => !runOf(entry, name));
+    if (!isIdle || !awaited.has(entry.version.tag)) return [];
+    return {
+      id: entry.id,
+      upstream,
+      change: (record) => amendEntry(record, entry, { isWanted: true }),
+      isUrgent: true,
+    };
+  });
+}
+
 /** Adds to a decision that waits for upstreams what keeps it from waiting for ever: a request to them, or word to a person. */
 export function keepPace<Check extends WatchCheck>(check: Check, read: UpstreamsRead): Check {
   const { decision, input } = check;
@@ -23,7 +47,10 @@ export function keepPace<Check extends WatchCheck>(check: Check, read: Upstreams
   const stall = decision.reason === 'not-promoted' ? stallOf(check, decision.waits, read, facts) : undefined;
   return {
     ...check,
-    soaksAsked: soaksToAsk(check, { instance, application }, read, facts),
+    upstreamRequests: [
+      ...soaksToAsk(check, { instance, application }, read, facts),
+      ...verificationsToAsk(decision.waits, read),
+    ],
     decision: stall ? stalled(decision, stall) : decision,
   };
 }

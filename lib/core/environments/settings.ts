@@ -1,9 +1,11 @@
+import type { ApplicationSummary } from '../model/application.ts';
 import { oncePer, unique } from '../model/collections.ts';
 import { parseDuration } from '../model/duration.ts';
 import type { Environment, Membership } from '../model/environment.ts';
-import { invalidSettings } from '../model/fault.ts';
+import { invalidAt, invalidSettings } from '../model/fault.ts';
+import { noSuchVerification, type NamedVerification, type Verification } from '../model/verification.ts';
 import type { After, EnvironmentGates, UpdateSize, Watch } from '../model/watch.ts';
-import { Layers, OFF, type Key, type Layer, type SettingNote } from '../settings/keys.ts';
+import { isOff, Layers, OFF, type Key, type Layer, type SettingNote } from '../settings/keys.ts';
 
 /** An environment's `defaults` and `require`, as layers below and above an Application's own settings. */
 
@@ -13,13 +15,14 @@ export const REQUIRED_KEYS = [
   'soak',
   'min-age',
   'cosign-key',
+  'verify',
   'pull-request',
   'rollback',
 ] as const;
 
 const SIZES: (UpdateSize | undefined)[] = [undefined, 'patch', 'minor', 'major'];
 
-/** By key: how strict the value in these layers is. A required `cosign-key` is apart, since it holds beside the Application's. */
+/** By key: how strict the value in these layers is. A required `cosign-key` and `verify` are apart, since they hold beside the Application's. */
 const STRICTNESS: Partial<Record<Key, (layers: Layers) => number>> = {
   approval: (layers) => [undefined, 'major', 'minor', 'patch'].indexOf(layers.get('approval')),
   'approval-count': (layers) => layers.get('approval-count') ?? 1,
@@ -81,10 +84,10 @@ export function enforce(requiring: readonly Environment[], layers: Layers, ownLa
     const origin = layers.rankOf(key) < ownLayers && layers.originOf(key);
     if (origin) enforced.overruled.push(overruledBy(origin, strictest.entry));
   }
-  const key = requiring.map(requirementsOf).find((layer) => layer['cosign-key'])?.['cosign-key'];
-  if (key && !layers.get('cosign-key')) {
-    const origin = layers.rankOf('cosign-key') < ownLayers && layers.originOf('cosign-key');
-    if (origin) enforced.overruled.push(overruledBy(origin, key));
+  for (const key of ['cosign-key', 'verify'] as const) {
+    const required = requiring.map(requirementsOf).find((layer) => layer[key])?.[key];
+    const origin = layers.rankOf(key) < ownLayers && !layers.get(key) && layers.originOf(key);
+    if (required && origin) enforced.overruled.push(overruledBy(origin, required));
   }
   return enforced;
 }
@@ -102,6 +105,7 @@ export function gatesOf({ environment, requiring }: Membership): {
 } {
   const { name, after, pairBy, window, freeze } = environment;
   const keys = requiring.flatMap((one) => requirementsOf(one)['cosign-key'] ?? []);
+  const verifying = requiring.map(requirementsOf).find((layer) => layer.verify)?.verify;
   const own = `the environment ${name}`;
   return {
     gates: {
@@ -114,6 +118,7 @@ export function gatesOf({ environment, requiring }: Membership): {
       ...(after && { after: own }),
       ...(window && { 'window (environment)': own }),
       ...(freeze && { freeze: own }),
+      ...(verifying && { 'verify (required)': verifying.origin }),
       ...(keys[0] && { 'cosign-key (required)': keys[0].origin }),
     },
   };
@@ -125,5 +130,33 @@ export function assertSoakHasUpstream({ rollout }: Watch, requiring: readonly En
   if (!demanding || rollout.promotion) return;
   throw invalidSettings(
     `The environment ${demanding.name} requires a soak, and nothing says where. Set tagwire/promote-from, or give the environment "after".`,
+  );
+}
+
+/** Those that are required, and then the watch's own. Fails with `invalid-settings`. */
+export function verificationsOf(
+  layers: Layers,
+  requiring: readonly Environment[],
+  defined: Record<string, Verification>,
+): NamedVerification[] | undefined {
+  const required = requiring.flatMap((one) => new Layers([requirementsOf(one)]).get('verify') ?? []);
+  const named = unique([...required, ...(layers.get('verify') ?? [])]).map((name) => {
+    const definition = Object.hasOwn(defined, name) ? defined[name] : undefined;
+    if (!definition) throw invalidAt(layers.origins.verify, noSuchVerification(name, Object.keys(defined)));
+    const { kind, delayMs, forMs, intervalMs } = definition;
+    return { name, kind, delayMs, forMs, intervalMs };
+  });
+  return named.length > 0 ? named : undefined;
+}
+
+/** For an Application of which no valid watch tells. With `isRefused`, it has settings that cannot be read. */
+export function mayNeedVerifying(
+  { environments, verifications }: { environments: readonly Environment[]; verifications: object },
+  { environment }: ApplicationSummary,
+  isRefused: boolean,
+): boolean {
+  const { require, defaults } = environments.find(({ name }) => name === environment) ?? {};
+  return (
+    !isOff(require?.verify ?? defaults?.verify ?? OFF) || (isRefused && Object.keys(verifications).length > 0)
   );
 }

@@ -30,7 +30,7 @@ function storedProof(
     (one) => one.upstream && applicationKey(one.upstream) === applicationKey(upstream),
   );
   return proof && proof.forMs >= promotionFactsOf(facts).soakMs
-    ? { passed: true, healthyForMs: proof.forMs }
+    ? { passed: true, healthyForMs: proof.forMs, verified: proof.verified }
     : undefined;
 }
 
@@ -60,7 +60,7 @@ const unlistedOf = ({ length }: readonly unknown[]): number | undefined =>
 
 /** What time alone will not mend says most, then a rollout, and then the soak that ends last. */
 function weightOf({ proof, until }: Unproven): number {
-  const isRollingOut = proof.state === 'not-healthy' && !!proof.since;
+  const isRollingOut = proof.state === 'verifying' || (proof.state === 'not-healthy' && !!proof.since);
   return until ?? Number.MAX_SAFE_INTEGER - Number(isRollingOut);
 }
 
@@ -82,7 +82,7 @@ export const promotionGate: Gate = {
     const passed = verdictsOn(facts, candidate).filter((verdict) => verdict.passed);
     const healthyIn = passed
       .slice(0, UPSTREAMS_LISTED)
-      .map(({ upstream, healthyForMs }) => ({ upstream, forMs: healthyForMs }));
+      .map(({ upstream, healthyForMs, verified }) => ({ upstream, forMs: healthyForMs, verified }));
     return { healthyIn, unlisted: unlistedOf(passed) };
   },
 };

@@ -1,5 +1,7 @@
 import type { VersionRecord, WatchRecord } from '../model/record.ts';
+import { isOpenRun } from '../verification/run.ts';
 import { deployedEntries, markTakenBack } from './taken-back.ts';
+import { failedRunOf } from './verifications.ts';
 import { isFailureOfVersion } from './versions.ts';
 
 /** Adds a version to a record, and keeps the record short. */
@@ -8,8 +10,11 @@ const RECENT_VERSIONS = 8;
 const MAX_VERSIONS = 20;
 const MAX_WITHDRAWN = 100;
 
-const timeHealthy = ({ healthySince, endedAt }: VersionRecord): number =>
-  healthySince === undefined || endedAt === undefined ? -1 : endedAt - healthySince;
+// One whose verification never ended proves nothing, however long it lasted.
+const timeHealthy = ({ healthySince, endedAt, verifications }: VersionRecord): number =>
+  healthySince === undefined || endedAt === undefined || verifications?.some(isOpenRun)
+    ? -1
+    : endedAt - healthySince;
 
 /** Keeps the recent versions, and each older one that was healthy for longer than all after it. */
 function trimmed(versions: VersionRecord[]): VersionRecord[] {
@@ -31,7 +36,10 @@ export function appendEntry(record: WatchRecord, entry: VersionRecord): WatchRec
   const [versions, deployed] = [trimmed(all.versions), deployedEntries(all)];
   // A downstream may still have a proof of such a version.
   const withdrawn = deployed
-    .filter((one) => !versions.includes(one) && (isFailureOfVersion(one.failure) || one.isTakenBack))
+    .filter(
+      (one) =>
+        !versions.includes(one) && (isFailureOfVersion(one.failure) || !!failedRunOf(one) || one.isTakenBack),
+    )
     .map(({ version, digest }) => ({ digest, ...version }));
   if (withdrawn.length === 0) return { ...record, versions };
   return {

@@ -28,6 +28,7 @@ export function gateSettingsOf(
     'promote-from': promotion?.from.map(formatUpstream).join(', '),
     'promote-from-selector': promotion?.selector,
     soak: durationOf(promotion?.soakMs),
+    verify: rollout.verify?.map(({ name }) => name).join(', '),
     'min-age': durationOf(rollout.minAgeMs),
     'cosign-key': cosignKeysOf(rollout).join(', '),
     approval: approval?.size === 'patch' ? 'always' : approval?.size,

@@ -6,6 +6,7 @@ import type { OwnWrite, RolloutFailure, VersionRecord, WatchRecord } from '../mo
 import { lastVerdict, withWorkloadsSeen } from './last-reading.ts';
 import { versionsDeployed, type Observation } from './observe-target.ts';
 import { isCompared, judgeCurrent, statusSeen } from './rollout-facts.ts';
+import { failedRunOf, underVerifications, verificationStatuses, withVerifications } from './verifications.ts';
 import {
   amendEntry,
   currentEntry,
@@ -23,10 +24,17 @@ export function liveOf({ state, since, detail, workloads }: Judgement, running: 
 }
 
 export function liveSeen(record: WatchRecord, seen: Observation): Live {
-  const [judged, { running }] = [judgeCurrent(record, seen), statusSeen(record, seen)];
+  const entry = currentEntry(record);
+  const [judged, { running }] = [
+    underVerifications(judgeCurrent(record, seen), entry),
+    statusSeen(record, seen),
+  ];
   // Pods that pull from a mirror have the image under another name.
   const isMirrored = running.length === 0 && judged.workloads?.some(({ ready }) => ready > 0);
-  return liveOf(judged, isMirrored ? versionsDeployed(seen) : running);
+  return {
+    ...liveOf(judged, isMirrored ? versionsDeployed(seen) : running),
+    verifications: verificationStatuses(entry, seen.subject.watch.rollout),
+  };
 }
 
 /** Whether the Application has failed in this way since before the write. */
@@ -49,6 +57,7 @@ function isBlamed(entry: VersionRecord, judged: Judgement, status: RolloutStatus
   const { cause, at = 0 } = judged.failure ?? {};
   if (!entry.write || isRollback(entry) || cause === 'missing' || isOlderTrouble(entry, judged, status))
     return false;
+  if (cause === 'verification' && failedRunOf(entry)?.isLate) return false;
   const { operation } = status.comparison ?? {};
   if (!operation || operation.isPartial || entry.firstHealthyAt === undefined) return true;
   return operation.startedAt <= entry.firstHealthyAt || operation.startedAt > at;
@@ -134,6 +143,17 @@ function applyJudgement(
   });
 }
 
+/** Health starts the verifications, and what those find may in turn fail the version. */
+function judgeAndVerify(record: WatchRecord, seen: Observation, judged: Judgement): WatchRecord {
+  function apply(one: WatchRecord): WatchRecord {
+    const entry = currentEntry(one);
+    return entry ? applyJudgement(one, entry, seen, underVerifications(judged, entry)) : one;
+  }
+  const applied = apply(record);
+  const verified = withVerifications(applied, seen);
+  return verified === applied ? applied : apply(verified);
+}
+
 /** Enters what has become of the current version. A reading older than the last one that counted changes nothing. */
 export function observeRollout(record: WatchRecord, seen: Observation): WatchRecord {
   const entry = currentEntry(record);
@@ -141,11 +161,7 @@ export function observeRollout(record: WatchRecord, seen: Observation): WatchRec
   const knownAt = Math.max(entry?.judgedAt ?? 0, entry?.at ?? 0);
   if (readAt < knownAt && knownAt <= seen.now) return record;
   const judged = judgeCurrent(record, seen);
-  const observed = withWorkloadsSeen(
-    entry ? applyJudgement(record, entry, seen, judged) : record,
-    seen,
-    judged,
-  );
+  const observed = withWorkloadsSeen(judgeAndVerify(record, seen, judged), seen, judged);
   return noteStateBeforeMerge(
     entry && observed !== record ? amendEntry(observed, entry, { judgedAt: readAt }) : observed,
     status,

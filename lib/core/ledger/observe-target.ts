@@ -6,6 +6,7 @@ import type { SyncOperation } from '../model/live.ts';
 import type { Place, VersionRecord, WatchRecord } from '../model/record.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Reading } from '../model/target.ts';
+import type { Measurement } from '../model/verification.ts';
 import type { WorkloadsRead } from '../model/workload.ts';
 import { appendEntry } from './append.ts';
 import { withoutFutureTimes } from './future-times.ts';
@@ -33,6 +34,10 @@ export interface Observation {
   /** The Application's workloads and its earlier syncs, where the version needed them. */
   workloads?: WorkloadsRead;
   failedSyncs?: SyncOperation[];
+  /** Those that were due for the current version. */
+  measurements?: Measurement[];
+  /** A dry run may not know who deployed a version, and so verifies any. */
+  verifiesAny?: boolean;
   /** The versions in the workloads' templates, by this reading or the last. */
   inTemplates?: Version[];
   versionsIn?: RolloutFacts['versionsIn'];

@@ -5,6 +5,7 @@ import type { RollbackOrder, VersionRecord, WatchRecord } from '../model/record.
 import type { Rollout } from '../model/watch.ts';
 import { RETRY_ADVICE } from './holds.ts';
 import { deployedEntries, wasTakenBack } from './taken-back.ts';
+import { failedRunOf } from './verifications.ts';
 import { currentEntry, setsVersion } from './versions.ts';
 
 /**
@@ -23,11 +24,16 @@ export function rollbackTarget(
     const write = earlier[last + 1]?.write;
     return last >= 0 && (!write || write.reason === 'pin-written') && wasTakenBack(earlier, last);
   }
+  function hasFailedVerification(version: Version): boolean {
+    const last = earlier.findLast((entry) => sameVersion(entry.version, version));
+    return !!last && !!failedRunOf(last);
+  }
   const isUsable = (version: Version | undefined): version is Version =>
     !!version &&
     !sameVersion(version, current.version) &&
     !isOut(version) &&
     !wasUndone(version) &&
+    !hasFailedVerification(version) &&
     !record.holds.some((hold) => !hold.isRevert && sameVersion(hold.version, version));
 
   const healthy = earlier.findLast(
@@ -39,11 +45,12 @@ export function rollbackTarget(
   return [...sinceOthers, current].map(({ replaces }) => replaces).find(isUsable);
 }
 
-/** The period runs from when Argo CD applied the version, and lasts at least until its `deadline`. */
+/** The period runs from when Argo CD applied the version, and lasts at least until its `deadline` and the end of its verifications. */
 export function rollbackPeriodEnd(entry: VersionRecord, { rollbackMs, deadlineMs = 0 }: Rollout): number {
   if (!rollbackMs) return 0;
   const length = entry.firstHealthyAt === undefined ? Math.max(rollbackMs, deadlineMs) : rollbackMs;
-  return (entry.appliedAt ?? entry.at) + length;
+  const runs = entry.verifications?.filter(({ isLate }) => !isLate) ?? [];
+  return Math.max((entry.appliedAt ?? entry.at) + length, ...runs.map(({ until }) => until));
 }
 
 function isDue(entry: VersionRecord, rollout: Rollout): boolean {

@@ -114,5 +114,6 @@ export function restartRollout(record: WatchRecord, release: string, now: number
     firstHealthyAt: undefined,
     unwellSince: undefined,
     crashingSince: undefined,
+    verifications: undefined,
   });
 }

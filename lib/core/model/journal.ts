@@ -13,6 +13,7 @@ export const EVENT_OF_ORDER = {
   approve: 'approved',
   reject: 'rejected',
   withdraw: 'withdrawn',
+  verdict: 'verdict-given',
   forget: 'forgotten',
   block: 'blocked',
   unblock: 'unblocked',
@@ -31,11 +32,13 @@ export const ANNOUNCED_EVENTS = [
   'failed',
   'recovered',
   'approval-needed',
+  'verify-needed',
 ] as const;
 
 export type EventName =
   | (typeof ANNOUNCED_EVENTS)[number]
   | (typeof EVENT_OF_ORDER)[OrderName]
+  | 'verified'
   | 'changed-by-others'
   | 'gates-changed'
   | 'pin-requested'
@@ -70,6 +73,7 @@ export const APPLICATION_ORDERS = [
   'approve',
   'reject',
   'withdraw',
+  'verdict',
   'forget',
   'sweep',
 ] as const;

@@ -1,4 +1,5 @@
 import type { Version } from './image.ts';
+import type { VerificationStatus } from './verification.ts';
 import type { WorkloadKind, WorkloadSummary } from './workload.ts';
 
 export type LiveState = 'pending' | 'progressing' | 'healthy' | 'failed' | 'no-effect' | 'unknown';
@@ -13,6 +14,8 @@ export interface Live {
   detail: string;
   /** Those that have the version, with any that has a problem first. Absent if they were not read. */
   workloads?: WorkloadSummary[];
+  /** Absent if it has none. */
+  verifications?: VerificationStatus[];
 }
 
 export const NOT_READ: Live = { state: 'unknown', versions: [], detail: 'Its target has not been read' };

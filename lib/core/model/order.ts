@@ -24,6 +24,7 @@ export interface OrderRequest {
   image?: string;
   version?: string;
   untilNewer?: boolean;
+  verdict?: { name?: string; result?: string; url?: string };
   /** The pin may go past approvals. */
   override?: boolean;
   /** From the result that the person read. */
@@ -36,7 +37,7 @@ export interface OrderRequest {
 /** A request whose input has been checked. */
 export interface Order extends Pick<
   OrderRequest,
-  'environment' | 'image' | 'untilNewer' | 'override' | 'seen' | 'rights'
+  'environment' | 'image' | 'untilNewer' | 'verdict' | 'override' | 'seen' | 'rights'
 > {
   name: OrderName;
   /** Absent: every Application. */

@@ -4,6 +4,7 @@ import type { Decision } from './decision.ts';
 import type { Verdict } from './fault.ts';
 import type { Version } from './image.ts';
 import type { Live } from './live.ts';
+import type { VerificationRun } from './verification.ts';
 import type { Evidence } from './waits.ts';
 import type { WorkloadSummary } from './workload.ts';
 
@@ -121,6 +122,11 @@ export interface VersionRecord {
   crashingSince?: number;
   /** What its healthy pods were pulled as. */
   ranDigests?: string[];
+  verifications?: VerificationRun[];
+  /** It ran before its verifications were named, and a downstream now waits for them. */
+  isWanted?: true;
+  /** When a person had its verifications start again. */
+  retriedAt?: number;
   /** Stays until it is healthy again. */
   failure?: RolloutFailure;
   /** When the status was read that last changed the fields above. */
@@ -166,7 +172,8 @@ export type FailureCause =
   | 'render'
   | 'deadline'
   | 'stuck'
-  | 'no-effect';
+  | 'no-effect'
+  | 'verification';
 
 export interface RolloutFailure {
   cause: FailureCause;

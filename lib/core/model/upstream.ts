@@ -1,6 +1,6 @@
 import type { OneApplication } from './application.ts';
 import type { Version } from './image.ts';
-import type { SoakRequest, WatchRecord } from './record.ts';
+import type { RecordChange, WatchRecord } from './record.ts';
 import type { Subject } from './subject.ts';
 
 /** One image of an Application that a watch is promoted from. It travels in messages. */
@@ -13,6 +13,8 @@ export interface Upstream {
   isWatched: boolean;
   /** It has pods, and neither runs nor lists the artifact. */
   runsOthersOnly?: true;
+  /** Its versions may have verifications to pass, and tagwire cannot run them. */
+  isUnverifiable?: true;
 }
 
 /** What became of one version there. */
@@ -22,6 +24,10 @@ export interface UpstreamVersion extends Version {
   healthySince?: number;
   leftAt?: number;
   withdrawn?: 'failed' | 'rolled-back';
+  /** The verifications that it has not passed there. With `isStuck`, one of them needs a person. */
+  unverified?: { names: string[]; isStuck?: true };
+  /** What each verification that it has passed found. */
+  verified?: string[];
 }
 
 export interface UpstreamFacts {
@@ -30,6 +36,7 @@ export interface UpstreamFacts {
   isCopySource: boolean;
   /** It runs other images, and has never been seen with this artifact. */
   lacksArtifact?: true;
+  isUnverifiable?: true;
   /** Oldest first. */
   versions: UpstreamVersion[];
 }
@@ -41,10 +48,13 @@ export interface UpstreamsRead {
   records: WatchRecord[];
 }
 
-/** A request, and the upstream that is to get it. */
-export interface SoakAsked {
+/** What a downstream has to tell one upstream. With `isUrgent`, that must be checked at once. */
+export interface UpstreamRequest {
+  /** Equal for requests that say the same. */
+  id: string;
   upstream: Upstream;
-  request: SoakRequest;
+  change: RecordChange;
+  isUrgent: boolean;
 }
 
 /** `[INSTANCE:]NAMESPACE/NAME`. */

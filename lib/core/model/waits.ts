@@ -8,10 +8,11 @@ import type { UpdateSize } from './watch.ts';
 
 /** What an upstream lacks as proof of a version. */
 export type MissingProof =
-  | { state: 'not-run' | 'failed' | 'rolled-back' | 'blocked' | 'soaking' }
+  | { state: 'not-run' | 'failed' | 'rolled-back' | 'blocked' | 'soaking' | 'unverifiable' }
   /** `since` is set while it rolls out there, if nothing else follows that rollout. */
   | { state: 'not-healthy'; since?: number }
   | { state: 'replaced'; soakMs: number }
+  | { state: 'verifying' | 'no-data' | 'replaced-unverified'; names: string[] }
   /** The upstream runs something else. With `hasNamesake`, it has another repository under the watch's alias, with the same tag. */
   | { state: 'no-artifact'; hasNamesake?: true }
   /** The tag ran there as another image, or as one that is not known. */
@@ -49,7 +50,7 @@ export type Wait = ShutGate & { version?: Version };
 
 /** Why a promotion cannot get through without a person. `upstream` is left out for a reader who may not view it. */
 export type Stall = { upstream?: OneApplication } & (
-  | { cause: 'no-artifact' | 'no-digest' }
+  | { cause: 'no-artifact' | 'no-digest' | 'no-data' | 'unverifiable' }
   /** `count` versions in a row were replaced there before their soak ended, and the upstream keeps none long enough. */
   | { cause: 'max-stay' | 'unwatched' | 'other-team'; count: number; soakMs: number; maxStayMs: number }
 );
@@ -61,7 +62,7 @@ export const waitsForTime = (reason: Reason): boolean =>
 /** Why a version may go. */
 export interface Evidence {
   /** `upstream` is left out for a reader who may not view it. */
-  healthyIn?: { upstream?: OneApplication; forMs: number }[];
+  healthyIn?: { upstream?: OneApplication; forMs: number; verified?: string[] }[];
   /** Counts further upstreams in which it was healthy. */
   unlisted?: number;
   /** Each with the reason that they gave. */
@@ -104,7 +105,9 @@ export const approvalsAskedFor = (waits: readonly Wait[]): Wait[] =>
 /** Whether the version is rolling out or soaking upstream, and so may pass with nobody's help. */
 export const isUnderWayUpstream = (wait: Wait): boolean =>
   wait.gate === 'promotion' &&
-  (wait.proof.state === 'soaking' || (wait.proof.state === 'not-healthy' && !!wait.proof.since));
+  (wait.proof.state === 'soaking' ||
+    wait.proof.state === 'verifying' ||
+    (wait.proof.state === 'not-healthy' && !!wait.proof.since));
 
 /** The one to tell of: that which needs a person, else that which is under way upstream, else that of the best version. */
 export function leadingWait(waits: readonly Wait[]): Wait | undefined {

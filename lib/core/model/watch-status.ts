@@ -21,6 +21,8 @@ export interface RolloutProgress extends Live {
   /** Set while it is followed: when the rollout began, and when following it ends at the latest. */
   followed?: { since: number; until: number };
   sync?: SyncRules;
+  /** When a verification is due next. */
+  verifyAt?: number;
 }
 
 /** What was decided. `mentions` goes with `detail`. */

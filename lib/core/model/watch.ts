@@ -1,6 +1,7 @@
 import { idOf, keyOf, type OneApplication } from './application.ts';
 import type { ChartLocation } from './chart.ts';
 import { unique } from './collections.ts';
+import type { NamedVerification } from './verification.ts';
 
 export const ARTIFACT_KIND_NAMES = ['image', 'chart'] as const;
 export type ArtifactKindName = (typeof ARTIFACT_KIND_NAMES)[number];
@@ -89,6 +90,7 @@ export interface Rollout {
   approval?: { size: UpdateSize; count: number };
   /** How long it may keep a version for a downstream's soak. Absent: `DEFAULT_MAX_STAY_MS`. */
   maxStayMs?: number;
+  verify?: NamedVerification[];
   environment?: EnvironmentGates;
 }
 

@@ -19,6 +19,7 @@ const PARTS = {
   image: 'image',
   untilNewer: 'until-newer',
   environment: 'environment',
+  verdict: 'name, result or url',
 } as const;
 /** By order: the parts of a request that it reads. Any other part is refused. */
 const TAKES: Partial<Record<OrderName, (keyof typeof PARTS)[]>> = {
@@ -31,6 +32,7 @@ const TAKES: Partial<Record<OrderName, (keyof typeof PARTS)[]>> = {
   withdraw: ['alias'],
   approve: ['alias', 'version'],
   reject: ['alias', 'version'],
+  verdict: ['alias', 'version', 'verdict'],
   block: ['image', 'version'],
   unblock: ['image', 'version'],
 };
@@ -99,7 +101,7 @@ export function orderOf(
   known: readonly WatchStatus[],
   now: number,
 ): { order: Order; watches: WatchStatus[] } {
-  const { environment, image, untilNewer, override, seen, rights } = request;
+  const { environment, verdict, image, untilNewer, override, seen, rights } = request;
   const extra = (Object.keys(PARTS) as (keyof typeof PARTS)[]).find(
     (part) => request[part] !== undefined && !TAKES[name]?.includes(part),
   );
@@ -113,7 +115,19 @@ export function orderOf(
       '"seen" is from the result of another watch. Send that of the watch that the order names.',
     );
   return {
-    order: { name, application, environment, version, by, image, untilNewer, override, seen, rights },
+    order: {
+      name,
+      application,
+      environment,
+      version,
+      verdict,
+      by,
+      image,
+      untilNewer,
+      override,
+      seen,
+      rights,
+    },
     watches,
   };
 }

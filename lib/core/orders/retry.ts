@@ -1,3 +1,4 @@
+import { mayRunAgain, withVerificationsRetried } from '../ledger/verifications.ts';
 import { currentEntry, moveEntry, proposedEntry } from '../ledger/versions.ts';
 import { dropProposal } from '../ledger/writes.ts';
 import { blockOf, describeBlock } from '../model/block.ts';
@@ -34,6 +35,11 @@ function lift(record: WatchRecord, status: WatchStatus, now: number): WatchRecor
 
 const isDamaged = ({ fault }: WatchStatus): boolean => fault?.reason === 'record-damaged';
 
+function unverifiedVersion(record: WatchRecord): Version | undefined {
+  const entry = currentEntry(record);
+  return entry?.verifications?.some(mayRunAgain) ? entry.version : undefined;
+}
+
 const keptVersion = ({ waits }: WatchStatus): Version | undefined =>
   waits.flatMap((wait) => (wait.gate === 'kept-for-soak' ? wait.kept : []))[0];
 
@@ -43,14 +49,23 @@ export const retryRule: WatchRule = {
 
   select(watches, { application }) {
     const held = watches.filter(
-      ({ status, record }) => isDamaged(status) || (heldVersion(record, status) ?? keptVersion(status)),
+      ({ status, record }) =>
+        isDamaged(status) ||
+        (heldVersion(record, status) ?? keptVersion(status) ?? unverifiedVersion(record)),
     );
     return held.length > 0 ? held : `${application?.application} has no hold.`;
   },
 
   apply({ status, record, blocked }, { by }) {
     const version = heldVersion(record, status);
-    const kept = keptVersion(status);
+    const [kept, unverified] = [keptVersion(status), unverifiedVersion(record)];
+    // The holds on older versions have nothing to do with that, and stay.
+    if (unverified)
+      return {
+        record: withVerificationsRetried(record, by.at),
+        version: unverified,
+        message: `${formatVersion(unverified)} is verified again in ${describeWatch(status)}.`,
+      };
     if (!version && kept)
       return {
         record: { ...record },

@@ -9,6 +9,7 @@ import { retryRule } from './retry.ts';
 import { rollbackRule } from './rollback.ts';
 import type { OrderChange, OrderedWatch, WatchRule } from './rule.ts';
 import { assertAsSeen } from './seen.ts';
+import { verdictRule } from './verdict.ts';
 import { withdrawRule } from './withdraw.ts';
 
 // A record must fit one entry of the store, and one message. Rollbacks and pins still have room when other orders have none.
@@ -23,6 +24,7 @@ export const WATCH_RULES: Partial<Record<OrderName, WatchRule>> = {
   approve: approveRule,
   reject: rejectRule,
   withdraw: withdrawRule,
+  verdict: verdictRule,
 };
 
 /** The watches that the order changes, or a sentence on why none needs to. */
@@ -55,7 +57,11 @@ export function applyRule(
   return {
     ...change,
     watch: watch.status,
-    record: { ...record, orders: (record.orders ?? 0) + 1, orderedAt: order.by.at },
+    record: {
+      ...record,
+      orders: (record.orders ?? 0) + 1,
+      orderedAt: order.name === 'verdict' ? record.orderedAt : order.by.at,
+    },
     isUnneeded: false,
   };
 }

@@ -2,6 +2,8 @@ import { unique } from '../model/collections.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Upstream, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '../model/upstream.ts';
 import { isUnderWayUpstream, type Stall, type Wait } from '../model/waits.ts';
+import type { Rollout } from '../model/watch.ts';
+import { isExternal } from '../verification/index.ts';
 import { isSameTeam, maxStayOf } from './stay.ts';
 import type { PromotionFacts } from './verdict.ts';
 
@@ -11,7 +13,7 @@ import type { PromotionFacts } from './verdict.ts';
 function cutShort({ versions }: UpstreamFacts, { soakMs, now }: PromotionFacts): UpstreamVersion[] {
   const healthy = versions.filter(({ healthySince, withdrawn }) => healthySince !== undefined && !withdrawn);
   const lasted = healthy.findLastIndex(
-    ({ healthySince = 0, leftAt = now }) => leftAt - healthySince >= soakMs,
+    ({ healthySince = 0, leftAt = now, unverified }) => leftAt - healthySince >= soakMs && !unverified,
   );
   return healthy.slice(lasted + 1).filter(({ leftAt }) => leftAt !== undefined);
 }
@@ -19,8 +21,12 @@ function cutShort({ versions }: UpstreamFacts, { soakMs, now }: PromotionFacts):
 /** Two quick pushes are no pattern, unless they have taken as long as the soak itself. */
 function isOutpaced(versions: readonly UpstreamVersion[], soakMs: number): boolean {
   const spanMs = (versions.at(-1)?.leftAt ?? 0) - (versions[0]?.healthySince ?? 0);
-  return versions.length >= 3 || (versions.length === 2 && spanMs >= soakMs);
+  return versions.length >= 3 || (versions.length === 2 && soakMs > 0 && spanMs >= soakMs);
 }
+
+/** How long its measurements take. A verdict may come at any time. */
+const verifyingMs = ({ verify = [] }: Rollout): number =>
+  Math.max(0, ...verify.map((one) => (isExternal(one) ? 1 : one.delayMs + one.forMs)));
 
 function stallAt(
   downstream: Subject,
@@ -38,7 +44,7 @@ function stallAt(
     ? 'unwatched'
     : !isSameTeam(downstream, subject.app)
       ? 'other-team'
-      : maxStayMs < soakMs && 'max-stay';
+      : maxStayMs < Math.max(soakMs, verifyingMs(subject.watch.rollout)) && 'max-stay';
   return cause
     ? { cause, upstream: upstream.application, count: versions.length, soakMs, maxStayMs }
     : undefined;
@@ -61,6 +67,7 @@ export function stallOf(
 
     if (proof.state === 'no-artifact' && (!proof.hasNamesake || hasOtherService))
       return { cause: 'no-artifact', upstream };
+    if (proof.state === 'no-data' || proof.state === 'unverifiable') return { cause: proof.state, upstream };
     if (proof.state === 'other-digest' && !proof.digest && downstream.watch.selection.strategy === 'digest')
       return { cause: 'no-digest', upstream };
   }

@@ -1,3 +1,4 @@
+import { unpassedOf } from '../ledger/verifications.ts';
 import { isPaired } from './pairing.ts';
 import { deployedEntries } from '../ledger/taken-back.ts';
 import { currentEntry, isRollback } from '../ledger/versions.ts';
@@ -5,9 +6,9 @@ import type { ApplicationSummary, OneApplication } from '../model/application.ts
 import { fingerprint, remember } from '../model/collections.ts';
 import type { Stay } from '../model/decision-input.ts';
 import { HOUR } from '../model/duration.ts';
-import type { SoakRequest, WatchRecord } from '../model/record.ts';
+import type { RecordChange, SoakRequest, WatchRecord } from '../model/record.ts';
 import type { Subject } from '../model/subject.ts';
-import type { SoakAsked, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '../model/upstream.ts';
+import type { UpstreamRequest, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '../model/upstream.ts';
 import { applicationKey } from '../model/watch-id.ts';
 import type { Rollout } from '../model/watch.ts';
 import { upstreamVerdict, type PromotionFacts } from './verdict.ts';
@@ -39,10 +40,20 @@ export function stayOf(record: WatchRecord, rollout: Rollout): Stay | undefined 
   const lastedMs = (last.endedAt ?? Infinity) - (last.healthySince ?? 0);
   // A request is renewed with each version, so an older one is from a downstream that no longer waits.
   const [request] = record.soaks
-    .filter((one) => lastedMs < one.soakMs && one.lost !== current.id && one.at >= (earlier[at - 1]?.at ?? 0))
+    .filter(
+      (one) =>
+        (lastedMs < one.soakMs || unpassedOf(last, rollout).length > 0) &&
+        one.lost !== current.id &&
+        one.at >= (earlier[at - 1]?.at ?? 0),
+    )
     .sort((a, b) => b.soakMs - a.soakMs);
   if (!request) return undefined;
-  const until = Math.min(healthySince + request.soakMs, firstHealthyAt + maxStayOf(rollout));
+  const isVerifying =
+    unpassedOf(current, rollout).length > 0 && !current.verifications?.some(({ isStuck }) => isStuck);
+  const until = Math.min(
+    isVerifying ? Infinity : healthySince + request.soakMs,
+    firstHealthyAt + maxStayOf(rollout),
+  );
   return { kept: current.version, downstream: request.downstream, until };
 }
 
@@ -62,7 +73,8 @@ function isLost(
     if (verdict.passed) return false;
     const latest = other.versions.at(-1);
     return (
-      verdict.proof.state === 'replaced' || (verdict.proof.state === 'not-run' && !!latest && !hasHad(latest))
+      ['replaced', 'replaced-unverified'].includes(verdict.proof.state) ||
+      (verdict.proof.state === 'not-run' && !!latest && !hasHad(latest))
     );
   });
 }
@@ -73,13 +85,19 @@ export function soaksToAsk(
   application: OneApplication,
   { upstreams, facts: all, records }: UpstreamsRead,
   facts: PromotionFacts,
-): SoakAsked[] {
+): UpstreamRequest[] {
   const { soakMs, now } = facts;
   const id = fingerprint(soakMs, upstreams.map((one) => one.id).sort()).slice(0, 12);
   const lostByVersion = new Map<string, boolean>();
   return upstreams.flatMap((upstream, index) => {
     const [record, own] = [records[index], all[index]];
-    if (!soakMs || !record || !own || !upstream.isWatched || !isSameTeam(downstream, upstream.subject.app))
+    if (
+      (!soakMs && !upstream.subject.watch.rollout.verify) ||
+      !record ||
+      !own ||
+      !upstream.isWatched ||
+      !isSameTeam(downstream, upstream.subject.app)
+    )
       return [];
     const [current, latest, known] = [
       currentEntry(record),
@@ -91,12 +109,14 @@ export function soaksToAsk(
         ? current?.id
         : undefined;
     if (known && known.at >= (current?.at ?? 0) && known.lost === lost) return [];
-    return [{ upstream, request: { id, downstream: application, soakMs, at: now, lost } }];
+    const change: RecordChange = (fresh) =>
+      withSoakRequest(fresh, { id, downstream: application, soakMs, at: now, lost });
+    return [{ id, upstream, change, isUrgent: !!lost }];
   });
 }
 
 /** It takes the place of an earlier request of the same downstream, whose soak may have changed. */
-export function withSoakRequest(record: WatchRecord, request: SoakRequest): WatchRecord {
+function withSoakRequest(record: WatchRecord, request: SoakRequest): WatchRecord {
   const others = (record.soaks ?? []).filter(
     ({ id, downstream }) =>
       id !== request.id && applicationKey(downstream) !== applicationKey(request.downstream),

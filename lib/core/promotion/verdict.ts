@@ -10,7 +10,7 @@ export interface Unproven {
 }
 
 /** What one upstream says of a version. */
-export type UpstreamVerdict = { passed: true; healthyForMs: number } | Unproven;
+export type UpstreamVerdict = { passed: true; healthyForMs: number; verified?: string[] } | Unproven;
 
 export interface PromotionFacts {
   soakMs: number;
@@ -27,9 +27,14 @@ export const mayBeTag = ({ isCopySource }: UpstreamFacts, entry: UpstreamVersion
 const isImage = (upstream: UpstreamFacts, entry: UpstreamVersion, { tag = '', digest }: Version): boolean =>
   mayBeTag(upstream, entry, tag) && digest !== undefined && entry.digest === digest;
 
-function notPassed(last: UpstreamVersion, { soakMs }: PromotionFacts): Unproven {
-  const { withdrawn, healthySince, leftAt, rollingOutSince } = last;
+function notPassed(last: UpstreamVersion, { soakMs, now }: PromotionFacts): Unproven {
+  const { withdrawn, healthySince, leftAt, rollingOutSince, unverified } = last;
   if (withdrawn) return { passed: false, proof: { state: withdrawn } };
+  if (unverified && (healthyFor(last, now) >= soakMs || (unverified.isStuck && leftAt === undefined))) {
+    const state =
+      leftAt === undefined ? (unverified.isStuck ? 'no-data' : 'verifying') : 'replaced-unverified';
+    return { passed: false, proof: { state, names: unverified.names } };
+  }
   if (leftAt !== undefined) return { passed: false, proof: { state: 'replaced', soakMs } };
   if (healthySince === undefined)
     return { passed: false, proof: { state: 'not-healthy', since: rollingOutSince } };
@@ -56,8 +61,16 @@ export function upstreamVerdict(
     };
   }
   const standing = entries.slice(entries.findLastIndex(({ withdrawn }) => withdrawn) + 1);
-  const healthyForMs = Math.max(...standing.map((entry) => healthyFor(entry, facts.now)));
-  return healthyForMs >= facts.soakMs ? { passed: true, healthyForMs } : notPassed(last, facts);
+  const [best] = standing
+    .filter(({ unverified }) => !unverified)
+    .sort((a, b) => healthyFor(b, facts.now) - healthyFor(a, facts.now));
+  if (!best || healthyFor(best, facts.now) < facts.soakMs) return notPassed(last, facts);
+  if (upstream.isUnverifiable) return { passed: false, proof: { state: 'unverifiable' } };
+  return {
+    passed: true,
+    healthyForMs: healthyFor(best, facts.now),
+    ...(best.verified && { verified: best.verified }),
+  };
 }
 
 /** The latest image of a tag that passed everywhere. The search ends at the current one, so that nothing goes backwards. */

@@ -1,4 +1,5 @@
 import { followingOf } from '../ledger/in-flight.ts';
+import { nextVerificationAt } from '../ledger/verifications.ts';
 import { currentEntry } from '../ledger/versions.ts';
 import type { OneApplication } from '../model/application.ts';
 import { outOfTime } from '../model/cancellation.ts';
@@ -6,7 +7,7 @@ import { fingerprint } from '../model/collections.ts';
 import { Fault } from '../model/fault.ts';
 import { formatVersion } from '../model/image.ts';
 import { NOT_READ } from '../model/live.ts';
-import type { SoakAsked } from '../model/upstream.ts';
+import type { UpstreamRequest } from '../model/upstream.ts';
 import { isUnderWayUpstream, UPSTREAMS_LISTED } from '../model/waits.ts';
 import {
   blankStatus,
@@ -28,7 +29,7 @@ export interface Report extends StatusReport {
   entry?: string;
   /** Those whose verdict it waits for. */
   awaitedUpstreams?: OneApplication[];
-  soaksAsked?: SoakAsked[];
+  upstreamRequests?: UpstreamRequest[];
   /** The stored status, if a sweep has listed it. */
   listed?: WatchStatus;
 }
@@ -38,7 +39,7 @@ function rolloutOf(check: WatchCheck): RolloutProgress {
   const { write, failure, version } = currentEntry(record) ?? {};
   // Without comparisons, a status cannot tell whose fault its health is.
   const own =
-    write && failure && version && status.comparison
+    failure && version && ((write && status.comparison) || failure.cause === 'verification')
       ? { cause: failure.cause, detail: failure.detail, blamed: failure.blamed, version }
       : undefined;
   return {
@@ -46,6 +47,7 @@ function rolloutOf(check: WatchCheck): RolloutProgress {
     failure: own,
     followed: followingOf(record, check, live?.state),
     sync: status.syncRules,
+    verifyAt: nextVerificationAt(currentEntry(record)),
   };
 }
 
@@ -132,7 +134,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
     reading,
     fault,
     listed: check.listed?.status,
-    soaksAsked: check.soaksAsked,
+    upstreamRequests: check.upstreamRequests,
     awaitedUpstreams: isAwaiting ? upstreams?.map(applicationOf) : undefined,
   };
 }

@@ -14,6 +14,7 @@ import {
   readGroups,
   readUpstreams,
   readUpstreamSelector,
+  readVerifyNames,
 } from './promotion.ts';
 import {
   quoted,
@@ -123,6 +124,7 @@ const GATE_READERS = {
   soak: orOff(readDuration),
   approval: orOff(readApprovalSize),
   'approval-count': orOff(readApprovalCount),
+  verify: orOff(readVerifyNames),
   together: orOff(readGroups),
   'auto-merge': orOff(readAutoMergeSize),
   'max-stay': (value: Written) => orOff(readDuration)(value) ?? 0,

@@ -7,6 +7,7 @@ import { quoted, readOneOf } from './values.ts';
 /** Readers of the settings for promotion, approvals and groups. */
 
 export const MAX_UPSTREAMS = 200;
+const MAX_VERIFICATIONS = 10;
 const MAX_APPROVALS = 20;
 const MAX_GROUP_SIZE = 50;
 
@@ -60,3 +61,9 @@ export const readAutoMergeSize = (text: string): UpdateSize => {
   const word = readOneOf(text, ['patch', 'minor', 'always'], 'a size of update');
   return word === 'always' ? 'major' : word;
 };
+
+export function readVerifyNames(text: string): string[] {
+  const names = unique(text.split(/[,\s]+/).filter(Boolean));
+  if (names.length > 0 && names.length <= MAX_VERIFICATIONS) return names;
+  throw invalidSettings(`Name from 1 to ${MAX_VERIFICATIONS} verifications, separated by commas.`);
+}

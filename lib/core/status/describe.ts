@@ -3,7 +3,7 @@ import { formatVersion } from '../model/image.ts';
 import { leadingWait, waitsFor, waitsForTime, type Wait } from '../model/waits.ts';
 import type { DecidedUpdate, Viewer, WatchStatus } from '../model/watch-status.ts';
 import { describeEvidence, describeStall, describeWait } from './gate-words.ts';
-import { outweighingFailure } from './outcome.ts';
+import { outweighingFailure, stuckVerification, versionInTarget } from './outcome.ts';
 import { visibleTo } from './visible.ts';
 
 /** Where a status becomes words. No code reads them again. */
@@ -38,7 +38,10 @@ export function describeDecision(decision: Decided): string {
     better && sentenceOn(better, decision),
   ];
   // The command comes last, so that nothing runs into it where a message is shown on one line.
-  return said.filter(Boolean).join(' ') + (command ? `\nTo agree, run: ${command}` : '');
+  return (
+    said.filter(Boolean).join(' ') +
+    (command ? `\nTo ${reason === 'verify-needed' ? 'answer' : 'agree'}, run: ${command}` : '')
+  );
 }
 
 function describeUpdate(status: WatchStatus): string {
@@ -54,6 +57,9 @@ function describeUpdate(status: WatchStatus): string {
 export function describe(whole: WatchStatus, viewer: Viewer): string {
   const status = visibleTo(whole, viewer);
   const failure = outweighingFailure(status);
+  const stuck = stuckVerification(status);
+  if (!failure && stuck)
+    return `The verification ${stuck.name} of ${formatVersion(versionInTarget(status) ?? {})} has no data: ${stuck.detail}. It is not promoted from here, and not rolled back.`;
   if (!failure) return status.fault?.message ?? describeUpdate(status);
   const { update, rollout } = status;
   if (failure.cause === 'blocked') {

@@ -1,4 +1,5 @@
-import { isDeployment, transitionsBetween, type Transition } from '../ledger/versions.ts';
+import { runOf } from '../ledger/verifications.ts';
+import { isDeployment, isRollback, transitionsBetween, type Transition } from '../ledger/versions.ts';
 import { fingerprint, unique } from '../model/collections.ts';
 import { decided } from '../model/decision.ts';
 import { formatVersion, sameVersion } from '../model/image.ts';
@@ -6,7 +7,8 @@ import { ANNOUNCED_EVENTS, type EventName, type NewEvent } from '../model/journa
 import type { Notice } from '../model/ports/notifier.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import { isRolloutFailure } from '../model/reasons/rollouts.ts';
-import type { WatchRecord } from '../model/record.ts';
+import type { VersionRecord, WatchRecord } from '../model/record.ts';
+import { describeRun } from '../model/verification.ts';
 import { leadingWait } from '../model/waits.ts';
 import { watchKey } from '../model/watch-id.ts';
 import {
@@ -28,7 +30,7 @@ export function snapshotOf(status: WatchStatus): WatchStatus {
   const waits = status.waits.filter(
     (wait) => wait === better || wait.version?.tag === status.update?.to?.tag,
   );
-  const rollout = { ...status.rollout, followed: undefined, sync: undefined };
+  const rollout = { ...status.rollout, followed: undefined, sync: undefined, verifyAt: undefined };
   return {
     ...status,
     rollout,
@@ -48,7 +50,11 @@ export function telling(status: WatchStatus, update: DecidedUpdate, delivery?: U
   return snapshotOf({
     ...status,
     ...told,
-    rollout: { ...status.rollout, failure: undefined },
+    rollout: {
+      ...status.rollout,
+      failure: undefined,
+      verifications: status.rollout.verifications?.map((one) => ({ ...one, isStuck: undefined })),
+    },
     waits: [],
     fault: undefined,
   });
@@ -85,7 +91,11 @@ export function failureEvents(
   // A rollback ends the failure of a rollout by giving up on it, which is no recovery.
   if (outcome !== 'failed')
     return { events: told && reason !== 'rolled-back' ? [recoveryOf(next, told.id)] : [] };
-  const isSameRollout = !!told && isRolloutFailure(told.reason) && isRolloutFailure(reason);
+  const isSameRollout =
+    !!told &&
+    told.reason !== 'verification-no-data' &&
+    isRolloutFailure(told.reason) &&
+    isRolloutFailure(reason);
   const isKnown = told && (told.reason === reason || isSameRollout || next.fault?.retryable);
   if (isKnown || willRetry) return { events: [], announced: told };
   const event = eventOf('failed', next, reason, stored?.since, told?.id);
@@ -110,6 +120,46 @@ function versionEvents(status: WatchStatus, transition: Transition): NewEvent[] 
     ];
   if (write || transition.before || !replaces || sameVersion(replaces, version)) return [];
   return [eventOf('changed-by-others', told('changed-by-others', `Somebody else set ${to}.`), id)];
+}
+
+function verificationEvents(status: WatchStatus, { before, after }: Transition): NewEvent[] {
+  const { id, version, digest = version.digest, replaces, verifications: runs = [] } = after;
+  const [to, named] = [formatVersion(version), status.rollout.verifications ?? []];
+  const asked = runs.filter(
+    ({ name, state, since }) =>
+      state === 'pending' &&
+      named.some((one) => one.name === name && one.external) &&
+      (before && runOf(before, name))?.since !== since,
+  );
+  const events = asked.map(({ name }): NewEvent => {
+    const update = {
+      ...decided('verify-needed', `${to} is healthy, and waits for the verdict of ${name}.`, replaces, {
+        ...version,
+        digest,
+      }),
+      command: `tagwire verdict ${status.application} ${status.alias}=${formatVersion({ ...version, digest })} ${name} pass`,
+    };
+    return {
+      id: fingerprint(id, name, after.retriedAt),
+      event: 'verify-needed',
+      status: telling(status, update),
+    };
+  });
+  const hasPassed = (entry?: VersionRecord): boolean =>
+    !!entry && named.every(({ name }) => runOf(entry, name)?.state === 'passed');
+  if (named.length === 0 || !hasPassed(after) || hasPassed(before) || isRollback(after)) return events;
+  const detail = `${to} has passed ${runs.map(describeRun).join(' and ')}.`;
+  return [
+    {
+      id: fingerprint(
+        id,
+        'verified',
+        runs.map(({ name }) => name),
+      ),
+      event: 'verified',
+      status: telling(status, decided('verified', detail, replaces, version)),
+    },
+  ];
 }
 
 function gateEvents(
@@ -143,7 +193,10 @@ function gateEvents(
 /** What a reading has changed in a record: deployments, versions that others set, and gates. */
 export const recordEvents = (status: WatchStatus, before: WatchRecord, after: WatchRecord): NewEvent[] => [
   ...gateEvents(status, before, after),
-  ...transitionsBetween(before, after).flatMap((transition) => versionEvents(status, transition)),
+  ...transitionsBetween(before, after).flatMap((transition) => [
+    ...versionEvents(status, transition),
+    ...verificationEvents(status, transition),
+  ]),
 ];
 
 /** What channels hear of an event, if anything. */

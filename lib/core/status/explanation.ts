@@ -2,6 +2,7 @@ import type { Decision } from '../model/decision.ts';
 import { formatVersion } from '../model/image.ts';
 import type { Result } from '../model/result.ts';
 import type { Subject } from '../model/subject.ts';
+import type { VerificationStatus } from '../model/verification.ts';
 import type { StatusReport, WatchStatus } from '../model/watch-status.ts';
 import type { Watch } from '../model/watch.ts';
 import { formatDuration } from '../model/words.ts';
@@ -20,6 +21,8 @@ export interface Explanation extends Result, Pick<Decision, 'excluded'> {
   current?: { versions: string[]; readFrom: string; live: string[] };
   /** By gate that is set: what it says now. */
   gates: Record<string, string>;
+  /** With each query as it was sent, and its last values. */
+  verifications: VerificationStatus[];
   notes: string[];
   /** Annotations that are passed over, and an owner that would undo a patch. */
   warnings: string[];
@@ -27,9 +30,10 @@ export interface Explanation extends Result, Pick<Decision, 'excluded'> {
 
 export function explainedGates({ instance, basis }: WatchStatus, now: number): Record<string, string> {
   if (!basis?.gates) return {};
-  const { rollbackMs, deadlineMs } = basis.gates.rollout;
+  const { rollbackMs, deadlineMs, verify } = basis.gates.rollout;
   return {
     ...describeGates(basis.gates, instance, now),
+    ...(verify && { verify: `a version must pass ${verify.map(({ name }) => name).join(' and ')} here` }),
     ...(deadlineMs && {
       deadline: `a rollout fails unless it is healthy within ${formatDuration(deadlineMs)}`,
     }),

@@ -31,6 +31,14 @@ function describeProof(proof: MissingProof, name: string, until = 0): string {
       return `is blocked in ${name}`;
     case 'replaced':
       return `was replaced in ${name} before it had been healthy${proof.soakMs > 0 ? ` for ${formatDuration(proof.soakMs)}` : ''}`;
+    case 'verifying':
+      return `is healthy in ${name}, and has yet to pass ${proof.names.join(' and ')} there`;
+    case 'no-data':
+      return `cannot be verified in ${name}, since there is no data for ${proof.names.join(' and ')}`;
+    case 'replaced-unverified':
+      return `was replaced in ${name} before it had passed ${proof.names.join(' and ')}`;
+    case 'unverifiable':
+      return `cannot be verified in ${name}, which tagwire does not update or whose settings are invalid`;
     case 'no-artifact':
       return proof.hasNamesake
         ? `has not run in ${name}, which has no such image. Its watch of the same alias is of another repository, where that tag is a different image`
@@ -91,26 +99,32 @@ export function describeWait(
   }
 }
 
+const STALL_FIXES = {
+  'no-artifact': 'Deploy it there, or name the right upstream.',
+  'no-digest': 'No version can be promoted until then.',
+  'no-data': 'That Application tells what to mend.',
+  unverifiable: 'Give that Application a valid image-list.',
+};
+
 /** What a person has to do about a promotion that is stalled. */
 export function describeStall(stall: Stall, instance: string): string {
   const name = upstreamName(stall.upstream, instance);
-  if (!('count' in stall))
-    return stall.cause === 'no-artifact'
-      ? 'Deploy it there, or name the right upstream.'
-      : 'No version can be promoted until then.';
-  const soak = formatDuration(stall.soakMs);
+  if (!('count' in stall)) return STALL_FIXES[stall.cause];
+  const { soakMs, maxStayMs } = stall;
+  const soak = soakMs > maxStayMs ? `soak of ${formatDuration(soakMs)}` : 'soak or verification';
   const fixes = {
-    'max-stay': `Its max-stay is ${stall.maxStayMs > 0 ? `only ${formatDuration(stall.maxStayMs)}` : 'off'}. Raise that to ${soak}`,
+    'max-stay': `Its max-stay is ${stall.maxStayMs > 0 ? `only ${formatDuration(stall.maxStayMs)}` : 'off'}. Raise that${soakMs > maxStayMs ? ` to ${formatDuration(soakMs)}` : ''}`,
     unwatched: 'tagwire does not update it, and so cannot keep a version there. Give it an image-list',
     'other-team':
       'It is in another project, and so keeps no version for this Application. Promote from one in this project',
   };
-  return `${stall.count} versions in a row were replaced in ${name} before their soak of ${soak} ended. ${fixes[stall.cause]}, or shorten the soak.`;
+  return `${stall.count} versions in a row were replaced in ${name} before their ${soak} ended. ${fixes[stall.cause]}, or shorten the soak.`;
 }
 
 export function describeEvidence({ healthyIn, unlisted, approvers }: Evidence, instance: string): string {
   const places = healthyIn?.map(
-    ({ upstream, forMs }) => `${upstreamName(upstream, instance)} for ${formatDuration(forMs)}`,
+    ({ upstream, forMs, verified }) =>
+      `${upstreamName(upstream, instance)} for ${formatDuration(forMs)}${verified ? `, where it passed ${verified.join(' and ')}` : ''}`,
   );
   return [
     places && `It was healthy in ${listed(places, unlisted)}.`,

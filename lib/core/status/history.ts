@@ -40,6 +40,8 @@ export const inInstance =
 // Programs that read `history` know only updates, failures and orders that were carried out.
 const NOT_IN_HISTORY = new Set<EventName>([
   'gates-changed',
+  'verified',
+  'verify-needed',
   'order-refused',
   'order-unneeded',
   'pin-requested',

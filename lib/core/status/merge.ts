@@ -2,7 +2,7 @@ import { isOlderReading } from '../ledger/future-times.ts';
 import { sameVersion } from '../model/image.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import { OPERATOR, type WatchStatus } from '../model/watch-status.ts';
-import { outcomeOf } from './outcome.ts';
+import { outcomeOf, stuckVerification } from './outcome.ts';
 import { resultOf } from './result.ts';
 
 /** How a new reading joins the stored status. */
@@ -32,7 +32,7 @@ function withDecision(stored: WatchStatus, found: WatchStatus): WatchStatus {
       ? { ...found, waits: stored.waits, basis: stored.basis ?? found.basis }
       : found;
   }
-  if (!confirms(found, stored)) return found;
+  if (!confirms(found, stored) || stuckVerification(found)) return found;
   // An update stays on show, with the candidates that it was chosen from, until something else happens.
   const { update, delivery, current, credential } = stored;
   const { candidates = [], excluded = [] } = stored.basis ?? {};

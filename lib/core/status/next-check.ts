@@ -51,7 +51,7 @@ function nextUpstreamCheckAt(wait: Wait, now: number): number | undefined {
 }
 
 /** A wait that is still there after its end could not be decided on, as when the registry is down. */
-function endOfWait({ until }: Wait, now: number): number | undefined {
+function endOfWait({ until }: Pick<Wait, 'until'>, now: number): number | undefined {
   if (until === undefined) return undefined;
   if (until <= now) return nextTick(now, now - until < LONGEST_STEP_MS ? MINUTE : LONGEST_STEP_MS);
   return Math.min(
@@ -66,11 +66,12 @@ const isWriteOwed = ({ update, fault }: WatchStatus): boolean =>
 
 const isOrderOwed = ({ orders, fault }: WatchStatus): boolean => !!fault?.retryable && !!orders?.isOpen;
 
-/** For rollouts, soaks, merges, ages, windows and freezes alike. Undefined if only a push, a sweep or a person can change anything. */
+/** For rollouts, verifications, soaks, merges, ages, windows and freezes alike. Undefined if only a push, a sweep or a person can change anything. */
 export function nextCheckAt(status: WatchStatus, now: number): number | undefined {
   const { rollout, delivery, waits } = status;
   const times = [
     isFollowed(status, now) ? tickOf(ROLLOUT, rollout.followed?.since, now) : undefined,
+    endOfWait({ until: rollout.verifyAt }, now),
     nextMergeCheckAt(delivery?.mergeAwaitedSince, now),
     isWriteOwed(status) ? nextTick(now, LONGEST_STEP_MS) : undefined,
     isOrderOwed(status) ? nextTick(now, MINUTE) : undefined,

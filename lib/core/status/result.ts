@@ -19,6 +19,12 @@ export function resultOf(whole: WatchStatus, viewer: Viewer): Result {
   const status = visibleTo(whole, viewer);
   const { instance, application, alias, artifact, update, delivery, waits, credential } = status;
   const { state, versions, since, detail, workloads } = status.rollout;
+  const verifications = status.rollout.verifications?.map((one) => ({
+    ...one,
+    isStuck: undefined,
+    query: undefined,
+    values: undefined,
+  }));
   return {
     instance,
     application,
@@ -31,7 +37,7 @@ export function resultOf(whole: WatchStatus, viewer: Viewer): Result {
     to: textOf(update?.to),
     ...outcomeOf(status),
     message: describe(status, viewer),
-    live: { state, versions, since, detail, workloads },
+    live: { state, versions, since, detail, workloads, verifications },
     waits: waits.map((wait) => ({
       version: textOf(wait.version),
       gate: wait.gate,

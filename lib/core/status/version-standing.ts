@@ -53,7 +53,7 @@ export function standingOfVersion(status: WatchStatus, wanted: Version): Version
   const { outcome, reason } = outcomeOf(status);
   // The version that soaks upstream may still get through a promotion that others have outpaced.
   const isOutpaced = !!update?.stall && 'count' in update.stall;
-  const isFault = outcome === 'failed' && !isRolloutFailure(reason) && !isOutpaced;
+  const isFault = outcome === 'failed' && (!!status.fault || !isRolloutFailure(reason)) && !isOutpaced;
   // Under the strategy `digest`, a tag that is in the target may be about to move.
   const isAboutToMove = outcome !== 'updated' && isWanted(update?.to);
   if (isWanted(versionInTarget(status)) && !isAboutToMove && !(isFault && rollout.state === 'unknown'))

@@ -28,8 +28,18 @@ export interface WaitedWatch {
 type Judged = Omit<WaitedWatch, 'result'>;
 
 /** A failure counts when two readings in a row find it, since the first may still be that of the version before. */
-function judgeWritten({ live }: Result, before: WaitedWatch | undefined): Judged {
+function judgeWritten({ live, reason, message }: Result, before: WaitedWatch | undefined): Judged {
   const written = { why: live.detail, wasWritten: before?.wasWritten || live.state !== 'unknown' };
+  // The same pipeline may have to answer an external verification.
+  const open = live.verifications?.find(({ state, external }) => state !== 'passed' && !external);
+  if (live.state === 'healthy' && open) {
+    const isStuck = open.state === 'no-data' && reason === 'verification-no-data';
+    return {
+      ...written,
+      state: isStuck ? 'hopeless' : 'waiting',
+      why: isStuck ? message : `Healthy, and ${open.name} is being verified: ${open.detail}`,
+    };
+  }
   if (live.state === 'healthy') return { ...written, state: 'done' };
   if (live.state !== 'failed' && live.state !== 'no-effect') return { ...written, state: 'waiting' };
   return { ...written, state: before?.failure ? 'hopeless' : 'waiting', failure: live.detail };

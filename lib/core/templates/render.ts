@@ -1,7 +1,16 @@
 import { bind, TemplateEvaluator, type Variables } from './evaluator.ts';
 import type { TemplateBlock, Node, Program } from './parser.ts';
 import { MAX_NESTING } from './pipeline.ts';
-import { bounded, isTrue, show, sortedEntries, TemplateError, typeOf, type Value } from './values.ts';
+import {
+  bounded,
+  isTrue,
+  NO_VALUE,
+  show,
+  sortedEntries,
+  TemplateError,
+  typeOf,
+  type Value,
+} from './values.ts';
 
 type Jump = 'break' | 'continue' | undefined;
 
@@ -21,6 +30,7 @@ export function render(
   data: Value,
   validating: boolean,
   maxSteps: number,
+  onOutput: (text: string) => string = String,
 ): string {
   const evaluator = new TemplateEvaluator(validating, maxSteps);
   let output = '';
@@ -68,7 +78,8 @@ export function render(
         return undefined;
       case 'output': {
         const value = evaluator.run(node.pipeline, scope);
-        if (node.pipeline.variables.length === 0) output = bounded(output + show(value ?? '<no value>'));
+        if (node.pipeline.variables.length === 0)
+          output = bounded(output + onOutput(show(value ?? NO_VALUE)));
         return undefined;
       }
       case 'template': {

@@ -8,7 +8,8 @@ const MAX_STEPS = 200_000;
 
 /** A template in the language of Go's text/template. Both methods fail with `invalid-settings`. */
 export interface Template {
-  render(data: Struct): string;
+  /** `onOutput` may replace what each action prints. */
+  render(data: Struct, onOutput?: (text: string) => string): string;
   /** Fails on a mistake that any data of this shape could reach, such as a mistyped field. */
   validate(sample: Struct): void;
 }
@@ -25,7 +26,7 @@ export function parseTemplate(text: string, what = 'The template', maxSteps = MA
   }
   const program = attempt(() => parse(bounded(text)));
   return {
-    render: (data) => attempt(() => render(program, data, false, maxSteps)),
+    render: (data, onOutput) => attempt(() => render(program, data, false, maxSteps, onOutput)),
     validate: (sample) => void attempt(() => render(program, sample, true, maxSteps)),
   };
 }

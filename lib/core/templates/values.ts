@@ -53,3 +53,6 @@ export function show(value: Value): string {
   const pairs = sortedEntries(value).map((pair) => pair.join(':'));
   return `map[${pairs.join(' ')}]`;
 }
+
+/** What Go prints for a key that a map lacks. */
+export const NO_VALUE = '<no value>';

@@ -1,11 +1,18 @@
 import { ARTIFACT_KINDS, kindOf } from '../artifacts/index.ts';
-import { assertSoakHasUpstream, defaultLayerOf, enforce, gatesOf } from '../environments/settings.ts';
+import {
+  assertSoakHasUpstream,
+  defaultLayerOf,
+  enforce,
+  gatesOf,
+  verificationsOf,
+} from '../environments/settings.ts';
 import type { ObjectMeta } from '../model/application.ts';
 import { groupBy, unique, type NonEmpty } from '../model/collections.ts';
 import type { Membership } from '../model/environment.ts';
 import { Fault, invalidAt } from '../model/fault.ts';
 import type { ImageUpdater } from '../model/image-updater.ts';
 import type { Naming } from '../model/image.ts';
+import type { Verification } from '../model/verification.ts';
 import { ARTIFACT_KIND_NAMES, type Artifact, type Watch } from '../model/watch.ts';
 import { misspelledList, readAnnotations, type AnnotatedSettings } from '../settings/annotations.ts';
 import type { ListedArtifact } from '../settings/image-list.ts';
@@ -25,6 +32,7 @@ export interface SettingsOptions {
   updaters: readonly ImageUpdater[];
   legacy: boolean;
   naming: Naming;
+  verifications?: Record<string, Verification>;
 }
 
 export type WatchSettings = Pick<Watch, 'alias' | 'kind' | 'name'> &
@@ -99,12 +107,13 @@ interface Sources extends AnnotatedSettings {
   membership: Membership | undefined;
   defaults: Layer;
   naming: Naming;
+  verifications: Record<string, Verification>;
   values: SettingValues;
 }
 
 function readWatch(
   [listed, ...twins]: NonEmpty<Listed>,
-  { general, byAlias, strays, claim, membership, defaults, naming, values }: Sources,
+  { general, byAlias, strays, claim, membership, defaults, naming, verifications, values }: Sources,
 ): WatchSettings {
   const { alias, kind, image, origin } = listed;
   const rules = kindOf(listed).settings;
@@ -128,6 +137,8 @@ function readWatch(
     const { gates, after, origins } = membership ? gatesOf(membership) : {};
     const watch = watchOf(listed, artifact, layers, rules.ignoredTargets, after);
     if (gates) watch.rollout.environment = gates;
+    const verify = verificationsOf(layers, membership?.requiring ?? [], verifications);
+    if (verify) watch.rollout.verify = verify;
     rules.check(watch, layers);
     assertSoakHasUpstream(watch, membership?.requiring ?? []);
     return {
@@ -168,7 +179,7 @@ function readWatches(
   metadata: ObjectMeta,
   listPrefix: string | undefined,
   claim: UpdaterClaim | undefined,
-  naming: Naming,
+  { naming, verifications = {} }: SettingsOptions,
   membership: Membership | undefined,
 ): Omit<Settings, 'updaters'> {
   const claimed = claim && claimedImages(claim);
@@ -177,7 +188,15 @@ function readWatches(
   const prefixes = claimed ? [PREFIX] : [PREFIX, OLD_PREFIX];
   const annotations = readAnnotations(metadata.annotations, prefixes, [...entries.keys()]);
   const defaults = membership ? defaultLayerOf(membership.environment) : {};
-  const sources = { ...annotations, claim, membership, defaults, naming, values: new SettingValues() };
+  const sources = {
+    ...annotations,
+    claim,
+    membership,
+    defaults,
+    naming,
+    verifications,
+    values: new SettingValues(),
+  };
   const images = [...entries.values()].map((twins) => readWatch(twins, sources));
   markNeighbours(images);
   markTwins(images);
@@ -206,7 +225,7 @@ export function findSettings(metadata: ObjectMeta, options: SettingsOptions): Fo
     read(membership) {
       try {
         if (fault) throw fault;
-        return { updaters, ...readWatches(metadata, listPrefix, claims[0], options.naming, membership) };
+        return { updaters, ...readWatches(metadata, listPrefix, claims[0], options, membership) };
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         return { updaters, fault: error, images: [] };

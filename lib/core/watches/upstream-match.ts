@@ -31,6 +31,8 @@ export interface KnownApplication extends Member {
   status: RolloutStatus;
   readAt: number;
   subjects: Subject[];
+  /** Its environment names verifications, or its settings might if they could be read. */
+  mayNeedVerifying?: boolean;
 }
 
 /** A watch, and the name of its instance. */
@@ -95,6 +97,7 @@ export function matchArtifact(known: KnownApplication, watch: Watch, naming: Nam
     ...upstream,
     id: idOfWatch(upstream),
     isWatched: !!watched,
+    isUnverifiable: (!watched && known.mayNeedVerifying) || undefined,
     runsOthersOnly: runsOthersOnly || undefined,
   };
 }

@@ -15,7 +15,7 @@ import type { Instance } from '../model/ports/access.ts';
 import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../model/record.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Reading } from '../model/target.ts';
-import type { SoakAsked, Upstream } from '../model/upstream.ts';
+import type { UpstreamRequest, Upstream } from '../model/upstream.ts';
 import { applicationKey, recordIdOf, watchKey, type RecordId, type WatchId } from '../model/watch-id.ts';
 import type { Artifact } from '../model/watch.ts';
 
@@ -40,8 +40,8 @@ export interface WatchCheck extends Subject {
   live?: Live;
   gates?: WatchRecord['gates'];
   upstreams?: Upstream[];
-  /** What it has to tell those of its soak. */
-  soaksAsked?: SoakAsked[];
+  /** What it has to tell those. */
+  upstreamRequests?: UpstreamRequest[];
   group?: GroupFacts;
   input?: DecisionInput;
   /** The requests for approval that its decision leaves open. */

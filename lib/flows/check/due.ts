@@ -1,5 +1,6 @@
 import { isUnwanted } from '../../core/decision/rollback.ts';
 import { observeRollout } from '../../core/ledger/observe-rollout.ts';
+import { hasVerificationNews } from '../../core/ledger/verifications.ts';
 import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
 import { batchAsCompleted } from '../../core/model/batches.ts';
 import { blocksOn } from '../../core/model/block.ts';
@@ -19,12 +20,12 @@ import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { refreshApplications } from '../commit/refresh.ts';
 import { rolloutStatusOfCheck } from '../../core/reports/report.ts';
-import { ledgerChangeOf, type WatchChange } from '../commit/reports.ts';
+import { ledgerChangeOf, measurementsOf, type WatchChange } from '../commit/reports.ts';
 import { requeue, requeueApplications } from '../commit/requeue.ts';
 import type { Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { inspectByName, type InspectedWatch, type Inspection } from '../read/inspect.ts';
-import { assumedReading, Observer, withRecord } from '../read/observe.ts';
+import { assumedReading, Observer, verify, withRecord } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import type { RecordChange } from '../../core/model/record.ts';
 import { STATUSES } from '../store/partitions.ts';
@@ -69,7 +70,7 @@ async function observeLive(observer: Observer, check: WatchCheck): Promise<Watch
   return withRecord({ ...check, observation }, observeRollout(check.stored, observation));
 }
 
-/** A failure, its end and a change of the target are for a whole check, which reads the target and may write. */
+/** A failure, its end, the end of a verification and a change of the target are for a whole check, which reads the target and may write. */
 function needsWholeCheck(check: WatchCheck): boolean {
   const { stored, record, where, app } = check;
   const [before, after] = [currentEntry(stored), currentEntry(record)];
@@ -85,6 +86,7 @@ function needsWholeCheck(check: WatchCheck): boolean {
     hasLeft ||
     isOrderedAway ||
     stored.uid !== app.uid ||
+    (!!after && hasVerificationNews({ before, after })) ||
     before?.failure?.cause !== after?.failure?.cause
   );
 }
@@ -118,12 +120,17 @@ async function followRollouts(
   );
   const needed = new Set<string>();
   const tasks = loaded.map((check) =>
-    observeLive(observer, check).catch((error: unknown) => withFault(check, error)),
+    observeLive(observer, check)
+      .then((observed) => verify(context, observed))
+      .catch((error: unknown) => withFault(check, error)),
   );
   // As they come, so that a cluster which is down delays no other.
   for await (const checks of batchAsCompleted(tasks, context.pace.checks)) {
     for (const check of checks) if (check.fault || needsWholeCheck(check)) needed.add(check.id);
-    const { hasNotices } = await commit(context, checks.filter(({ id }) => !needed.has(id)).map(progressOf));
+    const { hasNotices } = await commit(
+      context,
+      checks.flatMap((check) => (needed.has(check.id) ? measurementsOf(check) : progressOf(check))),
+    );
     if (hasNotices) await wakeChannels(context);
   }
   await refreshApplications(
@@ -162,7 +169,8 @@ export async function takeDue(
   const [deciding, following, unread]: [WatchCheck[], InspectedWatch[], WatchStatus[]] = [[], [], []];
   await Promise.all(
     statuses.map(async (status) => {
-      if (!toDecide.has(status) && !status.rollout.followed) return unread.push(status);
+      if (!toDecide.has(status) && !status.rollout.followed && !status.rollout.verifyAt)
+        return unread.push(status);
       const inspection = await remember(inspections, status.application, () =>
         inspectByName(context, instance, status.application),
       );

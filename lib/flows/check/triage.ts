@@ -11,12 +11,12 @@ import type { Pending } from '../../core/model/stored-work.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { reportOf } from '../../core/reports/report.ts';
-import { findingsOf } from '../commit/reports.ts';
+import { findingsOf, measurementsOf } from '../commit/reports.ts';
 import { inTime, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { watchesInTurn } from '../decide/turns.ts';
 import { applicationLane } from '../lanes.ts';
-import { assumedReading, Observer } from '../read/observe.ts';
+import { assumedReading, Observer, verify } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { createCacheReader, type GitState } from '../read/target-cache.ts';
 import { pendingIn } from '../store/partitions.ts';
@@ -94,7 +94,7 @@ class Triage {
     const lane = { id: applicationLane(check) };
     const observed = await this.#observer.observe(check, { reading: assumedReading(check) });
     if (needsFreshRead(observed)) return { check, lane };
-    const decided = await this.#evaluator.evaluate(observed);
+    const decided = await this.#evaluator.evaluate(await verify(this.#context, observed));
     return { check: decided, lane: wantedVersion(decided) && lane };
   }
 
@@ -106,7 +106,7 @@ class Triage {
     if (!cached?.reading) return this.#sortUnread(check, lane);
     const observed = await this.#observer.observe(check, { reading: cached.reading, head: head.commit });
     if (needsFreshRead(observed)) return { check, lane };
-    const decided = await this.#evaluator.evaluate(observed);
+    const decided = await this.#evaluator.evaluate(await verify(this.#context, observed));
     if (!decided.decision) return { check: decided };
     const verdict = standingVerdict(this.#context, decided, state);
     if (verdict) return { check: decided, verdict };
@@ -166,6 +166,9 @@ export async function triage(
     })),
   );
   for await (const sorted of batchAsCompleted(tasks, context.pace.checks)) {
+    // `write` asks no Prometheus, so that none delays a lane.
+    const measured = sorted.filter(({ lane }) => lane).flatMap(({ check }) => measurementsOf(check));
+    if (measured.length > 0) await commit(context, measured);
     await enqueueWrites(context, sorted);
     await reportOn(
       context,

@@ -12,7 +12,7 @@ import { changeRecords, type ChangedRecord } from '../store/ledger.ts';
 import { countOrder } from '../store/orders.ts';
 import { STATUSES } from '../store/partitions.ts';
 import { deleteStatuses, noteChangedStatuses } from '../store/statuses.ts';
-import { askForSoaks, hasNewVerdict, registerDownstreams, wakeDownstreams } from './downstreams.ts';
+import { tellUpstreams, hasNewVerdict, registerDownstreams, wakeDownstreams } from './downstreams.ts';
 import { countRecordChange, countStatus } from './metrics.ts';
 import { addToOutboxes } from './outbox.ts';
 import type { Report } from '../../core/reports/report.ts';
@@ -140,7 +140,7 @@ export async function commit(context: Context, changes: readonly WatchChange[]):
       statuses.map(({ next }) => next),
     ),
     registerDownstreams(context, reports),
-    askForSoaks(context, reports),
+    tellUpstreams(context, reports),
     wakeDownstreams(
       context,
       ledger.filter((change) => hasNewVerdict(records.get(change))).map(({ watch }) => watch),

@@ -1,9 +1,9 @@
+import { hasVerificationNews } from '../../core/ledger/verifications.ts';
 import { transitionsBetween } from '../../core/ledger/versions.ts';
 import type { OneApplication } from '../../core/model/application.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
 import { applicationKey } from '../../core/model/watch-id.ts';
-import { withSoakRequest } from '../../core/promotion/stay.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
 import { recordIdOfSubject } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
@@ -50,25 +50,24 @@ export const hasNewVerdict = (changed: ChangedRecord | undefined): boolean =>
   !!changed?.before.versions.length &&
   transitionsBetween(changed.before, changed.after).some(
     ({ before, after }) =>
-      ['healthy', 'failed', 'rolled-back', 'undone'].includes(after.state) && before?.state !== after.state,
+      (['healthy', 'failed', 'rolled-back', 'undone'].includes(after.state) &&
+        before?.state !== after.state) ||
+      hasVerificationNews({ before, after }),
   );
 
-/** Tells upstreams of the soaks that wait for them. One that keeps a version in vain is checked at once. */
-export async function askForSoaks(context: Context, reports: readonly Report[]): Promise<void> {
-  const all = reports.flatMap(({ soaksAsked = [] }) => soaksAsked);
-  const asked = [...groupBy(all, ({ upstream, request }) => `${upstream.id} ${request.id}`).values()].map(
+/** Tells upstreams of the soaks and the verifications that wait for them. */
+export async function tellUpstreams(context: Context, reports: readonly Report[]): Promise<void> {
+  const all = reports.flatMap(({ upstreamRequests = [] }) => upstreamRequests);
+  const requests = [...groupBy(all, ({ upstream, id }) => `${upstream.id} ${id}`).values()].map(
     ([first]) => first,
   );
-  if (asked.length === 0) return;
+  if (requests.length === 0) return;
   await changeRecords(
     context,
-    asked.map(({ upstream, request }) => ({
-      id: recordIdOfSubject(upstream.subject),
-      change: (record) => withSoakRequest(record, request),
-    })),
+    requests.map(({ upstream, change }) => ({ id: recordIdOfSubject(upstream.subject), change })),
   );
   await requeueApplications(
     context,
-    asked.filter(({ request }) => request.lost).map(({ upstream }) => applicationOf(upstream)),
+    requests.filter(({ isUrgent }) => isUrgent).map(({ upstream }) => applicationOf(upstream)),
   );
 }

@@ -1,5 +1,6 @@
 import { describeAskedPin } from '../../core/decision/pin.ts';
 import { isRequestFor } from '../../core/ledger/approvals.ts';
+import { observeRollout } from '../../core/ledger/observe-rollout.ts';
 import { withSettlement } from '../../core/ledger/settlements.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { keyOf } from '../../core/model/application.ts';
@@ -106,4 +107,17 @@ export interface WatchChange {
   events?: NewEvent[];
   ledger?: LedgerChange & { watch: WatchId };
   report?: Report;
+}
+
+/** For a watch that is handed on: what was measured is stored now, since it may not be found again. */
+export function measurementsOf(check: WatchCheck): WatchChange[] {
+  const { observation, stored } = check;
+  if (!observation?.measurements) return [];
+  const change: RecordChange = (record) => observeRollout(record, observation);
+  return [
+    {
+      events: recordEvents(rolloutStatusOfCheck(check), stored, change(stored)),
+      ledger: ledgerChangeOf(check, change),
+    },
+  ];
 }

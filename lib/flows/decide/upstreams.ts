@@ -97,8 +97,13 @@ export class Upstreams {
     const facts = {
       application: applicationOf(upstream),
       isCopySource: upstream.subject.watch.repository !== check.watch.repository,
+      isUnverifiable: upstream.isUnverifiable,
       lacksArtifact: (upstream.runsOthersOnly && record.versions.length === 0) || undefined,
-      versions: upstreamVersions(record, await this.#missingDigests(check, current, upstream, record)),
+      versions: upstreamVersions(
+        record,
+        await this.#missingDigests(check, current, upstream, record),
+        upstream.subject.watch.rollout,
+      ),
     };
     return { facts, record };
   }

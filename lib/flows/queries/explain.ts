@@ -68,6 +68,7 @@ export async function explain(
           ...explainedGates(status, context.clock.now()),
           ...(image && describeAutoMerge(image.subject.watch)),
         },
+        verifications: status.rollout.verifications ?? [],
         notes: reading?.notes.length ? reading.notes : (notes.get(result.alias) ?? []),
         warnings: [
           ...warnings,

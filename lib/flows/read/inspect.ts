@@ -75,10 +75,10 @@ function readWithinLimits(
 }
 
 export async function settingsOptionsOf(
-  { naming }: Context,
+  { naming, config: { verifications } }: Context,
   { argocd, legacy }: Instance,
 ): Promise<SettingsOptions> {
-  return { updaters: await argocd.imageUpdaters(), legacy, naming };
+  return { updaters: await argocd.imageUpdaters(), legacy, naming, verifications };
 }
 
 /** Starts what `inspect` reads once for the batch, beside the read of the Applications. A failure shows there. */

@@ -22,6 +22,7 @@ import type { WatchCheck } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
 import { gitLoginOf } from '../lanes.ts';
 import type { RecordChange } from '../../core/model/record.ts';
+import { measureDue } from './measure.ts';
 
 /** What a flow read of a watch's target. */
 export interface TargetRead extends Pick<Observation, 'head' | 'onSideBranch'> {
@@ -91,8 +92,9 @@ export class Observer {
   /** Asks for the workloads, Argo CD's Events and git's history only where the Application leaves doubt. */
   async observationOf(check: WatchCheck, read: TargetRead): Promise<Observation> {
     const { instance, stored, status, app } = check;
-    const { clock, naming } = this.#context;
+    const { clock, naming, config } = this.#context;
     const base = {
+      verifiesAny: config.dryRun,
       ...read,
       subject: check,
       versionsIn: versionsInFor(check.watch, naming),
@@ -126,4 +128,12 @@ export class Observer {
     });
     return (await Promise.all(found)).flat();
   }
+}
+
+/** Adds the measurements that are due to a watch that has been observed. */
+export async function verify<Check extends WatchCheck>(context: Context, check: Check): Promise<Check> {
+  const measurements = await measureDue(context, check, check.record);
+  if (measurements.length === 0 || !check.observation) return check;
+  const observation = { ...check.observation, measurements };
+  return withRecord({ ...check, observation }, observeRollout(check.record, observation));
 }

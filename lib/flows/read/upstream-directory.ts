@@ -1,4 +1,5 @@
 import { deployedBy } from '../../core/artifacts/index.ts';
+import { mayNeedVerifying } from '../../core/environments/settings.ts';
 import { redactStatus, rolloutStatusOf } from '../../core/live/application-status.ts';
 import {
   applicationSummary,
@@ -64,13 +65,15 @@ export async function knownApplication(
 ): Promise<KnownApplication> {
   const subjects = watches.map(({ subject }) => subject);
   const [first] = subjects;
+  const app =
+    first?.app ??
+    refused[0]?.app ??
+    (await placed(context, instance, application).catch(() => applicationSummary(application)));
   return {
+    mayNeedVerifying: mayNeedVerifying(context.config, app, refused.length > 0),
     instance: instance.name,
     instanceId: await instanceIdOf(context, instance),
-    app:
-      first?.app ??
-      refused[0]?.app ??
-      (await placed(context, instance, application).catch(() => applicationSummary(application))),
+    app,
     listed: [...subjects.map(({ watch }) => watch), ...refused.map(({ artifact }) => artifact)].flatMap(
       (one) => one?.repository ?? [],
     ),

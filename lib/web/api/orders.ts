@@ -18,9 +18,12 @@ const orderBody = section({
   alias: optionalText('The watch. It may be left out where the Application has one.'),
   image: optionalText('For block and unblock: an image repository, or the name or address of a chart.'),
   version: optionalText(
-    'For pin, approve, reject, block and unblock. With it, a rollback applies only while that version is the current one.',
+    'For pin, approve, reject, verdict, block and unblock. With it, a rollback applies only while that version is the current one.',
   ),
   environment: optionalText('For pause and resume of everything: only this environment.'),
+  name: optionalText('For verdict: the external verification.'),
+  result: optionalText('For verdict: pass or fail.'),
+  url: optionalText('For verdict: a link to the test.'),
   untilNewer: flag('For pin: it ends once a later build passes every gate.'),
   override: flag(
     'For pin: it is refused unless you may go past approvals, which that permission does anyway.',
@@ -45,11 +48,17 @@ export type OrderAnswer = z.output<typeof orderAnswer>;
 async function postOrder(
   exchange: Exchange,
   application: string,
-  { reason: note, dryRun, ...parts }: z.output<typeof orderBody>,
+  { reason: note, dryRun, name, result, url, ...parts }: z.output<typeof orderBody>,
 ): Promise<OrderAnswer> {
   const [action, input] = [
     exchange.req.param('action') as OrderName,
-    { application, ...parts, untilNewer: parts.untilNewer || undefined, note },
+    {
+      application,
+      ...parts,
+      untilNewer: parts.untilNewer || undefined,
+      note,
+      verdict: (name ?? result ?? url) === undefined ? undefined : { name, result, url },
+    },
   ];
   const { changed, changes, ...said } = await (dryRun ? previewFor : giveOrder)(exchange, action, input);
   return { action, changed: changed && !dryRun, ...said, changes: changes.map(namedChange) };

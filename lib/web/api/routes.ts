@@ -58,6 +58,7 @@ function explanationOf({ status, result, record, seen }: WatchView, now: number)
     candidates: describeCandidates(basis?.candidates ?? [], waits, instance),
     excluded: basis?.excluded ?? [],
     gates: basis?.gates ? describeGates(basis.gates, instance, now) : {},
+    verifications: status.rollout.verifications ?? [],
     origins: basis?.settings?.origins,
     warnings: basis?.settings?.warnings,
     held: record.holds.map(({ version }) => formatVersion(version)),

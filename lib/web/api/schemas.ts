@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { section } from '../../config/fields.ts';
 import type { RecordedResult } from '../../core/model/result.ts';
 import type { SettingsExplained } from '../../core/model/subject.ts';
+import { VERIFICATION_STATES } from '../../core/model/verification.ts';
 import { ARTIFACT_KIND_NAMES, type Selection } from '../../core/model/watch.ts';
 import type { Explanation } from '../../core/status/explanation.ts';
 import { VERSION_STANDINGS } from '../../core/status/version-standing.ts';
@@ -113,6 +114,17 @@ const result = z.looseObject({
         }),
       ),
     ),
+    verifications: z.optional(
+      z.array(
+        z.object({
+          name: z.string(),
+          state: z.enum(VERIFICATION_STATES),
+          detail: z.string(),
+          external: z.optional(z.boolean()),
+          url: z.optional(z.string()),
+        }),
+      ),
+    ),
   }),
   waits: described(
     'Every gate that holds a waiting version. A pin or a pause names no version.',
@@ -155,6 +167,10 @@ export const explainAnswer = z.object({
       candidates: z.array(z.object({ tag: z.string(), verdict: z.string() })),
       excluded: z.array(z.object({ rule: z.string(), count: z.number(), examples: z.array(z.string()) })),
       gates: z.record(z.string(), z.string()),
+      verifications: described(
+        'With each query as it was sent, and its last values.',
+        z.array(z.looseObject({ name: z.string(), query: z.optional(z.string()) })),
+      ),
       origins: described(
         'In an environment: where each setting came from.',
         z.optional(z.record(z.string(), z.string())),
@@ -225,7 +241,10 @@ export const errorAnswer = z.object({ error: described('The cause, and what to d
 
 /** A result with the decision that is stored beside it. */
 export interface StoredExplanation
-  extends RecordedResult, Pick<Explanation, 'candidates' | 'excluded' | 'gates'>, Partial<SettingsExplained> {
+  extends
+    RecordedResult,
+    Pick<Explanation, 'candidates' | 'excluded' | 'gates' | 'verifications'>,
+    Partial<SettingsExplained> {
   remedy: string;
   decidedAt?: number;
   policy?: Selection;

@@ -109,6 +109,17 @@ function workloadTable({ workloads = [] }: Live): Html | false {
   return rows.length > 0 && markup`<table class="list" aria-label="Workloads"><tbody>${rows}</tbody></table>`;
 }
 
+function verificationTable({ verifications = [] }: Live): Html | false {
+  const tones = { pending: 'wait', passed: 'good', failed: 'bad', 'no-data': 'ask' } as const;
+  const rows = verifications.map(
+    ({ name, state, detail, url }) =>
+      markup`<tr><td>${name}</td><td>${badge(tones[state], state.replace('-', ' '))}</td><td>${detail}${url && markup` · <a href="${url}" rel="noreferrer">the test</a>`}</td></tr>`,
+  );
+  return (
+    rows.length > 0 && markup`<table class="list" aria-label="Verifications"><tbody>${rows}</tbody></table>`
+  );
+}
+
 function watchSection(
   watch: WatchView,
   events: readonly JournalEvent[],
@@ -121,7 +132,7 @@ function watchSection(
   const requests = openRequests(watch, now).map((request) => approvalRequest(watch, request, exchange, now));
   return markup`<section class="card watch"><h2>${alias ?? 'Settings'}${kindBadge(status.artifact)} ${image && markup`<a class="faint" href="${linkTo('', { image })}">${image}</a>`}</h2>
 <div class="line large">${runningCode(status)}${healthBadge(live)}${live.since !== undefined && markup`<span class="faint small">${lasting(live.since, now)}</span>`}</div>
-${next && markup`<p class="next">${badge(next.tone, next.words)}</p>`}${explanation(watch)}${workloadTable(live)}
+${next && markup`<p class="next">${badge(next.tone, next.words)}</p>`}${explanation(watch)}${workloadTable(live)}${verificationTable(live)}
 ${requests.map((request) => markup`<div class="request">${request}</div>`)}${watchButtons(watch, exchange.var.fleet.rights)}${rolloutSteps(watch, events, now)}
 <div class="columns"><div><h3>Why each version won or lost</h3>${candidateTable(watch, now)}</div>
 <div><h3>History</h3>${

@@ -21,6 +21,9 @@ const EVENTS: Record<EventName, [Tone, title: string, did?: string]> = {
   failed: ['bad', 'Failed'],
   recovered: ['good', 'Works again'],
   'approval-needed': ['ask', 'Asked for approval'],
+  'verify-needed': ['ask', 'Asked for a verdict'],
+  verified: ['good', 'Verified'],
+  'verdict-given': ['plain', 'Got a verdict', 'gave a verdict for'],
   'changed-by-others': ['plain', 'Changed by somebody else'],
   'gates-changed': ['plain', 'Its gates changed'],
   removed: ['plain', 'No longer watched'],
@@ -56,6 +59,8 @@ const WITH_MESSAGE = new Set<EventName>([
   'failed',
   'rolled-back',
   'gates-changed',
+  'verified',
+  'verdict-given',
   'withdrawn',
   'order-unneeded',
   'order-refused',
@@ -63,6 +68,8 @@ const WITH_MESSAGE = new Set<EventName>([
 ]);
 const WITHOUT_FROM = new Set<EventName>([
   'deployed',
+  'verified',
+  'verify-needed',
   'retried',
   'withdrawn',
   'blocked',

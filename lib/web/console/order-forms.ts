@@ -1,4 +1,5 @@
-import { hasReachedTarget } from '../../core/ledger/versions.ts';
+import { mayRunAgain } from '../../core/ledger/verifications.ts';
+import { currentEntry, hasReachedTarget } from '../../core/ledger/versions.ts';
 import { unique } from '../../core/model/collections.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
 import { APPLICATION_ORDERS } from '../../core/model/journal.ts';
@@ -78,6 +79,8 @@ function pin({ watch, version, untilNewer }: Asked): OrderForm {
 }
 
 function retry({ watch: { record } }: Asked): OrderForm {
+  if (currentEntry(record)?.verifications?.some(mayRunAgain))
+    return { question: 'Verify it again?', confirm: 'Retry' };
   const held = record.holds.map(
     ({ version, why }) => markup`<li>${versionCode(version)} ${sentence(why)}</li>`,
   );
@@ -95,6 +98,7 @@ export const ORDER_FORMS: Record<(typeof APPLICATION_ORDERS)[number], (asked: As
   unpin: simply('End the pin?', 'Unpin'),
   pause: simply('Pause updates?', 'Pause'),
   resume: simply('Resume updates?', 'Resume'),
+  verdict: simply('Give this verdict?', 'Answer'),
   withdraw: simply('Take it back?', 'Withdraw'),
   forget: simply('End the orders that belong to no watch?', 'Forget'),
   sweep: simply('Check for new versions now?', 'Check now'),

@@ -11,7 +11,8 @@ import { findSettings } from '../../../lib/core/watches/settings.ts';
 import { summaryOf } from '../../support/access.ts';
 
 const declared = (...environments) =>
-  parseConfig(JSON.stringify({ environments }), 'tagwire.yaml').environments;
+  parseConfig(JSON.stringify({ environments, verifications: { e2e: { external: {} } } }), 'tagwire.yaml')
+    .environments;
 const PRODUCTION = { name: 'production', match: { destinations: 'prod-*' }, require: { approval: 'minor' } };
 const CLUSTERS = [
   { name: 'prod-eu', server: 'https://eu.example.com' },
@@ -86,6 +87,7 @@ function read(environment, settings, kind = 'image') {
     updaters: [],
     legacy: true,
     naming: DOCKER_NAMING,
+    verifications: { e2e: { kind: 'external' }, smoke: { kind: 'external' } } as any,
   });
   const { images, warnings } = found!.read({ environment: only, requiring: only.require ? [only] : [] });
   const { watch, fault } = images[0] as any;
@@ -127,6 +129,18 @@ describe('require', () => {
     for (const kind of ['image', 'chart'])
       expect(read(environment, { [key]: value }, kind)).toMatchObject({ gates: REQUIRED, overruled: [key] });
     expect(read(environment, { [key]: value }).gates).toEqual(REQUIRED);
+  });
+
+  it("keeps a verification beside the Application's own", () => {
+    const verifying = { require: { verify: 'e2e' } };
+    expect(read(verifying, { verify: 'none' })).toMatchObject({
+      gates: { verify: 'e2e' },
+      overruled: ['verify'],
+    });
+    expect(read(verifying, { verify: 'smoke' })).toMatchObject({
+      gates: { verify: 'e2e, smoke' },
+      overruled: [],
+    });
   });
 
   it('lets no deadline outlast the rollback period, unless the defaults do', () => {

@@ -8,6 +8,7 @@ import type { WorkloadsRead } from '../workload.ts';
 import type { ArgoCd } from './argocd.ts';
 import type { ChartLogin } from './charts.ts';
 import type { BranchPolicy, GitLogin } from './git.ts';
+import type { Prometheus } from './prometheus.ts';
 import type { RegistryLogin } from './registry.ts';
 
 export interface LoginRequest {
@@ -81,6 +82,7 @@ export interface Instance {
   legacy: boolean;
   argocd: ArgoCd;
   access: Access;
+  prometheus: Prometheus;
   /** Absent for a `directory`. */
   workloads?: WorkloadReader;
   /** Absent for `api` and `directory`. */

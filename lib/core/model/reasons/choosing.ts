@@ -25,7 +25,7 @@ export const CHOOSING_REASONS = {
   reverted: skipped(
     'Push a newer version, or run `tagwire retry`. If an owner undoes the patch, write to git.',
   ),
-  'verification-failed': failed('Check that `cosign-key` names a PEM public key.'),
+
   'too-many-tags': failed('Delete old tags, or follow one tag with `update-strategy: digest`.'),
   'out-of-time': failed('Nothing to do: the work goes on in the next invocation.'),
   'write-conflict': failed('Nothing to do: another writer was faster, and the update is tried again.'),

@@ -13,11 +13,20 @@ export const ROLLOUT_REASONS = {
   ),
   'rollout-failed': failed('Push a fixed version, or run `tagwire rollback`.'),
   'rollout-stuck': failed('Find out why its pods are not ready, or run `tagwire rollback`.'),
+  'verification-failed': failed(
+    'Push a fixed version, or run `tagwire retry` to verify it again. If the message is about `cosign-key`, have that name a PEM public key.',
+  ),
+  'verification-no-data': failed(
+    'Mend what the message names, or give the verdict. `tagwire retry` starts it again.',
+  ),
   'no-effect': failed('Set the Helm paths or the target to where the manifests take the image from.'),
   'sync-blocked': failed('Run the command in the message, so that Argo CD syncs the rollback.'),
   // These stand only in the journal and in notifications.
   approved: unchanged('Nothing to do: the version goes once enough people agree and the other gates allow.'),
   deployed: unchanged('Nothing to do: the version runs and is healthy.'),
+  'verify-needed': unchanged('Test the version, and answer with `tagwire verdict`.'),
+  'verdict-given': unchanged('Nothing to do: a test has answered.'),
+  verified: unchanged('Nothing to do: the version has passed its verifications.'),
   'changed-by-others': unchanged('Nothing to do: somebody else set this version.'),
   'rollback-requested': unchanged(
     'Nothing to do: a person asked for a rollback, which the next check writes.',
@@ -41,4 +50,11 @@ export const ROLLOUT_REASONS = {
 };
 
 export const isRolloutFailure = (reason: string): boolean =>
-  ['rollout-failed', 'rollout-stuck', 'no-effect', 'sync-blocked'].includes(reason);
+  [
+    'rollout-failed',
+    'rollout-stuck',
+    'no-effect',
+    'sync-blocked',
+    'verification-failed',
+    'verification-no-data',
+  ].includes(reason);

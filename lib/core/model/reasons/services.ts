@@ -1,7 +1,7 @@
 import { failed } from './meaning.ts';
 
 /** Each outside service fails in three ways: no answer, a refused login, or any other bad answer. */
-export type Service = 'registry' | 'cluster' | 'git' | 'forge' | 'cloud' | 'notification';
+export type Service = 'registry' | 'cluster' | 'git' | 'forge' | 'cloud' | 'notification' | 'prometheus';
 
 export const SERVICE_REASONS = {
   'registry-unreachable': failed("Check the registry's address, its CA and the network path to it."),
@@ -19,6 +19,9 @@ export const SERVICE_REASONS = {
   'cloud-unreachable': failed("Check the network path to the cloud's API: a NAT gateway or a VPC endpoint."),
   'cloud-refused': failed('Grant the IAM permission that the message names.'),
   'cloud-error': failed("Read the cloud's words in the message."),
+  'prometheus-unreachable': failed('Check the address of Prometheus, its CA and the network path to it.'),
+  'prometheus-refused': failed("Renew the verification's secret, or grant the right that the message names."),
+  'prometheus-error': failed('Read the words of Prometheus in the message, and correct the query.'),
   'notification-unreachable': failed("Check the notification's URL. Updates go on regardless."),
   'notification-refused': failed("Renew the notification's URL or secret. Updates go on regardless."),
   'notification-error': failed("Read the receiver's words in the log. Updates go on regardless."),

@@ -127,6 +127,7 @@ const EVERYTHING = {
   'approval-count': 2,
   'auto-merge': 'minor',
   'max-stay': '2h',
+  verify: 'none',
 };
 
 test.each([OLD, `${OLD}app.`, 'tagwire/', 'tagwire/app.'])(

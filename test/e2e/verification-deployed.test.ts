@@ -1,0 +1,94 @@
+import { describe, expect } from 'vitest';
+import { parse } from 'yaml';
+import { it } from '../support/argocd.ts';
+import { example } from '../support/manual.ts';
+import { eventually, freePort } from '../support/processes.ts';
+import { startPrometheus } from '../support/prometheus.ts';
+import { serving } from '../support/releases.ts';
+import { lacks } from '../support/tools.ts';
+import { commandLine } from '../support/world.ts';
+
+const GUIDE = 'guides/verification.md';
+const RULES = [
+  { alert: 'Errors', expr: 'rate(http_errors_total[3s]) > 0.5', labels: { severity: 'critical' } },
+];
+
+async function stages(argo, verify: string) {
+  return Promise.all([
+    argo.deploy('staging', { settings: { verify, rollback: '1s' } }),
+    argo.deploy('production', { settings: { 'promote-from': `${argo.id}-staging` } }),
+  ]);
+}
+
+describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the running Argo CD', () => {
+  it.for(['errors', 'quiet'])(
+    'a version that is Healthy but fails "%s" is rolled back in staging, and a good one reaches production',
+    async (name, { argo }) => {
+      const [staging, production] = await stages(argo, name);
+      let [requests, errors, running] = [0, 0, ''];
+      const labels = `{namespace="${argo.id}-staging"}`;
+      const { url } = await startPrometheus(() => {
+        staging.running().then(
+          (images) => (running = images.join()),
+          () => {},
+        );
+        requests += 10;
+        if (running.includes(':1.1.0')) errors += 5;
+        return [`http_requests_total${labels} ${requests}`, `http_errors_total${labels} ${errors}`];
+      }, RULES);
+      // The guide's definitions, with this Prometheus and shorter times.
+      const written = parse(example(GUIDE, `  ${name}:`).replaceAll('[2m]', '[4s]')).verifications[name];
+      const verifications = { [name]: { ...written, prometheus: { url }, for: '12s', interval: '2s' } };
+      const tagwire = await serving(argo, { verifications });
+
+      await argo.push('shop:1.1.0');
+      await eventually(() => tagwire.announced().includes('rolled-back 1.0.0'), 'the rollback');
+      expect(tagwire.notices().at(-1).message).toMatch(
+        name === 'errors' ? /errors failed: 0\.\d+, above 0\.01/ : /quiet failed: Errors began to fire/,
+      );
+      await staging.deploys('shop:1.0.0');
+      await eventually(
+        async () => (await (await fetch(`${url}/api/v1/alerts`)).json()).data.alerts.length === 0,
+      );
+
+      await argo.push('shop:1.2.0');
+      await production.deploys('shop:1.2.0');
+      const promoted = await eventually(() =>
+        tagwire.notices().find(({ application }) => application === production.key),
+      );
+      expect(promoted).toMatchObject({
+        to: '1.2.0',
+        evidence: expect.stringContaining(`where it passed ${name} (`),
+      });
+      const { checks } = await tagwire.cli.json('doctor');
+      expect(checks.filter(({ area }) => area === 'verification')).toMatchObject([
+        { subject: name, status: 'ok' },
+      ]);
+    },
+  );
+
+  it("the guide's pipeline promotes with a verdict from its token", async ({ argo }) => {
+    const [staging, production] = await stages(argo, 'e2e');
+    const [port, CI_TOKEN] = [await freePort(), 'a-token-for-the-pipeline-of-a-test'];
+    const settings = parse(example(GUIDE, '  e2e:'));
+    await argo.tagwire({ ...settings, sweep: { interval: '1h' } }, { CI_TOKEN }).serve(port);
+    const ci = commandLine({}, { TAGWIRE_SERVER: `http://127.0.0.1:${port}`, TAGWIRE_TOKEN: CI_TOKEN });
+    await eventually(async () => (await ci.json('status')).results.length > 1, 'the first sweep');
+    await argo.push('shop:1.1.0');
+    const script = example(GUIDE, 'tagwire verdict')
+      .replace('registry.example.com/acme/shop', argo.image('shop'))
+      .replaceAll('shop-staging', staging.name);
+    const [wait, verdict] = script
+      .split('\n')
+      .filter((line) => line.startsWith('tagwire'))
+      .map((line) => line.split(' ').slice(1));
+    expect((await ci.run(...wait)).code).toBe(0);
+    expect(await production.running()).toEqual([argo.image('shop:1.0.0')]);
+    expect((await ci.run('pin', staging.name, '1.0.0')).stderr).toContain('may not pin');
+    expect(await ci.run(...verdict)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('1.1.0 has passed e2e'),
+    });
+    await production.deploys('shop:1.1.0');
+  });
+});
