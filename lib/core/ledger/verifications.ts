@@ -17,7 +17,7 @@ export const runOf = ({ verifications }: VersionRecord, name: string): Verificat
   verifications?.find((run) => run.name === name);
 
 /** The names of those that it has yet to pass. */
-export const unpassedOf = (entry: VersionRecord, { verify = [] }: Rollout): string[] =>
+export const unpassedOf = (entry: VersionRecord, { verify = [] }: Pick<Rollout, 'verify'>): string[] =>
   verify.map(({ name }) => name).filter((name) => runOf(entry, name)?.state !== 'passed');
 
 /** A version that tagwire goes back to keeps what it has passed before. */
@@ -72,7 +72,11 @@ export function withVerifications(record: WatchRecord, seen: Observation): Watch
     ({ name, state }) => state === 'failed' && !runs.some((run) => run.name === name),
   );
   const all = [...runs, ...dropped];
-  return amendEntry(record, entry, { verifications: all.length > 0 ? all : undefined });
+  const measured = amendEntry(record, entry, { verifications: all.length > 0 ? all : undefined });
+  // A verdict may have come for a version that has been replaced.
+  return measured.versions
+    .filter((one) => one.verifications && verify.length > 0 && unpassedOf(one, { verify }).length === 0)
+    .reduce((marked, one) => amendEntry(marked, one, { isVerified: true }), measured);
 }
 
 /** A version whose verification has failed has failed, however well its pods are. */
@@ -129,7 +133,7 @@ export function hasVerificationNews({ before, after }: Transition): boolean {
       entry?.verifications?.flatMap((run) => (isOpenRun(run) && !run.isStuck ? [] : run.name + run.state)) ??
         '',
     );
-  return summaryOf(before) !== summaryOf(after);
+  return summaryOf(before) !== summaryOf(after) || before?.isVerified !== after.isVerified;
 }
 
 export const mayRunAgain = ({ state }: VerificationRun): boolean => state === 'failed' || state === 'no-data';
@@ -140,6 +144,7 @@ export function withVerificationsRetried(record: WatchRecord, now: number): Watc
   if (!entry?.verifications?.some(mayRunAgain)) return record;
   const fields = {
     retriedAt: now,
+    isVerified: undefined,
     verifications: entry.verifications.filter(({ state }) => state === 'passed'),
   };
   return entry.failure?.cause === 'verification'

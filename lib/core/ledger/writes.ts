@@ -115,5 +115,6 @@ export function restartRollout(record: WatchRecord, release: string, now: number
     unwellSince: undefined,
     crashingSince: undefined,
     verifications: undefined,
+    isVerified: undefined,
   });
 }

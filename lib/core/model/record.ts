@@ -123,6 +123,8 @@ export interface VersionRecord {
   /** What its healthy pods were pulled as. */
   ranDigests?: string[];
   verifications?: VerificationRun[];
+  /** A check has found that it has passed them all, and has told of that. */
+  isVerified?: true;
   /** It ran before its verifications were named, and a downstream now waits for them. */
   isWanted?: true;
   /** When a person had its verifications start again. */

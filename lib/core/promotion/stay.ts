@@ -1,4 +1,5 @@
 import { unpassedOf } from '../ledger/verifications.ts';
+import { isOpenRun } from '../verification/run.ts';
 import { isPaired } from './pairing.ts';
 import { deployedEntries } from '../ledger/taken-back.ts';
 import { currentEntry, isRollback } from '../ledger/versions.ts';
@@ -42,7 +43,7 @@ export function stayOf(record: WatchRecord, rollout: Rollout): Stay | undefined 
   const [request] = record.soaks
     .filter(
       (one) =>
-        (lastedMs < one.soakMs || unpassedOf(last, rollout).length > 0) &&
+        (lastedMs < one.soakMs || !!last.verifications?.some(isOpenRun)) &&
         one.lost !== current.id &&
         one.at >= (earlier[at - 1]?.at ?? 0),
     )

@@ -7,7 +7,7 @@ import { ANNOUNCED_EVENTS, type EventName, type NewEvent } from '../model/journa
 import type { Notice } from '../model/ports/notifier.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import { isRolloutFailure } from '../model/reasons/rollouts.ts';
-import type { VersionRecord, WatchRecord } from '../model/record.ts';
+import type { WatchRecord } from '../model/record.ts';
 import { describeRun } from '../model/verification.ts';
 import { leadingWait } from '../model/waits.ts';
 import { watchKey } from '../model/watch-id.ts';
@@ -145,17 +145,11 @@ function verificationEvents(status: WatchStatus, { before, after }: Transition):
       status: telling(status, update),
     };
   });
-  const hasPassed = (entry?: VersionRecord): boolean =>
-    !!entry && named.every(({ name }) => runOf(entry, name)?.state === 'passed');
-  if (named.length === 0 || !hasPassed(after) || hasPassed(before) || isRollback(after)) return events;
+  if (!after.isVerified || before?.isVerified || isRollback(after)) return events;
   const detail = `${to} has passed ${runs.map(describeRun).join(' and ')}.`;
   return [
     {
-      id: fingerprint(
-        id,
-        'verified',
-        runs.map(({ name }) => name),
-      ),
+      id: fingerprint(id, 'verified', after.retriedAt),
       event: 'verified',
       status: telling(status, decided('verified', detail, replaces, version)),
     },

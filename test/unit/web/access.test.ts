@@ -142,7 +142,9 @@ describe('grants', () => {
     const statuses = (await Promise.all(answers)).map(({ status }) => status);
     // Both may withdraw what is theirs, and there is nothing to withdraw.
     expect(statuses).toEqual(
-      { approve: [403, 202], reject: [403, 202], withdraw: [409, 409] }[action] ?? [202, 403],
+      { approve: [403, 202], reject: [403, 202], withdraw: [409, 409], verdict: [403, 403] }[action] ?? [
+        202, 403,
+      ],
     );
   });
 
