@@ -1,22 +1,20 @@
-import { kindOf } from '../../core/artifacts/index.ts';
 import type { OneApplication } from '../../core/model/application.ts';
 import { groupBy } from '../../core/model/collections.ts';
-import type { CheckMessage, PushMessage, Trace } from '../../core/model/messages.ts';
+import type { CheckMessage, Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import type { Artifact, Watch } from '../../core/model/watch.ts';
+import type { Watch } from '../../core/model/watch.ts';
 import { higherPriorityTrace, traceOf } from '../../core/model/check-messages.ts';
 import type { Report } from '../../core/reports/report.ts';
 import { refusalOf } from '../commit/reports.ts';
 import type { Context } from '../context.ts';
 import { inspectByName, type Refused } from '../read/inspect.ts';
-import { watchersOf, type Watchers } from '../read/watchers.ts';
+import {
+  requestsOf,
+  requestsOfPushes,
+  type Watchers,
+  type WatchRequest,
+} from '../../core/watches/requests.ts';
 import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
-
-/** Asks for some watches of one Application. */
-interface Request {
-  trace: Trace;
-  wants(alias: string | null, artifact: Artifact | undefined): boolean;
-}
 
 export interface Gathered {
   checks: WatchCheck[];
@@ -25,34 +23,11 @@ export interface Gathered {
   unwatched: OneApplication[];
 }
 
-type Requests = [application: string, request: Request][];
-
-function requestsOfPushes(pushes: readonly PushMessage[], watchers: Watchers): Requests {
-  return [...groupBy(pushes, ({ repository }) => repository)].flatMap(([pushed, some]): Requests => {
-    const trace = some.map(traceOf).reduce(higherPriorityTrace);
-    const request: Request = {
-      trace,
-      wants: (_, artifact) => !!artifact && kindOf(artifact).catalog.isPushed(artifact, pushed),
-    };
-    return watchersOf(watchers, pushed).map((application) => [application, request]);
-  });
-}
-
-function requestsOf(message: CheckMessage): Requests {
-  const trace = traceOf(message);
-  if (message.kind === 'applications') {
-    const wants: Request['wants'] = (alias) => message.aliases?.includes(alias ?? '') ?? true;
-    return message.applications.map((application) => [application, { trace, wants }]);
-  }
-  const whole = message.kind === 'due' ? message.watches.filter(({ alias }) => alias === null) : [];
-  return whole.map(({ application }) => [application, { trace, wants: () => true }]);
-}
-
 async function readRequested(
   context: Context,
   instance: Instance,
   key: string,
-  requests: Request[],
+  requests: WatchRequest[],
 ): Promise<Gathered> {
   const { watches, refused } = await inspectByName(context, instance, key);
   // A request for one alias of a group is a request for all.
@@ -77,14 +52,6 @@ async function readRequested(
       tracesFor(refusal).map((trace) => refusalOf(instance, refusal, trace)),
     ),
   };
-}
-
-/** Each watch once: as it was read last, with the trace that has the most tries ahead of it. */
-export function distinctChecks(checks: readonly WatchCheck[]): WatchCheck[] {
-  return [...groupBy(checks, ({ id }) => id).values()].map((same) => ({
-    ...same.reduce((a, b) => (b.readAt >= a.readAt ? b : a)),
-    trace: same.map(({ trace }) => trace).reduce(higherPriorityTrace),
-  }));
 }
 
 /** The watches that one instance's messages name. A push names those of its repository's `watchers`. */

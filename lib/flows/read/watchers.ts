@@ -6,6 +6,7 @@ import { DAY } from '../../core/model/duration.ts';
 import type { ImageUpdater } from '../../core/model/image-updater.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Subject } from '../../core/model/subject.ts';
+import type { Watchers } from '../../core/watches/requests.ts';
 import { watchedRepositories } from '../../core/watches/settings.ts';
 import type { Context } from '../context.ts';
 import { watchersIn } from '../store/partitions.ts';
@@ -13,17 +14,11 @@ import type { Refused } from './inspect.ts';
 
 /** Who watches a repository: first as the last sweep stored it, then by a listing, which finds those made since. */
 
-/** By repository: the keys of Applications. */
-export type Watchers = ReadonlyMap<string, readonly string[]>;
-
 const LIFETIME_MS = 30 * DAY;
 // More would not fit an entry of the store. The push's listing finds the rest.
 const MAX_APPLICATIONS = 900;
 
 const guardedKey = (repository: string): string => `guarded ${repository}`;
-
-export const watchersOf = (watchers: Watchers, pushed: string): string[] =>
-  watchedAs(pushed).flatMap((repository) => watchers.get(repository) ?? []);
 
 /** Writes only what has changed. */
 export async function indexWatchers(

@@ -11,7 +11,7 @@ import { decideGroups } from '../../core/writing/groups.ts';
 import { decideRelease } from '../../core/writing/releases.ts';
 import type { Update } from '../../core/writing/update.ts';
 import { patchOf } from './writers/patch.ts';
-import { guardedEdits } from './writers/proposals.ts';
+import { guardedEdits } from '../../core/writing/proposals.ts';
 
 /** Step 2: asks the registries. That comes after the targets were read, so any version in them is known there. */
 

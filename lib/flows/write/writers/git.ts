@@ -7,7 +7,7 @@ import { fenceMerge } from '../fence.ts';
 import { failedWrite, type GitUpdate, type Update, type WriteResult } from '../../../core/writing/update.ts';
 import type { MergePlan } from '../../../core/writing/auto-merge.ts';
 import { deliveredWrite, leftOutWrite } from '../../../core/writing/git-results.ts';
-import { mergePlansOf, proposalsOf } from './proposals.ts';
+import { mergePlansOf, proposalsOf } from '../../../core/writing/proposals.ts';
 import type { Writer } from './writer.ts';
 
 // Each costs several requests to the forge, and a round has to fit one invocation.

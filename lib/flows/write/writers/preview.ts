@@ -7,7 +7,7 @@ import type { MergePlan } from '../../../core/writing/auto-merge.ts';
 import { diffOfFiles, diffOfPatch } from '../../../core/edits/diff.ts';
 import { mergeStandingOf } from '../../../core/writing/merge-reports.ts';
 import { patchOf } from './patch.ts';
-import { mergePlansOf, proposalsOf } from './proposals.ts';
+import { mergePlansOf, proposalsOf } from '../../../core/writing/proposals.ts';
 import type { Writer } from './writer.ts';
 
 /** By update: why it cannot go in one patch or commit with the others of its Application, though it works alone. */

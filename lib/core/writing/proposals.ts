@@ -1,22 +1,16 @@
-import { combinedEdits, type Editor } from '../../../core/edits/batch.ts';
-import { usesSideBranch } from '../../../core/ledger/side-branch.ts';
-import { proposedEntry } from '../../../core/ledger/versions.ts';
-import { groupBy, unique, type NonEmpty } from '../../../core/model/collections.ts';
-import type { Version } from '../../../core/model/image.ts';
-import type { ImageChange, Proposal } from '../../../core/model/ports/git.ts';
-import type { Edit, Files } from '../../../core/model/target.ts';
-import type { GitWriteBack } from '../../../core/model/watch.ts';
-import { describeDecision } from '../../../core/status/describe.ts';
-import { applicationKeyOf, wantedVersion } from '../../../core/watches/watch-check.ts';
-import { groupKeyOf, targetKeyOf } from '../../../core/writing/keys.ts';
-import {
-  isCheckedOut,
-  isUndecided,
-  type Checkout,
-  type GitUpdate,
-  type Update,
-} from '../../../core/writing/update.ts';
-import { planMerges, type MergePlan } from '../../../core/writing/auto-merge.ts';
+import { combinedEdits, type Editor } from '../edits/batch.ts';
+import { usesSideBranch } from '../ledger/side-branch.ts';
+import { proposedEntry } from '../ledger/versions.ts';
+import { groupBy, unique, type NonEmpty } from '../model/collections.ts';
+import type { Version } from '../model/image.ts';
+import type { ImageChange, Proposal } from '../model/ports/git.ts';
+import type { Edit, Files } from '../model/target.ts';
+import type { GitWriteBack } from '../model/watch.ts';
+import { describeDecision } from '../status/describe.ts';
+import { applicationKeyOf, wantedVersion } from '../watches/watch-check.ts';
+import { groupKeyOf, targetKeyOf } from './keys.ts';
+import { isCheckedOut, isUndecided, type Checkout, type GitUpdate, type Update } from './update.ts';
+import { planMerges, type MergePlan } from './auto-merge.ts';
 
 /** The edits that set a version on these files. Without a version they only keep carried entries in step. */
 export async function guardedEdits(
