@@ -2,7 +2,8 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { MINUTE } from '../../lib/core/model/duration.ts';
 import { startRegistry } from '../support/registry.ts';
 import { sceneOn } from '../support/scene.ts';
-import { journalIn, resultsIn } from '../support/stored.ts';
+import { act } from '../../lib/flows/actions/act.ts';
+import { journalIn, resultsIn, statusOf } from '../support/stored.ts';
 import { scriptedFleet, timeline } from '../support/timeline.ts';
 import { lacks } from '../support/tools.ts';
 
@@ -56,6 +57,24 @@ describe.skipIf(lacks('docker-registry')).concurrent('what people ordered', () =
       'europe/argocd/paused/app paused',
       'europe/argocd/pinned/app pinned',
     ]);
+  });
+
+  it('holds when it was given while an outage hid the first name of a renamed instance', async () => {
+    const scene = await sceneOn(registry);
+    await scene.add('shop', 'shop:1.0.0');
+    await scene.sweep();
+    const after = restarted(scene, [{ name: 'europe', directory: scene.fleet.directory }]);
+    await after.sweep();
+    const pause = (instance) => {
+      const status = statusOf('argocd/shop', 'up-to-date 1.0.0', { instance, instanceId: instance });
+      const request = { application: 'argocd/shop', actor: 'ada' };
+      return act({ ...after.begin(), queues: { check: async () => {} } }, 'pause', request, [status]);
+    };
+    await expect(pause('asia')).rejects.toThrow('"asia" has not answered yet');
+    await pause('europe');
+    await scene.publish('shop:1.1.0');
+    await after.sweep();
+    expect(await reasonsIn(scene.store)).toEqual(['europe/argocd/shop/app paused']);
   });
 
   it('goes on with timed work, the journal and known failures when the instance is renamed, with no sweep', async () => {

@@ -23,7 +23,14 @@ import { bestEffort } from '../context.ts';
 import { readJournal } from '../queries/journal.ts';
 import { positionOf, putEvents } from '../store/journal.ts';
 import { countOrder, readFleetOrders } from '../store/orders.ts';
-import { awaitCheck, readOrdered, type CheckedOrder, type OrderContext, type OrderPlan } from './context.ts';
+import {
+  awaitCheck,
+  readOrdered,
+  withStoredInstanceIds,
+  type CheckedOrder,
+  type OrderContext,
+  type OrderPlan,
+} from './context.ts';
 import { planAdoption, planBlocks, planForgetting, planPause } from './on-fleet.ts';
 import { planOnWatches } from './on-watches.ts';
 
@@ -114,7 +121,7 @@ export async function planOrder(
   request: OrderRequest,
   known: readonly WatchStatus[],
 ): Promise<OrderPlan & CheckedOrder> {
-  const checked = orderOf(name, request, known, context.clock.now());
+  const checked = await withStoredInstanceIds(context, orderOf(name, request, known, context.clock.now()));
   if (context.config.dryRun)
     throw noLongerApplies(
       'The configuration has "dryRun: true", so no order would be carried out, and none is stored. Remove it first.',

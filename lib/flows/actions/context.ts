@@ -2,13 +2,14 @@ import { recordAmong } from '../../core/ledger/entries.ts';
 import { pauseAmong } from '../../core/ledger/pause-in-force.ts';
 import { blocksOn } from '../../core/model/block.ts';
 import { SECOND } from '../../core/model/duration.ts';
-import type { Order } from '../../core/model/order.ts';
+import { noLongerApplies, type Order } from '../../core/model/order.ts';
 import { EMPTY_RECORD } from '../../core/model/record.ts';
 import { recordIdOfStatus, type WatchStatus } from '../../core/model/watch-status.ts';
 import type { OrderedWatch, OrderOutcome } from '../../core/orders/rule.ts';
 import type { Context, StoreContext } from '../context.ts';
 import { readLedger } from '../read/records.ts';
 import { readFleetOrders } from '../store/orders.ts';
+import { INSTANCES } from '../store/partitions.ts';
 
 /** An order needs the store and the queue alone: no cluster, registry or git login. */
 export type OrderContext = StoreContext & Pick<Context, 'log' | 'metrics' | 'queues'>;
@@ -64,4 +65,25 @@ export async function awaitCheck<T>(
     await clock.sleep(pause);
     waited += pause;
   }
+}
+
+/** A status that was stored in an outage may have the instance's name for its id, under which an order would hold nothing. */
+export async function withStoredInstanceIds(
+  { store }: StoreContext,
+  { order, watches }: CheckedOrder,
+): Promise<CheckedOrder> {
+  const ids = new Map([...(await store.list(INSTANCES))].map(([id, { name }]) => [name, id]));
+  const withId = <T extends { instance: string; instanceId: string }>(one: T): T => ({
+    ...one,
+    instanceId: ids.get(one.instance) ?? one.instanceId,
+  });
+  const { application } = order;
+  if (application && ids.size > 0 && !ids.has(application.instance))
+    throw noLongerApplies(
+      `Nothing was done, because the instance "${application.instance}" has not answered yet under that name. "tagwire pause --all" holds it too.`,
+    );
+  return {
+    order: { ...order, application: application && withId(application) },
+    watches: watches.map(withId),
+  };
 }

@@ -168,7 +168,8 @@ export async function inspectByName(context: Context, instance: Instance, key: s
     return await inTime(context, read);
   } catch (error) {
     const app = applicationSummary({ metadata: idOf(key), spec: {} });
-    return { ...NOT_OURS, refused: [{ app, readAt, alias: null, fault: asFault(error) }] };
+    const instanceId = await instanceIdOf(context, instance).catch(() => undefined);
+    return { ...NOT_OURS, refused: [{ app, readAt, instanceId, alias: null, fault: asFault(error) }] };
   }
 }
 
