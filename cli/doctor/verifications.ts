@@ -7,6 +7,7 @@ import type { Subject } from '../../lib/core/model/subject.ts';
 import type { Verification } from '../../lib/core/model/verification.ts';
 import { isExternal } from '../../lib/core/verification/index.ts';
 import type { DefinitionOf } from '../../lib/core/verification/kind.ts';
+import { metricsIn } from '../../lib/core/verification/query.ts';
 import type { Context } from '../../lib/flows/context.ts';
 import { measureOnce } from '../../lib/flows/read/measure.ts';
 import { failure, type Check } from './check.ts';
@@ -37,6 +38,23 @@ async function hasRule(
   );
 }
 
+const someSeries = z.object({ result: z.array(z.unknown()) });
+
+/** With `or vector(0)`, a mistyped metric would pass every version. */
+async function unknownMetrics(
+  { prometheus }: Instance,
+  { app }: Subject,
+  definition: DefinitionOf<'query'>,
+  query: string,
+): Promise<string[]> {
+  const unknown = metricsIn(query).map(async (name) => {
+    const parameters = { query: `count(${name})` };
+    const data = await prometheus.ask(definition.prometheus, app, { path: 'query', parameters });
+    return someSeries.parse(data).result.length > 0 ? [] : [name];
+  });
+  return (await Promise.all(unknown)).flat();
+}
+
 async function checkOne(
   { clock }: Context,
   instance: Instance,
@@ -50,7 +68,13 @@ async function checkOne(
     subject.status.running[0] ?? { tag: 'unknown' },
   ];
   try {
-    const measured = await measureOnce(instance, subject, definition, { version, at }, { at, run: {} });
+    const measured = await measureOnce(
+      instance,
+      subject,
+      definition,
+      { version, at: clock.now() },
+      { at, run: {} },
+    );
     if (!measured) return { ...topic, status: 'ok', message: 'It is answered with "tagwire verdict".' };
     if (definition.kind === 'alerts' && !(await hasRule(instance, subject, definition)))
       return {
@@ -58,6 +82,17 @@ async function checkOne(
         status: 'failed',
         message: 'No alerting rule has these labels, so it could never fail.',
         fix: 'Correct "alerts", or add the rule.',
+      };
+    const unknown =
+      definition.kind === 'query'
+        ? await unknownMetrics(instance, subject, definition, measured.query ?? '')
+        : [];
+    if (unknown.length > 0)
+      return {
+        ...topic,
+        status: 'warning',
+        message: `Prometheus has no metric ${unknown.join(' or ')} now, so the query cannot see it go wrong.`,
+        fix: `Check the spelling, and try it in Prometheus: ${measured.query}`,
       };
     if (measured.outcome === 'good')
       return { ...topic, status: 'ok', message: 'Prometheus answers, and it holds now.' };

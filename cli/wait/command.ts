@@ -64,8 +64,10 @@ function endingOf(image: string, watches: WaitedWatch[]): Ending | undefined {
   const overall = overallWait(watches);
   if (overall === 'waiting') return undefined;
   if (overall === 'done') return { outcome: 'healthy', message: `${image} runs and is healthy.`, watches };
-  if (watches.some(({ state }) => state === 'hopeless'))
+  const hopeless = watches.filter(({ state }) => state === 'hopeless');
+  if (hopeless.some(({ result }) => result.reason !== 'verification-no-data'))
     return failed(`${image} will not become healthy.`, watches);
+  if (hopeless.length > 0) return failed(`${image} runs, but cannot be verified now.`, watches);
   return failed(
     `No Application would take ${image} now. To wait through a gate, name the Application with --app.`,
     watches,

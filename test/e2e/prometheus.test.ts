@@ -104,6 +104,21 @@ describe.skipIf(lacks('prometheus'))('a real Prometheus', () => {
     ]);
   });
 
+  it('knows an alert for an old one from its history, when a restart has made it look new', async () => {
+    const gateway = await startGateway(prometheus.url);
+    gateway.intercept = async ({ url }, forward) => {
+      if (!url.pathname.endsWith('/alerts')) return forward();
+      const json: any = await (await fetch(prometheus.url + url.pathname)).json();
+      for (const alert of json.data.alerts) alert.activeAt = new Date(Date.now() + 1000).toISOString();
+      return { json };
+    };
+    const ask = open({ prometheus: { url: `${gateway.url}/api/v1` }, alerts: {} });
+    expect([await ask('cart', Date.now()), await ask('cart')]).toMatchObject([
+      { outcome: 'good', detail: 'no alert began to fire, though High fired before and still does' },
+      { outcome: 'bad', detail: 'High began to fire' },
+    ]);
+  });
+
   it.each([
     ['a-token', 'Bearer a-token'],
     ['me:pass:word\n', `Basic ${base64('me:pass:word')}`],

@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../lib/core/model/duration.ts';
 import { judgeWait } from '../../lib/core/status/wait.ts';
+import { healthBadge } from '../../lib/web/console/parts.ts';
 import { range } from '../support/fleet.ts';
 import { sceneWithPeople } from '../support/ordering.ts';
 import { startRegistry } from '../support/registry.ts';
@@ -220,6 +221,19 @@ describe.skipIf(lacks('docker-registry')).concurrent('a verification', () => {
     });
   });
 
+  it('of alerts watches for its whole time again after an outage, in which no rule could fire', async () => {
+    const scene = await stages({ verify: 'quiet', rollback: '1m' });
+    await scene.release('shop:1.1.0');
+    await scene.run(MINUTE);
+    scene.metric.isDown = true;
+    await scene.run(6 * MINUTE);
+    scene.metric.isDown = false;
+    await scene.run(4 * MINUTE);
+    expect(scene.versions()).toBe('1.1.0 1.0.0');
+    await scene.run(2 * MINUTE);
+    expect(scene.versions()).toBe('1.1.0 1.1.0');
+  });
+
   it('keeps a version upstream when pushes come faster than it lasts', async () => {
     const scene = await stages({ verify: 'errors' });
     for (const minor of range(1, 12)) {
@@ -301,6 +315,20 @@ describe.skipIf(lacks('docker-registry')).concurrent('a verification', () => {
         (await scene.verdict('pass')).status,
       ]).toEqual([409, 409]);
       expect(scene.versions()).toBe(`${version} 1.0.0`);
+      expect((await scene.result('staging')).message).toContain(
+        version === '1.1.0' ? 'stays wherever it runs' : 'checkout is broken',
+      );
+    });
+
+    it('is shown as open in the console, and a refused verdict says what runs', async () => {
+      const scene = await stages({ verify: 'e2e' });
+      const digest = await scene.release('shop:1.1.0');
+      await scene.run(MINUTE);
+      const refusal = await scene.verdict('pass', { version: `1.1.0@sha256:${'0'.repeat(64)}` });
+      expect(JSON.stringify(refusal)).toContain(`argocd/staging (app) has 1.1.0@${digest}`);
+      expect(JSON.stringify(await healthBadge((await scene.result('staging')).live))).toContain(
+        'not yet verified',
+      );
     });
 
     it('needs a person at its timeout, rolls nothing back, and still takes a late verdict', async () => {
@@ -328,7 +356,12 @@ describe.skipIf(lacks('docker-registry')).concurrent('a verification', () => {
     const { checks } = await commandLine({ argocd, registries, verifications }).json('doctor');
     expect(checks.filter(({ area }) => ['verification', 'application'].includes(area))).toMatchObject([
       { status: 'failed', message: expect.stringContaining('Did you mean "errors"?') },
-      { subject: 'errors', status: 'warning', fix: expect.stringContaining('errors{version="1.0.0"}') },
+      {
+        subject: 'errors',
+        status: 'warning',
+        message: expect.stringContaining('no metric errors'),
+        fix: expect.stringContaining('errors{version="1.0.0"}'),
+      },
       { subject: 'e2e', status: 'ok' },
     ]);
   });

@@ -59,7 +59,7 @@ export function openPrometheus(dependencies: Dependencies): Prometheus {
   const answers = new Map<string, Promise<unknown>>();
 
   async function byUrl(server: PrometheusServer, route: string, maxBytes: number): Promise<HttpResponse> {
-    const address = new URL(withoutSlash(server.url) + route);
+    const address = new URL(withoutSlash(server.url).replace(/\/api\/v1$/, '') + route);
     const tls = server.ca ? { ca: await platform.secret(server.ca), systemRoots: true } : undefined;
     const headers = await loginFor(server, address, dependencies);
     return platform.http.request({

@@ -51,6 +51,8 @@ export interface VerificationRun {
   isStuck?: true;
   /** How many measurements had data, and how many in a row were bad or had none. */
   counts?: { measured: number; bad: number; missing: number };
+  /** It lasts at least until then, to make up for a gap that cannot be measured afterwards. */
+  extendedTo?: number;
   /** As it was sent. */
   query?: string;
   /** The last few, oldest first, as Prometheus writes them. */

@@ -4,7 +4,7 @@ import { runOf } from '../ledger/verifications.ts';
 import { amendEntry, currentEntry } from '../ledger/versions.ts';
 import { unique } from '../model/collections.ts';
 import { formatVersion, type Version } from '../model/image.ts';
-import { badInput, noLongerApplies, type Order } from '../model/order.ts';
+import { badInput, noLongerApplies, OrderRefused, type Order } from '../model/order.ts';
 import type { VersionRecord, WatchRecord } from '../model/record.ts';
 import type { WatchStatus } from '../model/watch-status.ts';
 import { excerpt } from '../model/words.ts';
@@ -46,14 +46,21 @@ function readVerdict({ version, verdict }: Order): {
   return { version, name: name.trim(), hasPassed: word === 'pass', url: url ? new URL(url).href : undefined };
 }
 
+function notDeployed(watches: readonly OrderedWatch[], version: Version): OrderRefused {
+  const running = watches.map(({ record, status }) => {
+    const entry = currentEntry(record);
+    const own = entry && { ...entry.version, digest: version.digest && digestOfEntry(entry) };
+    return `${describeWatch(status)} has ${own ? formatVersion(own) : 'no known version'}`;
+  });
+  return noLongerApplies(`${formatVersion(version)} has not been deployed: ${running.join(', and ')}.`);
+}
+
 /** Fails unless the verdict can only be about one image, which has been deployed. */
-function testedEntry({ status, record }: OrderedWatch, version: Version): VersionRecord {
+function testedEntry(watch: OrderedWatch, version: Version): VersionRecord {
+  const { status, record } = watch;
   const [entries, text, where] = [entriesOf(record, version), formatVersion(version), describeWatch(status)];
   const entry = entries.at(-1);
-  if (!entry)
-    throw noLongerApplies(
-      `${text} has not been deployed to ${where}. It has ${formatVersion(currentEntry(record)?.version ?? { tag: 'no known version' })}.`,
-    );
+  if (!entry) throw notDeployed([watch], version);
   if (unique(entries.flatMap((one) => digestOfEntry(one) ?? [])).length > 1)
     throw noLongerApplies(
       `${where} has run several images as ${text}. Name the one that was tested, as in ${text}@${digestOfEntry(entry)}.`,
@@ -79,7 +86,8 @@ export const verdictRule: WatchRule = {
     const having = named.filter(({ record }) => entriesOf(record, version).length > 0);
     // Aliases that have the version now were tested together. Of one that had it earlier, the test may know nothing.
     const running = having.filter(({ record }) => entriesOf(record, version).at(-1)?.endedAt === undefined);
-    return running.length > 0 ? running : onlyWatch(having.length > 0 ? having : named.slice(0, 1));
+    if (having.length === 0) throw notDeployed(named, version);
+    return running.length > 0 ? running : onlyWatch(having);
   },
   apply(watch, order) {
     const [{ version, name, hasPassed, url }, { record, status }, { by }] = [

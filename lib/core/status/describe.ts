@@ -69,7 +69,10 @@ export function describe(whole: WatchStatus, viewer: Viewer): string {
   }
   return [
     `${formatVersion(failure.version)} was written, but ${failure.detail.replace(/\.$/, '')}.`,
-    !failure.blamed && 'The update is not the likely cause.',
+    !failure.blamed &&
+      (failure.cause === 'verification'
+        ? 'It is no longer promoted from here, but stays wherever it runs: only a new update is rolled back.'
+        : 'The update is not the likely cause.'),
     update && update.reason !== 'up-to-date' && describeDecision({ ...status, update }),
   ]
     .filter(Boolean)

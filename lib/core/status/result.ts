@@ -80,7 +80,14 @@ export function resultOfEvent(
   { id, at, event, status, order }: JournalEvent,
   viewer: Viewer,
 ): RecordedResult {
-  const update = decided('recovered', 'It works again.', versionInTarget(status));
+  const isVerifying = status.rollout.verifications?.some(
+    ({ state, values }) => state === 'pending' && values,
+  );
+  const update = decided(
+    'recovered',
+    isVerifying ? 'It is being verified again.' : 'It works again.',
+    versionInTarget(status),
+  );
   const told = event === 'recovered' ? { ...status, update, delivery: undefined, waits: [] } : status;
   return { ...resultOf(told, viewer), id, at, actor: order?.actor, note: order?.note };
 }

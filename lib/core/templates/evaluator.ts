@@ -15,7 +15,9 @@ function fieldOf(value: Value, name: string): Value {
     throw new TemplateError(`a ${typeOf(value)} has no field .${name}`);
   }
   if (Object.hasOwn(value, name)) return value[name];
-  const guess = nearest(name, Object.keys(value));
+  // An abbreviation begins as the field does, though another may be nearer.
+  const alike = Object.keys(value).filter((key) => key.startsWith(name.slice(0, 4)));
+  const guess = nearest(name, alike) ?? nearest(name, Object.keys(value));
   throw new TemplateError(`there is no field .${name} here (did you mean .${guess}?)`);
 }
 

@@ -43,7 +43,7 @@ const MARK = '\uE000';
 const TOKEN = /#[^\n]*|([=!]~\s*)?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`[^`]*`|\uE000/g;
 
 /** PromQL reads these escapes in both kinds of quotes. */
-const asString = (text: string): string =>
+export const asPromQlString = (text: string): string =>
   text.replaceAll(/[^\w.:/@+-]/gu, (character) =>
     `\\U${(character.codePointAt(0) ?? 0).toString(16).padStart(8, '0')}`.replace(
       /^\\U000000([0-7])/,
@@ -52,7 +52,7 @@ const asString = (text: string): string =>
   );
 
 const asRegex = (text: string): string =>
-  asString(text.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&')).replaceAll('\\x5c', '\\\\');
+  asPromQlString(text.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&')).replaceAll('\\x5c', '\\\\');
 
 /** An empty value would match nothing, and so find no errors. */
 function present(value: string): string {
@@ -72,7 +72,7 @@ function fill(query: string, fields: VerificationFields, check: (value: string) 
       throw invalidSettings(
         'A value stands outside double quotes, where it would be read as PromQL. Write it like namespace="{{ .DestinationNamespace }}".',
       );
-    return token.replaceAll(MARK, () => (operator ? asRegex : asString)(values.shift() ?? ''));
+    return token.replaceAll(MARK, () => (operator ? asRegex : asPromQlString)(values.shift() ?? ''));
   });
 }
 

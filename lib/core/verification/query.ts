@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { unique } from '../model/collections.ts';
 import { parseDuration, SECOND } from '../model/duration.ts';
 import { Fault } from '../model/fault.ts';
 import { renderQuery } from './fields.ts';
@@ -42,8 +43,7 @@ export function judgeValues(
     Math.max(min > -Infinity ? min - value : -Infinity, max < Infinity ? value - max : -Infinity);
   const worst = numbers.reduce((a, b) => (excess(b) > excess(a) ? b : a), numbers[0] ?? Number.NaN);
   const isBad = excess(worst) > 0;
-  if (!isBad && values.length === 0)
-    return { outcome: 'none', detail: 'the query gives no series. If none means zero, add "or vector(0)"' };
+  if (!isBad && values.length === 0) return { outcome: 'none', detail: 'the query gives no series' };
   if (!isBad && numbers.length < values.length)
     return { outcome: 'none', value: 'NaN', detail: 'the query gives NaN, as 0/0 does with no traffic' };
   const bounds = isBad
@@ -59,6 +59,12 @@ export function longestRangeMs(query: string): number {
   return Math.max(0, ...ranges.map(([, range = '']) => parseDuration(range) ?? 0));
 }
 
+/** The metrics that a query selects by labels or over a range. */
+export function metricsIn(query: string): string[] {
+  const bare = query.replaceAll(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|#.*/g, '');
+  return unique([...bare.matchAll(/(?<![\w:])[a-z_:][\w:]*(?=[{[])/gi)].map(([name]) => name));
+}
+
 export const queryKind: VerificationKind<DefinitionOf<'query'>> = {
   badInARow: 3,
   hasHistory: true,
@@ -68,6 +74,14 @@ export const queryKind: VerificationKind<DefinitionOf<'query'>> = {
       path: 'query',
       parameters: { query, time: String(at / SECOND) },
     });
-    return { ...judgeValues(valuesIn(data), definition), query };
+    const values = valuesIn(data);
+    const advice =
+      values.length > 0
+        ? ''
+        : query.includes('vector(0)')
+          ? ', as with no traffic'
+          : '. If none means zero, add "or vector(0)"';
+    const measured = judgeValues(values, definition);
+    return { ...measured, detail: measured.detail + advice, query };
   },
 };

@@ -1,4 +1,4 @@
-import { HOUR } from '../model/duration.ts';
+import { HOUR, MINUTE } from '../model/duration.ts';
 import type { Measurement, NamedVerification, Timing, VerificationRun } from '../model/verification.ts';
 import { formatDuration, formatTime } from '../model/words.ts';
 import { isExternal, verificationKindOf } from './index.ts';
@@ -9,6 +9,8 @@ const MISSING_UNTIL_STUCK = 3;
 const VALUES_KEPT = 20;
 // After this long without data, it is measured only when its watch is checked anyway.
 const PATIENCE_MS = HOUR;
+// Most alerting rules fire within this time.
+const MAX_WATCH_AFTER_GAP_MS = 15 * MINUTE;
 const NO_COUNTS = { measured: 0, bad: 0, missing: 0 };
 
 /** On a grid, so that Applications with the same query ask it together. */
@@ -95,9 +97,19 @@ export function withMeasurement(
     };
   }
   const counts = { measured: before.measured + 1, bad: outcome === 'bad' ? before.bad + 1 : 0, missing: 0 };
-  const isWhole = at >= end && (!hasHistory || counts.measured * intervalMs >= forMs);
+  // After an outage, an alert needs its own time again before it fires.
+  const isAfterGap = !hasHistory && before.missing > 0;
+  const extendedTo = isAfterGap ? at + Math.min(forMs, MAX_WATCH_AFTER_GAP_MS) : run.extendedTo;
+  const isWhole =
+    at >= Math.max(end, extendedTo ?? 0) && (!hasHistory || counts.measured * intervalMs >= forMs);
   const state = counts.bad >= badInARow ? 'failed' : outcome === 'good' && isWhole ? 'passed' : 'pending';
-  const measured = { ...next, counts, isStuck: undefined, isLate: run.isLate ?? (isGivenUp || undefined) };
+  const measured = {
+    ...next,
+    counts,
+    extendedTo,
+    isStuck: undefined,
+    isLate: run.isLate ?? (isGivenUp || undefined),
+  };
   return state === 'pending'
     ? { ...measured, state }
     : { ...measured, state, nextAt: undefined, until: at, earlier: undefined };

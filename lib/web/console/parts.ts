@@ -83,7 +83,10 @@ const HEALTH: Record<LiveState, [Tone, string]> = {
   unknown: ['plain', 'Health unknown'],
 };
 
-export const healthBadge = ({ state }: Live): Html => badge(...HEALTH[state]);
+export function healthBadge({ state, verifications = [] }: Live): Html {
+  const isUnverified = state === 'healthy' && verifications.some((one) => one.state !== 'passed');
+  return isUnverified ? badge('busy', 'Healthy, not yet verified') : badge(...HEALTH[state]);
+}
 
 /** What the pods run, or else what the target has. */
 export function runningCode(status: WatchStatus): Html {

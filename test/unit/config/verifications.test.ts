@@ -61,3 +61,9 @@ it.each([
     'check',
   ]);
 });
+
+it('an abbreviated field is not taken for another', () => {
+  expect(() => configOf({ ...QUERY, query: 'up{namespace="{{ .DestNamespace }}"}' })).toThrow(
+    '.DestinationNamespace?',
+  );
+});

@@ -17,7 +17,7 @@ export const ROLLOUT_REASONS = {
     'Push a fixed version, or run `tagwire retry` to verify it again. If the message is about `cosign-key`, have that name a PEM public key.',
   ),
   'verification-no-data': failed(
-    'Mend what the message names, or give the verdict. `tagwire retry` starts it again.',
+    'Mend what the message names. An external verification still takes a verdict, and `tagwire retry` starts any kind again.',
   ),
   'no-effect': failed('Set the Helm paths or the target to where the manifests take the image from.'),
   'sync-blocked': failed('Run the command in the message, so that Argo CD syncs the rollback.'),
