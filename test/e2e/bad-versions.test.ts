@@ -65,8 +65,13 @@ describe.concurrent('a bad version, on the running Argo CD,', () => {
     const app = await argo.deploy('shop', { files, settings: ROLLBACK });
     await app.until((read) => operationOf(read).phase === 'Succeeded');
     await Promise.all([argo.crash('check:1'), argo.crash('shop:1.1.0')]);
-    await app.sync();
-    await app.until((read) => operationOf(read).phase === 'Failed');
+    // Argo CD may drop a sync that is asked for just as another ends.
+    await eventually(async () => {
+      const read = await app.until(({ operation }) => !operation);
+      const hasFailed = operationOf(read).phase === 'Failed';
+      if (!hasFailed) await app.sync();
+      return hasFailed;
+    }, 'a sync that fails');
     const tagwire = await judging(argo);
     await argo.push('shop:1.1.0');
     await tagwire.hears('rolled-back 1.0.0');

@@ -85,10 +85,11 @@ describe.concurrent.skipIf(lacks('chromium'))('the console in Chromium', () => {
     await confirm('hotfix');
     await production.deploys('shop:1.0.1');
 
-    await visitUntil(application, /Roll back to 1\.1\.0/);
-    await follow('Roll back to 1.1.0…');
+    // The pin went back from 1.1.0, so that is no version to return to.
+    await visitUntil(application, /Roll back to 1\.0\.0/);
+    await follow('Roll back to 1.0.0…');
     await confirm('the hotfix is worse');
-    await production.deploys('shop:1.1.0');
+    await production.deploys('shop:1.0.0');
 
     await visitUntil(
       'activity?by=people',
