@@ -31,3 +31,6 @@ pull-secrets:
   - { apiGroups: [''], resources: [serviceaccounts, pods], verbs: [list] }
   - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list] }
   - { apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list] }
+# The template puts in the names of the Services that the configuration has.
+prometheus:
+  - { apiGroups: [''], resources: [services/proxy], resourceNames: ['prometheus:9090'], verbs: [get] }

@@ -27,6 +27,8 @@ rbac:
   anyNamespace: false
   # Listing workloads and pods in this cluster, to judge a version by them.
   workloads: true
+  # Asking each Prometheus that a verification names as a `service`. Its namespace must exist in this cluster.
+  prometheus: true
   # Pull secrets of the workloads in this cluster. This lets tagwire get any Secret by its name.
   pullSecrets: false
   # Reading and refreshing ApplicationSets.

@@ -98,7 +98,9 @@ it('one ApplicationSet goes through dev, staging and two production clusters wit
     await argo.push(`shop:main-${(0xfa1e_000 - build * 4099).toString(16)}`, {
       created: new Date().toISOString(),
     });
-    await sleep(20_000);
+    await sleep(15_000);
+    for (const app of appsOf('shop').slice(0, 2))
+      await tagwire.until(app, ({ live }) => live.state === 'healthy');
     reasons.add((await tagwire.result(appsOf('shop')[1])).reason);
   }
   expect(reasons).toContain('kept-for-soak');

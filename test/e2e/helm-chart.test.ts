@@ -64,6 +64,24 @@ describe.skipIf(lacks('helm'))('the Helm chart', () => {
     );
   });
 
+  it('lets tagwire ask the Services of its verifications, and no others', async () => {
+    const verifications = {
+      errors: { prometheus: { service: 'monitoring/thanos:web/prefix' } },
+      quiet: { prometheus: { service: 'monitoring/prometheus:9090' } },
+      remote: { prometheus: { url: 'https://prometheus.test' } },
+      e2e: { external: null },
+    };
+    const roles = (await render({ config: { verifications } })).filter(
+      ({ kind, metadata }) => kind === 'Role' && metadata.name.endsWith(':prometheus'),
+    );
+    expect(roles).toMatchObject([
+      {
+        metadata: { namespace: 'monitoring' },
+        rules: [{ resourceNames: ['thanos:web', 'prometheus:9090'] }],
+      },
+    ]);
+  });
+
   it('has the same rules as the manifests', () => {
     const manifests = globSync('infra/rbac/*.yaml', { cwd: ROOT }).flatMap((path) => objectsIn(read(path)));
     expect(new Set(Object.values(parse(read('infra/chart/rules.yaml'))))).toEqual(

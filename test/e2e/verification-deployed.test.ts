@@ -10,7 +10,11 @@ import { commandLine } from '../support/world.ts';
 
 const GUIDE = 'guides/verification.md';
 const RULES = [
-  { alert: 'Errors', expr: 'rate(http_errors_total[3s]) > 0.5', labels: { severity: 'critical' } },
+  {
+    alert: 'Errors',
+    expr: 'rate(http_requests_total{code="500"}[3s]) > 0.5',
+    labels: { severity: 'critical' },
+  },
 ];
 
 async function stages(argo, verify: string) {
@@ -26,7 +30,7 @@ describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the 
     async (name, { argo }) => {
       const [staging, production] = await stages(argo, name);
       let [requests, errors, running] = [0, 0, ''];
-      const labels = `{namespace="${argo.id}-staging"}`;
+      const series = (code) => `http_requests_total{namespace="${argo.id}-staging",code="${code}"}`;
       const { url } = await startPrometheus(() => {
         staging.running().then(
           (images) => (running = images.join()),
@@ -34,7 +38,7 @@ describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the 
         );
         requests += 10;
         if (running.includes(':1.1.0')) errors += 5;
-        return [`http_requests_total${labels} ${requests}`, `http_errors_total${labels} ${errors}`];
+        return [`${series(200)} ${requests}`, `${series(500)} ${errors}`];
       }, RULES);
       // The guide's definitions, with this Prometheus and shorter times.
       const written = parse(example(GUIDE, `  ${name}:`).replaceAll('[2m]', '[4s]')).verifications[name];

@@ -116,7 +116,7 @@ export async function simulate(seed: number) {
   }
 
   async function rejectMany() {
-    for (let rejections = 0; rejections < 26; rejections++) {
+    for (let rejections = 0; rejections < 36; rejections++) {
       push(false);
       await scheduler.run(35_000);
       await answerRequest('reject');

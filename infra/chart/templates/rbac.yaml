@@ -6,6 +6,8 @@
 
 {{- /* Each grant is "RULES NAMESPACE", where the namespace * stands for the whole cluster. */}}
 {{- $grants := list }}
+{{- /* By namespace: the Services that verifications ask. */}}
+{{- $services := dict }}
 {{- range include "tagwire.list" ($config.argocd | default (list dict)) | fromJsonArray }}
   {{- if not (or .kubeconfig .eks .api .directory) }}
     {{- $home := .namespace | default "argocd" }}
@@ -17,6 +19,13 @@
       {{- range include "tagwire.list" .namespaces | fromJsonArray }}
         {{- /* A pattern would need every Secret of the cluster, so those namespaces get their rules by hand. */}}
         {{- $grants = append $grants (ternary (print "discover " .) "namespaces *" (regexMatch $isName .)) }}
+      {{- end }}
+    {{- end }}
+    {{- range $config.verifications }}
+      {{- with dig "prometheus" "service" "" . }}
+        {{- $parts := splitList "/" . }}
+        {{- $_ := set $services (first $parts) (append (get $services (first $parts) | default list) (index $parts 1) | uniq) }}
+        {{- if $.Values.rbac.prometheus }}{{ $grants = append $grants (print "prometheus " (first $parts)) }}{{ end }}
       {{- end }}
     {{- end }}
     {{- if $clusters.register }}{{ $grants = append $grants (print "register " $home) }}{{ end }}
@@ -34,6 +43,7 @@
 {{- $kind := ternary "ClusterRole" "Role" (eq $namespace "*") }}
 {{- $name := printf "%s:%s:%s" (include "tagwire.name" $) $.Release.Namespace $purpose }}
 {{- $metadata := dict "name" $name "labels" (include "tagwire.labels" $ | fromYaml) }}
+{{- if eq $purpose "prometheus" }}{{ $_ := set (first $rules.prometheus) "resourceNames" (get $services $namespace) }}{{ end }}
 {{- if eq $kind "Role" }}{{ $_ := set $metadata "namespace" $namespace }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

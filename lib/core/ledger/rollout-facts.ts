@@ -28,7 +28,8 @@ const hasCommit = (
 export function isCompared(entry: VersionRecord, seen: Observation): boolean {
   const { where, status } = seen.subject;
   const { coversSpec, revision, specVersions, mayBypassSpec, operation } = status.comparison ?? {};
-  if (entry.compared) return true;
+  // Until it is applied, Argo CD may go back to an older commit, from its cache of the branch's head.
+  if (entry.compared && (where.kind === 'spec' || entry.appliedAt !== undefined)) return true;
   if (where.kind === 'spec') return !!coversSpec;
   if (specVersions && coversSpec && setsVersion(specVersions, entry.version)) return true;
   if (specVersions && !mayBypassSpec) return false;

@@ -196,8 +196,9 @@ function judgeUnapplied(facts: Facts, inTemplates: readonly Version[]): Judgemen
   const other = all.workloads.find(
     (workload) => templateVersions({ ...all, workloads: [workload] }, versionsIn).length > 0,
   );
+  // A sync that began just after the write may still be that of the version before.
   const hasSynced =
-    (sync?.phase === 'succeeded' && !sync.isPartial) ||
+    (sync?.phase === 'succeeded' && !sync.isPartial && sync.isLatest) ||
     (comparison.isSynced && comparison.operation?.phase !== 'running');
   if (!hasSynced || !other) return notApplied(facts, 'The Application is OutOfSync, and waits for a sync');
 

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { RecordChange } from '../model/record.ts';
 import { keepAsRollbackTarget, troubleBefore } from '../ledger/observe-rollout.ts';
-import { placeOf } from '../ledger/observe-target.ts';
+import { placeOf, predatesRecord } from '../ledger/observe-target.ts';
 import { fixedSideBranch, usesSideBranch } from '../ledger/side-branch.ts';
-import { hasReachedTarget, samePlace } from '../ledger/versions.ts';
+import { currentEntry, hasReachedTarget, samePlace } from '../ledger/versions.ts';
 import { addIntent, restartRollout } from '../ledger/writes.ts';
 import { Fault } from '../model/fault.ts';
 import { sameVersion } from '../model/image.ts';
@@ -57,7 +57,12 @@ export function changeBeforeWrite(
 ): RecordChange | undefined {
   if (isJudgedAnew) return (record) => restartRollout(record, release, now);
   if (intent?.state !== 'intended' || !observation) return undefined;
-  return (record) => addIntent(keepAsRollbackTarget(record, observation), intent);
+  return (record) => {
+    // A command beside a deployment may have made this very write since the read.
+    const isDone =
+      predatesRecord(record, observation) && sameVersion(currentEntry(record)?.version, intent.version);
+    return isDone ? record : addIntent(keepAsRollbackTarget(record, observation), intent);
+  };
 }
 
 export const orderCame = (): Fault =>

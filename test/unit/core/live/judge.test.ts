@@ -192,6 +192,11 @@ describe('the live state of a version', () => {
         seen: { revisionsWithCommit: ['later'] },
       },
     ],
+    [
+      'pending',
+      'Argo CD has gone back to the commit before ours',
+      { git: true, ...AS_BEFORE, ...compared('Synced', '1.1.0', 'old'), entry: { compared: true } },
+    ],
     ['unknown', 'it is scaled to zero', { pods: [] }],
     [
       'unknown',

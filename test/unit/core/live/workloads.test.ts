@@ -235,6 +235,12 @@ it('finds no effect where a good sync left the template as it was', () => {
   });
 });
 
+it('finds none yet where that sync was of the version before, though it ended after the write', () => {
+  const one = named('a Deployment that has rolled out');
+  Object.assign(one.application.status.sync, { status: 'OutOfSync', revision: 'ours' });
+  expect(judge({ ...one, version: '1.2.0' }, { later: MINUTE }).state).toBe('pending');
+});
+
 it('does not blame a version for the progress deadline of the one before it', () => {
   const one = named('a Deployment past its progress deadline');
   expect(judge({ ...one, writtenAt: one.readAt + 2 * SECOND }, { later: 5 * SECOND }).state).toBe(
