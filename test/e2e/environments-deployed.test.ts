@@ -20,7 +20,10 @@ it('one ApplicationSet goes through dev, staging and two production clusters wit
     );
   }
   let prepared;
-  for (const service of SERVICES) prepared = await argo.prepare(service, { image: `${service}:1.0.0` });
+  // Each has its own folder, since Argo CD edits a kustomization in place while it renders an override.
+  for (const service of SERVICES)
+    for (const place of ['dev', 'staging', 'eu', 'us'])
+      prepared = await argo.prepare(`${service}-${place}`, { image: `${service}:1.0.0` });
   // Each is named by its server, which the environment knows only by its name.
   const { server: home } = prepared.spec.destination;
   const places = Object.entries({ dev: home, staging: home, eu: eu.url, us: us.url }).map(
@@ -43,7 +46,7 @@ it('one ApplicationSet goes through dev, staging and two production clusters wit
         },
         spec: {
           ...prepared.spec,
-          source: { ...prepared.spec.source, path: '{{service}}' },
+          source: { ...prepared.spec.source, path: '{{service}}-{{place}}' },
           destination: { server: '{{server}}', namespace: name },
         },
       },
