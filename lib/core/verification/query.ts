@@ -75,13 +75,11 @@ export const queryKind: VerificationKind<DefinitionOf<'query'>> = {
       parameters: { query, time: String(at / SECOND) },
     });
     const values = valuesIn(data);
-    const advice =
-      values.length > 0
-        ? ''
-        : query.includes('vector(0)')
-          ? ', as with no traffic'
-          : '. If none means zero, add "or vector(0)"';
-    const measured = judgeValues(values, definition);
-    return { ...measured, detail: measured.detail + advice, query };
+    const measured = { ...judgeValues(values, definition), query };
+    if (values.length > 0) return measured;
+    const advice = query.includes('vector(0)')
+      ? ', as with no traffic'
+      : '. If none means zero, add "or vector(0)"';
+    return { ...measured, detail: measured.detail + advice };
   },
 };
