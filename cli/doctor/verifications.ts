@@ -1,7 +1,6 @@
 import pLimit from 'p-limit';
 import * as z from 'zod/mini';
 import { keyOf } from '../../lib/core/model/application.ts';
-import { MINUTE } from '../../lib/core/model/duration.ts';
 import type { Instance } from '../../lib/core/model/ports/access.ts';
 import type { Subject } from '../../lib/core/model/subject.ts';
 import type { Verification } from '../../lib/core/model/verification.ts';
@@ -56,25 +55,16 @@ async function unknownMetrics(
 }
 
 async function checkOne(
-  { clock }: Context,
+  at: number,
   instance: Instance,
   subject: Subject,
   name: string,
   definition: Verification,
 ): Promise<Check> {
   const topic = { area: 'verification', subject: name } as const;
-  const [at, version] = [
-    Math.floor(clock.now() / MINUTE) * MINUTE,
-    subject.status.running[0] ?? { tag: 'unknown' },
-  ];
+  const version = subject.status.running[0] ?? { tag: 'unknown' };
   try {
-    const measured = await measureOnce(
-      instance,
-      subject,
-      definition,
-      { version, at: clock.now() },
-      { at, run: {} },
-    );
+    const measured = await measureOnce(instance, subject, definition, { version, at }, { at, run: {} });
     if (!measured) return { ...topic, status: 'ok', message: 'It is answered with "tagwire verdict".' };
     if (definition.kind === 'alerts' && !(await hasRule(instance, subject, definition)))
       return {
@@ -115,6 +105,8 @@ export async function checkVerifications(
   subjects: readonly Subject[],
 ): Promise<Check[]> {
   const { verifications, access } = context.config;
+  // One time for all, so that Applications with the same query share its answer.
+  const now = context.clock.now();
   const uses = subjects.flatMap((subject) =>
     (subject.watch.rollout.verify ?? []).map(({ name }) => ({ subject, name })),
   );
@@ -123,7 +115,7 @@ export async function checkVerifications(
     return definition
       ? [
           {
-            ...(await checkOne(context, instance, subject, name, definition)),
+            ...(await checkOne(now, instance, subject, name, definition)),
             applications: [keyOf(subject.app)],
           },
         ]

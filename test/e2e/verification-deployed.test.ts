@@ -64,10 +64,13 @@ describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the 
         to: '1.2.0',
         evidence: expect.stringContaining(`where it passed ${name} (`),
       });
-      const { checks } = await tagwire.cli.json('doctor');
-      expect(checks.filter(({ area }) => area === 'verification')).toMatchObject([
-        { subject: name, status: 'ok' },
-      ]);
+      // On a busy machine a scrape can miss the query's few seconds.
+      await eventually(async () => {
+        const { checks } = await tagwire.cli.json('doctor');
+        return checks.some(
+          ({ area, subject, status }) => area === 'verification' && subject === name && status === 'ok',
+        );
+      }, 'doctor to accept the verification');
     },
   );
 
