@@ -6,11 +6,10 @@ import { formatTime } from '../lib/core/model/words.ts';
 import type { Explanation } from '../lib/core/status/explanation.ts';
 import { explain } from '../lib/flows/queries/explain.ts';
 import { STATUSES } from '../lib/flows/store/partitions.ts';
-import { OneShot } from '../lib/runtime/local/one-shot.ts';
-import { createServices } from '../lib/runtime/services.ts';
 import { findApplication } from './application-name.ts';
 import { candidateLines } from './candidates.ts';
-import { openFleetSession, type CommonOptions } from './options.ts';
+import { openDryRun } from './dry-run.ts';
+import type { CommonOptions } from './options.ts';
 import { NOT_IN_THIS_STORE } from './recorded.ts';
 import { exitCodeOf, movement, verificationLines, workloadLines } from './results.ts';
 import { explainOnServer } from './server/commands.ts';
@@ -75,14 +74,10 @@ function show(explanation: Explanation): void {
 export async function explainCommand(name: string, options: CommonOptions): Promise<number> {
   const server = openServer(options);
   if (server) return explainOnServer(server, name, options);
-  const { config, platform, openStore } = openFleetSession(options);
-  const { store } = await openStore('read');
-  const run = new OneShot(
-    createServices({ ...config, dryRun: true }, platform),
-    store,
-    platform.clock,
-    progress,
-  );
+  const {
+    run,
+    stored: { config, store },
+  } = await openDryRun(options);
   const targets = await findApplication(run.context, name);
   const reports = await run.checkApplications(targets);
   const explained = run.context

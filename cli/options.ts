@@ -27,7 +27,7 @@ export interface CommonOptions {
 }
 
 const THROUGH_A_SERVER = new Set(
-  'status audit explain wait sweep retry rollback pin unpin pause resume approve reject verdict withdraw block unblock forget adopt export doctor'.split(
+  'status audit explain changes where wait sweep retry rollback pin unpin pause resume approve reject verdict withdraw block unblock forget adopt export doctor'.split(
     ' ',
   ),
 );

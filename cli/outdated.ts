@@ -52,6 +52,21 @@ function noteLines(nameOf: Namer, results: readonly OutdatedResult[]): string[] 
   });
 }
 
+function checkLines(nameOf: Namer, result: OutdatedResult): string[] {
+  const { image, current, latest, findings, notes = [], safe } = result;
+  if (!findings) return [];
+  const way = safe ? `${safe} is the newest of the updates above with no finding.` : 'Mend the values first.';
+  const verdict =
+    findings.length > 0
+      ? [...findings.map((one) => paint('yellow', printable(`Finding: ${one}.`))), printable(way)]
+      : [paint('green', 'No findings.')];
+  return [
+    '',
+    paint('bold', `${nameOf(result)} ${printable(`(${image} ${current} → ${latest})`)}`),
+    indent([...verdict, ...notes.map(printable)].join('\n')),
+  ];
+}
+
 function suggestionLines(nameOf: Namer, suggestions: readonly Suggestion[]): string[] {
   if (suggestions.length === 0) return [];
   return [
@@ -88,6 +103,7 @@ export function outdatedLines({ results, suggestions, warnings }: OutdatedReport
       'SMALLER UPDATES',
     ]),
     ...noteLines(nameOf, results),
+    ...results.flatMap((result) => checkLines(nameOf, result)),
     ...warnings.flatMap((warning) => ['', paint('yellow', printable(warning))]),
     ...suggestionLines(nameOf, suggestions),
     '',
@@ -95,11 +111,13 @@ export function outdatedLines({ results, suggestions, warnings }: OutdatedReport
   ];
 }
 
-export async function outdatedCommand(options: CommonOptions): Promise<number> {
+export async function outdatedCommand(options: CommonOptions & { check?: boolean }): Promise<number> {
   const { config, platform } = openFleetSession(options);
   progress('Listing the Applications');
-  const report = await findOutdated(inspectionContext(config, platform), (done, listed) =>
-    progress(`Asking the registries: ${done} of ${plural(listed, 'Application')}`),
+  const report = await findOutdated(
+    inspectionContext(config, platform),
+    (done, listed) => progress(`Asking the registries: ${done} of ${plural(listed, 'Application')}`),
+    options.check,
   );
   progress('');
   if (options.json) printJson(report);

@@ -79,10 +79,13 @@ command(program, 'lint <path...>', 'check the annotations in files and folders; 
 
 command(program, 'outdated', 'show what runs beside the newest releases; needs no annotation', [
   'outdated',
+  'outdated --check',
   'outdated --json',
-]).action(async (options: CommonOptions) =>
-  exitWith(await (await import('./outdated.ts')).outdatedCommand(options)),
-);
+])
+  .option('--check', "compare each chart's newest versions with the values that its Application sets")
+  .action(async (options: CommonOptions & { check?: boolean }) =>
+    exitWith(await (await import('./outdated.ts')).outdatedCommand(options)),
+  );
 
 command(program, 'sweep', 'update every Application, in one pass', [
   'sweep --dry-run',
@@ -107,6 +110,22 @@ command(program, 'explain <[ns/]name>', 'tell why each image of an Application i
   'explain team-a/shop',
 ]).action(async (name: string, options: CommonOptions) =>
   exitWith(await (await import('./explain.ts')).explainCommand(name, options)),
+);
+
+command(
+  program,
+  'changes <[ns/]name> [alias]',
+  'show what the waiting version changes, or else the last update',
+  ['changes shop', 'changes team-a/shop db --json'],
+).action(async (name: string, alias: string | undefined, options: CommonOptions) =>
+  exitWith(await (await import('./changes.ts')).changesCommand(name, alias, options)),
+);
+
+command(program, 'where <commit>', 'show which Applications run a build that contains a commit', [
+  'where 9f3c2ab',
+  'where $(git rev-parse HEAD) --json',
+]).action(async (commit: string, options: CommonOptions) =>
+  exitWith(await (await import('./where.ts')).whereCommand(commit, options)),
 );
 
 command(program, 'test <image[:constraint]>', 'show which tag would be picked; needs no cluster', [

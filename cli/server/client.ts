@@ -8,19 +8,32 @@ import type { Platform } from '../../lib/core/model/ports/platform.ts';
 import type { RecordedResult, Signals } from '../../lib/core/model/result.ts';
 import { searchOf } from '../../lib/core/model/web.ts';
 import type { StandingOrders } from '../../lib/core/orders/orphans.ts';
+import type { Changes } from '../../lib/core/status/changes.ts';
 import { failuresFirst, type AuditEvent } from '../../lib/core/status/result.ts';
 import type { WatchLook } from '../../lib/core/status/wait.ts';
+import type { WhereAnswer } from '../../lib/core/status/where.ts';
 import type { OrderAnswer } from '../../lib/web/api/orders.ts';
 import type { StoredExplanation } from '../../lib/web/api/schemas.ts';
 import { isApplicationNamed } from '../../lib/web/filter.ts';
 import { pickApplication } from '../application-name.ts';
 
 const PAGE_LIMIT = '200';
-const ADDED_ROUTES = ['/api/audit', '/api/wait', '/api/export', '/api/orders'];
+const FORGE_TRIES = 8;
+const ADDED_ROUTES = ['/api/audit', '/api/wait', '/api/export', '/api/orders', '/api/changes', '/api/where'];
 
 type Query = Partial<
   Record<
-    'application' | 'image' | 'version' | 'lookup' | 'instance' | 'since' | 'q' | 'limit' | 'cursor',
+    | 'application'
+    | 'alias'
+    | 'commit'
+    | 'image'
+    | 'version'
+    | 'lookup'
+    | 'instance'
+    | 'since'
+    | 'q'
+    | 'limit'
+    | 'cursor',
     string
   >
 >;
@@ -68,6 +81,21 @@ export class ServerClient {
 
   audit(query: Query): Promise<{ events: AuditEvent[]; next?: string }> {
     return this.#get('audit', { ...query, limit: PAGE_LIMIT });
+  }
+
+  async changes(name: string, alias: string | undefined, instance: string | undefined): Promise<Changes[]> {
+    const [watch] = await this.watchesOf(name, instance);
+    return (
+      await this.#settled<{ results: Changes[] }>('changes', {
+        application: watch?.application,
+        alias,
+        instance,
+      })
+    ).results;
+  }
+
+  where(commit: string, instance: string | undefined): Promise<WhereAnswer> {
+    return this.#settled('where', { commit, instance });
   }
 
   /** An earlier release has none. */
@@ -145,6 +173,12 @@ export class ServerClient {
     return page.next
       ? [page, ...(await this.#pages<Answer>(route, { ...query, cursor: page.next }, signal))]
       : [page];
+  }
+
+  /** The server waits a few seconds for a forge, and then answers with what it has. */
+  async #settled<Answer>(route: string, query: Query, tries = FORGE_TRIES): Promise<Answer> {
+    const answer = await this.#get<Answer & { pending?: true }>(route, query);
+    return answer.pending && tries > 1 ? this.#settled(route, query, tries - 1) : answer;
   }
 
   #get<Answer>(route: string, query: Query, signal?: AbortSignal): Promise<Answer> {

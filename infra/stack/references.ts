@@ -56,6 +56,7 @@ export function referencesOf(config: Config): ReferenceUse[] {
     ...git.credentials.flatMap(({ secret }, index) =>
       use(`git.credentials[${index}].secret`, secret, WORKERS),
     ),
+    ...config.sources.flatMap(({ secret }, index) => use(`sources[${index}].secret`, secret, WORKERS)),
     ...config.environments.flatMap(({ require }, index) =>
       use(`environments[${index}].require.cosign-key`, require?.['cosign-key'], WORKERS, true),
     ),

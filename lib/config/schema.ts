@@ -26,6 +26,7 @@ import { git } from './git.ts';
 import { instances, type InstanceConfig } from './instances.ts';
 import { notification } from './notifications.ts';
 import { registries } from './registries.ts';
+import { sources } from './sources.ts';
 import { verifications } from './verifications.ts';
 import { webhooks } from './webhooks.ts';
 
@@ -46,6 +47,7 @@ export const configSchema = section({
   verifications: z._default(verifications, {}),
   registries: z._default(registries, []),
   git: z.prefault(git, {}),
+  sources: z._default(sources, []),
   webhooks: z._default(webhooks, {}),
   sweep: z.prefault(section({ interval: z._default(interval, 5 * MINUTE) }), {}),
   journal: z.prefault(section({ retention: z._default(retention, 400 * DAY) }), {}),

@@ -11,6 +11,7 @@ import type { Channel } from '../core/model/ports/notifier.ts';
 import type { Platform } from '../core/model/ports/platform.ts';
 import type { Queues } from '../core/model/ports/queues.ts';
 import type { Registries } from '../core/model/ports/registry.ts';
+import type { SourceForges } from '../core/model/ports/source-forges.ts';
 import type { Store } from '../core/model/ports/store.ts';
 import type { StatusReport } from '../core/model/watch-status.ts';
 
@@ -56,6 +57,7 @@ export interface Context extends Invocation, Pick<Platform, 'log' | 'clock' | 'm
   git: Git;
   /** For reading what Applications render from. An update can do without, so each request gets one try. */
   sources: { git: Git; charts: Charts };
+  sourceForges: SourceForges;
   channels: Channel[];
   /** Holds the pending work, and the marks of running shards and of checks that are due. */
   work: Store;

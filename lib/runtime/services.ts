@@ -4,6 +4,7 @@ import { createGit } from '../adapters/git/git.ts';
 import { eventChannel } from '../adapters/notify/events.ts';
 import { createChannels } from '../adapters/notify/notifier.ts';
 import { createRegistries } from '../adapters/registry/registries.ts';
+import { createSourceForges } from '../adapters/source-forges/source-forges.ts';
 import { namingOf } from '../config/registries.ts';
 import type { Config } from '../config/schema.ts';
 import { signalBefore } from '../core/model/cancellation.ts';
@@ -42,6 +43,7 @@ export function createServices(config: Config, platform: Platform, { registrySha
   const sourceGit = createGit(config.git, { ...platform, http }, clouds);
   const charts = createCharts(config.registries, platform, registryShare);
   const sourceCharts = createCharts(config.registries, { ...platform, http });
+  const sourceForges = createSourceForges(config, platform, clouds);
   const notifications = createChannels(config.notifications, platform);
   const channelsOf = (signal: AbortSignal): Channel[] => [
     ...notifications(signal),
@@ -67,7 +69,15 @@ export function createServices(config: Config, platform: Platform, { registrySha
     signal: AbortSignal,
   ): Pick<
     Context,
-    'signal' | 'openInstances' | 'openUnselected' | 'registries' | 'charts' | 'git' | 'sources' | 'channels'
+    | 'signal'
+    | 'openInstances'
+    | 'openUnselected'
+    | 'registries'
+    | 'charts'
+    | 'git'
+    | 'sources'
+    | 'sourceForges'
+    | 'channels'
   > => ({
     signal,
     openInstances: () => instances.open(signal),
@@ -76,6 +86,7 @@ export function createServices(config: Config, platform: Platform, { registrySha
     charts: charts(signal),
     git: git(signal),
     sources: { git: sourceGit(signal), charts: sourceCharts(signal) },
+    sourceForges: sourceForges(signal),
     channels: config.dryRun ? [] : channelsOf(signal),
   });
 

@@ -4,17 +4,21 @@ import { pauseAmong } from '../core/ledger/pause-in-force.ts';
 import type { Pause } from '../core/model/attribution.ts';
 import { blocksOn, type Block } from '../core/model/block.ts';
 import { groupBy, oncePer, remember, unique, type NonEmpty } from '../core/model/collections.ts';
+import type { AskForge } from '../core/model/commits.ts';
 import { EMPTY_RECORD, type WatchRecord } from '../core/model/record.ts';
 import type { RecordedResult, Signals, SweepRecord } from '../core/model/result.ts';
+import { approvalsAskedFor } from '../core/model/waits.ts';
 import { applicationKey, watchKey } from '../core/model/watch-id.ts';
 import { recordIdOfStatus, type Viewer, type WatchStatus } from '../core/model/watch-status.ts';
 import type { Orphan } from '../core/orders/orphans.ts';
 import { seenOf } from '../core/orders/seen.ts';
+import { changesOf, type Changes } from '../core/status/changes.ts';
 import { recordedResultOf } from '../core/status/result.ts';
 import type { VersionLookup } from '../core/status/version-standing.ts';
 import { visibleEvidence, visibleTo } from '../core/status/visible.ts';
 import { exportPage, type ExportCursor } from '../flows/backup/export.ts';
 import type { StoreContext } from '../flows/context.ts';
+import { findChanges } from '../flows/queries/changes.ts';
 import {
   applicationsInJournal,
   hasEvents,
@@ -24,6 +28,7 @@ import {
   type JournalQuery,
 } from '../flows/queries/journal.ts';
 import { findOrphans, listStatuses, readSignals } from '../flows/queries/status.ts';
+import { storedReplies } from '../flows/read/forge-replies.ts';
 import { readFleetOrders } from '../flows/store/orders.ts';
 import { LEDGER, lookupsFor, PAUSES } from '../flows/store/partitions.ts';
 import type { Caller } from './access/caller.ts';
@@ -38,6 +43,8 @@ export interface WatchView {
   pause?: Pause;
   /** Stands for this record and pause, which may be newer than the status. */
   seen: string;
+  /** By the tag of each request for approval: what it changes, as far as the store knows. */
+  changes: Map<string | undefined, Changes>;
 }
 
 // What is derived from the cache's array, or from one of its statuses, is kept for as long as that is.
@@ -110,7 +117,7 @@ export class VisibleFleet {
       ),
       store.list(PAUSES),
     ]);
-    return statuses.map((status, index) => {
+    const views = statuses.map(async (status, index) => {
       const id = ids[index];
       const record = (id && recordAmong(entries, id)) ?? EMPTY_RECORD;
       const approvals = record.approvals?.map((request) => ({
@@ -124,8 +131,10 @@ export class VisibleFleet {
         record: { ...record, approvals },
         pause,
         seen: seenOf(status, record, pause),
+        changes: await this.#changesOfRequests(status, record),
       };
     });
+    return Promise.all(views);
   }
 
   async orphans(): Promise<Orphan[]> {
@@ -152,6 +161,10 @@ export class VisibleFleet {
       403,
       'An export has every Application. Ask for an entry in access.grants that can "view" them all.',
     );
+  }
+
+  changes(statuses: readonly WatchStatus[], alias: string | undefined, ask: AskForge): Promise<Changes[]> {
+    return findChanges(this.#context, statuses, alias, ask);
   }
 
   history(statuses: readonly WatchStatus[]): Promise<RecordedResult[]> {
@@ -185,6 +198,23 @@ export class VisibleFleet {
       applications.some(({ application }) => isApplicationNamed(application, written)) ||
       hasEvents(this.#context, this.viewer, written)
     );
+  }
+
+  async #changesOfRequests(
+    status: WatchStatus,
+    { approvals = [], askedPin }: WatchRecord,
+  ): Promise<WatchView['changes']> {
+    const tags = [askedPin, ...approvalsAskedFor(status.waits)].map((one) => one?.version?.tag);
+    const all = approvals
+      .filter(({ version }) => tags.includes(version.tag))
+      .map(
+        async ({ replaces: from, version: to }) =>
+          [
+            to.tag,
+            await changesOf(status, 'waiting', { status, from, to }, storedReplies(this.#context)),
+          ] as const,
+      );
+    return new Map(await Promise.all(all));
   }
 
   #mayViewAny(application: string): boolean {

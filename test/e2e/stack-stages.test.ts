@@ -6,6 +6,7 @@ import { expect } from 'vitest';
 import { relayNotifications, sharedServers } from '../support/argocd-shared.ts';
 import { it } from '../support/argocd.ts';
 import { startMoto } from '../support/moto.ts';
+import { sourceRepository } from '../support/source-repository.ts';
 import { isAllowed, startCallRecorder } from '../support/stack-calls.ts';
 import { deployToMoto, STACK } from '../support/stack-deployment.ts';
 import { httpApiEvent } from '../support/stack-lambda.ts';
@@ -17,19 +18,21 @@ import { commandLine } from '../support/world.ts';
 const TOKEN = 'status-token-for-tests';
 
 /** The packaged functions on moto, for one test's Applications, behind a stand-in for API Gateway. */
-async function deployed(argo) {
+async function deployed(argo, code) {
   const [folder, { kubeconfig, webhookSecret }] = [copyCheckout(), await sharedServers()];
   const [moto] = await Promise.all([startMoto(), npm(folder, ['run', 'build'])]);
   const secrets = {
     kubeconfig: readFileSync(kubeconfig.replace('file:', ''), 'utf8'),
     hook: webhookSecret,
     status: TOKEN,
+    source: code.token,
   };
   for (const [name, value] of Object.entries(secrets)) await moto.createSecret(`tagwire/${name}`, value);
   writeConfig(folder, {
     argocd: [{ ...argo.instances.kubernetes, kubeconfig: 'secretsmanager:tagwire/kubeconfig' }],
     registries: [argo.registry.entry],
     webhooks: { distribution: { secret: 'secretsmanager:tagwire/hook' } },
+    sources: [{ ...code.entry, secret: 'secretsmanager:tagwire/source' }],
     access: {
       tokens: { ci: 'secretsmanager:tagwire/status' },
       grants: [{ who: 'token:ci', can: ['operate'] }],
@@ -63,8 +66,11 @@ async function deployed(argo) {
 it.skipIf(lacks('moto_server'))(
   'on the packaged functions, a push goes through three environments with no sweep, a block takes it back, and an export moves it',
   async ({ argo }) => {
+    const code = await sourceRepository(argo);
+    await argo.push('shop:1.0.0', { labels: code.labels(code.first) });
+    const [middle, last] = [await code.commit({ a: 'a' }), await code.commit({ b: 'b' })];
     const [stack, dev, staging, production] = await Promise.all([
-      deployed(argo),
+      deployed(argo, code),
       argo.deploy('dev', { settings: { 'min-age': '3s' } }),
       argo.deploy('staging', {
         kind: 'helm',
@@ -74,17 +80,32 @@ it.skipIf(lacks('moto_server'))(
     ]);
     const ci = commandLine({}, { TAGWIRE_SERVER: stack.url, TAGWIRE_TOKEN: TOKEN });
 
-    await argo.push('shop:1.1.0');
+    await argo.push('shop:1.1.0', { labels: code.labels(last) });
     await stack.during(dev.deploys('shop:1.1.0'));
     const waited = await stack.during(ci.json('wait', argo.image('shop:1.1.0'), '--app', production.name));
     expect(waited).toMatchObject({ code: 0, outcome: 'healthy' });
     for (const app of [dev, staging, production])
       expect(await app.running()).toEqual([argo.image('shop:1.1.0')]);
 
+    await stack.during(code.reports(last, { [`tagwire/${production.key}`]: /^success/ }));
+    expect((await stack.during(ci.json('where', middle))).results.map(({ contains }) => contains)).toEqual([
+      true,
+      true,
+      true,
+    ]);
+    expect((await stack.during(ci.json('changes', production.name))).commits).toMatchObject([
+      { sha: last },
+      { sha: middle },
+    ]);
+
     const { events } = await ci.json('audit');
-    expect(events.map(({ event, application }) => `${event} ${application}`).reverse()).toEqual(
-      [dev, staging, production].flatMap(({ key }) => [`updated ${key}`, `deployed ${key}`]),
-    );
+    expect(events.filter(({ commits }) => commits?.length === 2)).toHaveLength(3);
+    expect(
+      events
+        .filter(({ commits }) => !commits)
+        .map(({ event, application }) => `${event} ${application}`)
+        .reverse(),
+    ).toEqual([dev, staging, production].flatMap(({ key }) => [`updated ${key}`, `deployed ${key}`]));
     expect((await commandLine({}, stack.moto.env).json('audit', '--stack', STACK)).events).toEqual(events);
 
     const blocked = await stack.during(ci.json('block', argo.image('shop:1.1.0'), '--reason', 'INC-7'));

@@ -16,6 +16,8 @@ export interface Build {
   platforms?: string[];
   index?: boolean;
   labels?: Record<string, string>;
+  /** Of the manifest, or of the index. */
+  annotations?: Record<string, string>;
   /** Equal builds are the same image. By default each is new. */
   build?: string;
 }
@@ -80,7 +82,8 @@ export function pusherTo(url: string, headers = {}) {
       top = { mediaType: INDEX, manifests: await Promise.all(children) };
     }
     let digest = '';
-    for (const tag of [tags].flat()) ({ digest } = await putManifest(path, tag, top));
+    for (const tag of [tags].flat())
+      ({ digest } = await putManifest(path, tag, { ...top, annotations: options.annotations }));
     return digest;
   }
 

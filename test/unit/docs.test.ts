@@ -53,6 +53,7 @@ const SECTIONS = {
     ['console', 'Signing in with OIDC'],
     ['console', 'Grants'],
   ],
+  sources: [['changes', 'Sources']],
   aws: [['deploying', 'Settings']],
 };
 const TOP_LEVEL = [['configuration', 'Top-level keys']];

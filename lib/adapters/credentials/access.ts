@@ -2,7 +2,7 @@ import type { InstanceConfig } from '../../config/instances.ts';
 import type { Config } from '../../config/schema.ts';
 import type { ApplicationSummary } from '../../core/model/application.ts';
 import { cancellable } from '../../core/model/cancellation.ts';
-import { remember } from '../../core/model/collections.ts';
+import { fingerprint, remember } from '../../core/model/collections.ts';
 import { invalidSettings, messageOf } from '../../core/model/fault.ts';
 import type { Access } from '../../core/model/ports/access.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
@@ -76,6 +76,7 @@ export function openAccess(
     platform,
   });
 
+  const versions = new Map<string, Promise<string | undefined>>();
   const repositories = new Map<string, ResolvedRepository>();
   const repo = (repository: string): ResolvedRepository =>
     remember(repositories, repository, () => resolveRepository(repository, config.registries));
@@ -100,6 +101,11 @@ export function openAccess(
       const clusters = await sources.projects.clusters();
       return clusterNamesOf(destination, clusters ?? [], !!clusters && !!kubernetes);
     },
+    clusterVersion: (app) =>
+      remember(versions, fingerprint(app.destination.name, app.destination.server), async () => {
+        const { client } = (await kubernetes?.destinations.resolve(app.destination)) ?? {};
+        return client?.version();
+      }).catch(() => undefined),
     syncWindows: (app) => projects.syncWindows(app.project),
     permitWorkloads: (...place) => tenancy.permitWorkloads(...place),
     describeDestination: (app) => describeDestination(app, kubernetes),

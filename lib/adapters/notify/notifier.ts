@@ -24,7 +24,8 @@ function filterOf({ events, applications, environments }: NotificationConfig): (
       ? !environment || (environments?.includes(environment) ?? true)
       : (environments?.includes(environment ?? '') ?? true) &&
         (matchers?.some((matches) => matches(application)) ?? true);
-  return ({ event, result }) => events.includes(event === 'recovered' ? 'failed' : event) && isAbout(result);
+  return ({ event, result }) =>
+    events.some((name) => name === (event === 'recovered' ? 'failed' : event)) && isAbout(result);
 }
 
 /** The entries under `notifications`, for the invocation whose signal is given. */
@@ -37,7 +38,13 @@ export function createChannels(
     const twins = entries.slice(0, index).filter((other) => other.url === url && other.topicArn === topicArn);
     // By its address, so that a change of its filters or of its place in the list loses nothing that waits.
     const id = `${type}-${fingerprint(url, topicArn, twins.length).slice(0, 12)}`;
-    return { id, name: `notifications[${index}] (${type})`, accepts: filterOf(settings), settings };
+    return {
+      id,
+      name: `notifications[${index}] (${type})`,
+      accepts: filterOf(settings),
+      listsCommits: true,
+      settings,
+    };
   });
   return (signal) =>
     channels.map(({ settings, ...channel }) => ({

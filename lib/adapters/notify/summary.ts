@@ -1,3 +1,4 @@
+import { commitLines, firstCommits } from '../../core/commits/words.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import type { Notice } from '../../core/model/ports/notifier.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';
@@ -7,9 +8,11 @@ import { excerpt, shortVersion } from '../../core/model/words.ts';
 // Within Slack's 50 blocks and the 28 KB of a Teams message.
 const MAX_LINES = 25;
 const MAX_LINE_LENGTH = 600;
+const MAX_COMMIT_LISTS = 5;
+const COMMITS_SHOWN = 5;
 
 /** In the order in which people need to hear of them. */
-const EVENT_WORDS: Record<Notice['event'], string> = {
+const EVENT_WORDS: Partial<Record<Notice['event'], string>> = {
   failed: 'failed',
   'rolled-back': 'rolled back',
   'approval-needed': 'to approve',
@@ -43,6 +46,7 @@ function lineOf({ event, result }: Notice): Line {
     failed: `failed (${reason}). ${message}`,
     deployed: `${shortVersion(to ?? '')} runs and is healthy`,
     recovered: 'works again',
+    progress: message,
     ordered: `${action} by ${actor}${note ? ` (${note})` : ''}${ORDER_FATES[reason] ?? ''}. ${message}`,
   }[event];
   const text = excerpt(
@@ -50,6 +54,12 @@ function lineOf({ event, result }: Notice): Line {
     MAX_LINE_LENGTH,
   );
   return { text, url: url && /^https?:\/\//.test(url) && URL.canParse(url) ? new URL(url).href : undefined };
+}
+
+function changeLinesOf({ result: { changes } }: Notice): Line[] {
+  if (!changes) return [];
+  const lines = commitLines(firstCommits(changes, COMMITS_SHOWN));
+  return [{ text: lines.length > 0 ? lines.join('\n') : (changes.note ?? 'Its commits'), url: changes.url }];
 }
 
 /** A batch for people: a title that holds no outside text, and a line for each notice while there is room. */
@@ -61,10 +71,22 @@ export function summarise(notices: readonly Notice[]): { title: string; lines: L
   });
   const shown = groups.flatMap(({ group }) => group).slice(0, MAX_LINES);
   const others = notices.length - shown.length;
+  // One version often reaches many Applications at once, and its commits stand under the first.
+  const withCommits = [
+    ...groupBy(
+      shown.filter(({ result }) => result.changes),
+      ({ result }) => result.changes?.url,
+    ).values(),
+  ]
+    .map(([first]) => first)
+    .slice(0, MAX_COMMIT_LISTS);
   return {
     title: `tagwire: ${groups.map(({ count }) => count).join(', ')}`,
     lines: [
-      ...shown.map(lineOf),
+      ...shown.flatMap((notice) => [
+        lineOf(notice),
+        ...(withCommits.includes(notice) ? changeLinesOf(notice) : []),
+      ]),
       ...(others > 0 ? [{ text: `And ${others} more. See "tagwire status".` }] : []),
     ],
   };

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { Fault } from '../../core/model/fault.ts';
 import { isDigest } from '../../core/model/image.ts';
-import { parseJson } from '../../core/model/parsing.ts';
+import { lenient, parseJson } from '../../core/model/parsing.ts';
 import type { HttpResponse } from '../../core/model/ports/http.ts';
 import { WITHHELD } from '../../core/model/ports/registry.ts';
 import { isOk, responseFault } from '../net/responses.ts';
@@ -32,6 +32,7 @@ const descriptor = z.object({
   ),
 });
 const manifest = z.object({
+  annotations: lenient(z.record(z.string(), z.string())),
   manifests: z.nullish(z.array(descriptor)),
   config: z.nullish(descriptor),
   layers: z.nullish(z.array(descriptor)),

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { unique } from '../../core/model/collections.ts';
 import { lenient, parseJson } from '../../core/model/parsing.ts';
 import type { ImageMetadata } from '../../core/model/ports/registry.ts';
-import { fetchBlob, fetchManifest, type Descriptor } from './content.ts';
+import { fetchBlob, fetchManifest, type Descriptor, type Manifest } from './content.ts';
 import type { RegistrySession } from './session.ts';
 
 // Reproducible builds date their images 1970 or 1980.
@@ -47,18 +47,40 @@ async function readConfig(
   };
 }
 
+/** An index's come before those of its image. */
+function sourceAnnotations(...manifests: Manifest[]): ImageMetadata['annotations'] {
+  const entries = manifests
+    .toReversed()
+    .flatMap(({ annotations }) => Object.entries(annotations ?? {}))
+    .filter(
+      ([name, value]) =>
+        /^org\.opencontainers\.image\.(?:source|revision)$/.test(name) && value.length <= MAX_LABEL_LENGTH,
+    );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
 /** An index has the platforms of its runnable children, and the build time and labels of the first. */
 export async function fetchMetadata(
   session: RegistrySession,
   digest: string,
 ): Promise<ImageMetadata | undefined> {
   const manifest = await fetchManifest(session, digest);
-  if (!manifest?.manifests) return manifest && readConfig(session, manifest.config);
+  if (!manifest?.manifests)
+    return (
+      manifest && {
+        ...(await readConfig(session, manifest.config)),
+        annotations: sourceAnnotations(manifest),
+      }
+    );
 
   const children = manifest.manifests.filter(isRunnable);
   if (!children[0]) return { platforms: [], labels: {} };
   const first = await fetchManifest(session, children[0].digest);
   if (!first) return undefined;
   const platforms = unique(children.flatMap(({ platform }) => platformNames(platform)));
-  return { ...(await readConfig(session, first.config)), platforms };
+  return {
+    ...(await readConfig(session, first.config)),
+    platforms,
+    annotations: sourceAnnotations(manifest, first),
+  };
 }

@@ -6,6 +6,8 @@ import type { RolloutStatus } from '../model/live.ts';
 import type { Artifact, Watch } from '../model/watch.ts';
 import type { ListedArtifact } from '../settings/image-list.ts';
 import { Layers, type Layer } from '../settings/keys.ts';
+import { ChartReview, type ReviewAccess } from './chart/review/review.ts';
+import type { ChartUse } from './chart/review/set-values.ts';
 
 /** What an Application's status says that it has deployed. */
 export interface Deployed {
@@ -73,6 +75,8 @@ export interface ArtifactKind {
   };
 
   editor: ArtifactEditor;
+  /** Compares two versions under what the Application sets. */
+  review?: (use: ChartUse, access: ReviewAccess) => ChartReview;
 
   display: {
     /** Stands beside its name, where the kind is not obvious. */

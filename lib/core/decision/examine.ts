@@ -6,7 +6,7 @@ import { writesDigest, type DecisionInput } from '../model/decision-input.ts';
 import type { Version } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import { isWithheld } from '../model/ports/registry.ts';
-import type { ShutGate } from '../model/waits.ts';
+import { asksApproval, type ShutGate } from '../model/waits.ts';
 import { followsDigest, goesByTime } from '../model/watch.ts';
 import { promotedDigest } from '../promotion/verdict.ts';
 import { offersPlatform } from '../selection/platform.ts';
@@ -68,6 +68,9 @@ async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catal
     }
   }
   if (isInPlace(input, { tag, digest })) return { kind: 'current' };
+  if (!isFloor && !candidate.isBelowCurrent && (await catalog.isOlderCommit?.(tag)))
+    return { kind: 'unfit', why: 'was built from an older commit than the current version' };
+
   const basis = digest;
   const promoted = promotedImage(input, tag) ?? digest;
   if (promoted && promoted !== digest && !isInPlace(input, { tag, digest: promoted })) {
@@ -79,7 +82,7 @@ async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catal
   const gated = { tag, digest, isHeld, catalog };
   const [stop, ...more] = await firstShutFor(input, gated);
   // In a registry this costs requests, so it is asked only of a version that would be written or put to a person.
-  const isNext = !stop || stop.gate === 'approval';
+  const isNext = !stop || asksApproval(stop);
   if (isNext && (await catalog.isDeprecated?.(tag))) return { kind: 'unfit', why: 'is deprecated' };
   return stop
     ? { kind: 'stopped', version, shut: [stop, ...more], candidate: gated }

@@ -1,7 +1,7 @@
 import { allShutFor, evidenceOf } from '../gates/index.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
 import type { AwaitedVersion, Candidate, Decision } from '../model/decision.ts';
-import { leadingWait, type Wait } from '../model/waits.ts';
+import { asksApproval, leadingWait, type Wait } from '../model/waits.ts';
 import type { Finding } from './examine.ts';
 
 /** What a decision says of the versions that gates hold back. */
@@ -12,11 +12,15 @@ type Stopped = Extract<Finding, { kind: 'stopped' }>;
 
 const firstWaitOf = ({ shut: [first], version }: Stopped): Wait => ({ ...first, version });
 
-async function awaitedVersion(input: DecisionInput, { candidate }: Stopped): Promise<AwaitedVersion[]> {
+async function awaitedVersion(
+  input: DecisionInput,
+  { candidate, shut: [first] }: Stopped,
+): Promise<AwaitedVersion[]> {
+  const findings = first.gate === 'breaks-values' ? first.findings : undefined;
   const { tag, catalog } = candidate;
   const digest = candidate.digest ?? (await catalog.digest(tag));
   return digest
-    ? [{ version: { tag, digest }, evidence: evidenceOf({ ...input, approvals: [] }, candidate) }]
+    ? [{ version: { tag, digest }, evidence: evidenceOf({ ...input, approvals: [] }, candidate), findings }]
     : [];
 }
 
@@ -33,7 +37,7 @@ export async function waitsOf(
   shown: readonly Candidate[],
 ): Promise<Pick<Decision, 'waits' | 'awaiting'>> {
   const stopped = findings.filter((finding) => finding.kind === 'stopped');
-  const awaited = stopped.filter(({ shut }) => shut[0].gate === 'approval').slice(0, REQUESTS_KEPT);
+  const awaited = stopped.filter(({ shut }) => asksApproval(shut[0])).slice(0, REQUESTS_KEPT);
   const nearest = [leadingWait(stopped.map(firstWaitOf)), soonestOf(stopped), ...awaited];
   const tags = new Set([...shown.map(({ tag }) => tag), ...nearest.map((one) => one?.version?.tag)]);
   const waits = stopped

@@ -8,11 +8,14 @@ import type { Tracked } from './tracked.ts';
 /** What could not be read, and why, in a whole sentence. */
 export interface Unread {
   unread: string;
+  /** It may be readable at another try. */
+  isPassing?: boolean;
 }
 
 /** What to take from some files. Its result is JSON and is cached under `key`, so it must hold no secret. */
 export interface Extraction<T> {
-  key: unknown;
+  /** Absent: nothing is cached. */
+  key?: unknown;
   from(files: Files): Promise<T>;
 }
 

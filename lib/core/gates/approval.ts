@@ -1,6 +1,6 @@
 import { isRequestFor, standingVotes } from '../ledger/approvals.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
-import type { Vote } from '../model/record.ts';
+import type { ApprovalRequest, Vote } from '../model/record.ts';
 import type { UpdateSize } from '../model/watch.ts';
 import { excerpt } from '../model/words.ts';
 import { isAtLeast, sizeOfUpdate } from '../selection/size.ts';
@@ -16,12 +16,17 @@ const needsApproval = (facts: DecisionInput, tag: string): boolean =>
   isAtLeast(sizeOf(facts, tag), facts.rollout.approval?.size ?? 'patch');
 
 /** An approval is bound to the digest, and to the version that it replaces. */
-function votesFor({ approvals = [], current, now }: DecisionInput, { tag, digest }: GateCandidate): Vote[] {
+export function requestOf(
+  { approvals = [], current }: DecisionInput,
+  { tag, digest }: GateCandidate,
+): ApprovalRequest | undefined {
   const replaceable = current.length > 0 ? current : [undefined];
-  const request = approvals.find((one) =>
-    replaceable.some((from) => isRequestFor(one, { tag, digest }, from)),
-  );
-  return request ? standingVotes(request, now) : [];
+  return approvals.find((one) => replaceable.some((from) => isRequestFor(one, { tag, digest }, from)));
+}
+
+function votesFor(facts: DecisionInput, candidate: GateCandidate): Vote[] {
+  const request = requestOf(facts, candidate);
+  return request ? standingVotes(request, facts.now) : [];
 }
 
 export const approvalGate: CandidateGate = {

@@ -13,6 +13,7 @@ import { pinGate, untilNewerGate } from './pin.ts';
 import { promotionGate } from './promotion.ts';
 import { signatureGate } from './signature.ts';
 import { stayGate } from './stay.ts';
+import { valuesGate } from './values.ts';
 import { windowGate } from './window.ts';
 
 /** By name, in the order in which they are asked. */
@@ -26,6 +27,7 @@ const GATES: Record<GateName, Gate> = {
   promotion: promotionGate,
   'min-age': minAgeGate,
   'cosign-key': signatureGate,
+  'breaks-values': valuesGate,
   // Last of a version's gates, so that nobody is asked about a version that could not go anyway.
   approval: approvalGate,
   'kept-for-soak': stayGate,

@@ -25,7 +25,7 @@ export const isRequestFor = (
 /** The requests that a decision leaves open. */
 export interface OpenRequests {
   /** Best first. Only the first is announced, and a person may approve any. */
-  asked: Pick<ApprovalRequest, 'version' | 'replaces' | 'needed' | 'evidence' | 'changesUrl'>[];
+  asked: Pick<ApprovalRequest, 'version' | 'replaces' | 'needed' | 'evidence' | 'changesUrl' | 'findings'>[];
   /** The versions that the watch has, or is about to have. A request that would replace another is void. */
   stillReplaceable: (Version | undefined)[];
   /** The tags that have failed or were taken back upstream. A request for one is void. */
@@ -41,12 +41,17 @@ export function withRequests(
   const { approvals = [] } = record;
   const isRepushed = ({ version }: ApprovalRequest): boolean =>
     asked.some((other) => other.version.tag === version.tag && other.version.digest !== version.digest);
+  const hasNewFindings = ({ version, findings: seen = [] }: ApprovalRequest): boolean =>
+    asked.some(
+      (other) => other.version.tag === version.tag && other.findings?.some((one) => !seen.includes(one)),
+    );
   const isWithdrawn = ({ version }: ApprovalRequest): boolean =>
     withdrawn.includes(version.tag) && !asked.some((other) => other.version.tag === version.tag);
   const kept = approvals.filter(
     (request) =>
       stillReplaceable.some((version) => sameVersion(version, request.replaces)) &&
       !isRepushed(request) &&
+      !hasNewFindings(request) &&
       !isWithdrawn(request),
   );
   const open = asked.map((request, rank): ApprovalRequest => {
@@ -57,6 +62,7 @@ export function withRequests(
     if (
       known?.isAnnounced === isAnnounced &&
       known.needed === request.needed &&
+      isDeepStrictEqual(known.findings, request.findings) &&
       isDeepStrictEqual(upstreamsOf(known), upstreamsOf(request))
     )
       return known;
@@ -69,7 +75,10 @@ export function withRequests(
   const next = [...open, ...others].filter((request) => !dropped.includes(request));
   const isSame = next.length === approvals.length && next.every((request) => approvals.includes(request));
   if (isSame) return record;
-  return { ...(approvals.some(isWithdrawn) ? nextRound(record) : record), approvals: next };
+  return {
+    ...(approvals.some((one) => isWithdrawn(one) || hasNewFindings(one)) ? nextRound(record) : record),
+    approvals: next,
+  };
 }
 
 const nextRound = (record: WatchRecord): WatchRecord => ({

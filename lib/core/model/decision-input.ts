@@ -49,6 +49,10 @@ export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 
   trial?: { ran: Version[]; mayOverride: boolean };
   /** A pin that is in place, and ends if a version is chosen. */
   endingPin?: Pin;
+  /** Set where the catalog answers for this watch alone: an id of what those answers rest on. */
+  watchFacts?: string;
+  /** Whether a version with findings waits. In a pull request people see them anyway. */
+  holdsFindings?: boolean;
   group?: GroupFacts;
   stay?: Stay;
   now: number;

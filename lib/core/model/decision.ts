@@ -14,6 +14,13 @@ export interface AwaitedVersion {
   /** With its digest. */
   version: Version;
   evidence?: Evidence;
+  findings?: string[];
+}
+
+/** What a chart's version would do to an Application. A finding is a clause, and a note a sentence. */
+export interface VersionReview {
+  findings: string[];
+  notes: string[];
 }
 
 /** What should become of one watch, and why. */
@@ -26,6 +33,8 @@ export interface Decision {
   detail?: string;
   evidence?: Evidence;
   stall?: Stall;
+  /** Of `to`. */
+  review?: VersionReview;
   /** A rollback is for a person's `order` or a `block`, or else automatic. An update may end a pin, and a pin `override` approvals. */
   cause?: 'order' | 'block' | 'ends-pin' | 'override';
   /** Every gate that holds each of the best few versions, best version first. */

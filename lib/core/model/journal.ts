@@ -1,3 +1,4 @@
+import type { LeadTime } from './commits.ts';
 import type { Mentions } from './fault.ts';
 import { EVERYTHING } from './watch-id.ts';
 import type { WatchStatus } from './watch-status.ts';
@@ -39,6 +40,7 @@ export type EventName =
   | (typeof ANNOUNCED_EVENTS)[number]
   | (typeof EVENT_OF_ORDER)[OrderName]
   | 'verified'
+  | 'commits-arrived'
   | 'changed-by-others'
   | 'gates-changed'
   | 'pin-requested'
@@ -57,6 +59,8 @@ export interface JournalEvent {
   status: WatchStatus;
   /** Of an order, also one that was refused or dropped: which, by whom and why. */
   order?: { name: OrderName; actor: string; note?: string };
+  /** Of `commits-arrived`. */
+  commits?: LeadTime[];
 }
 
 /** The journal dates it when it is first stored. */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { ForgeQuestion } from './commits.ts';
 import type { Version } from './image.ts';
 import type { Order } from './order.ts';
 import type { Notice } from './ports/notifier.ts';
@@ -79,6 +80,12 @@ export interface NoticesMessage extends Envelope {
   notices: Notice[];
 }
 
+/** Has forges asked, for a function that may not ask them itself. The answers go in the store. */
+export interface ForgeMessage extends Envelope {
+  kind: 'forge';
+  questions: ForgeQuestion[];
+}
+
 /** Wakes a lane after a delay, which the writes queue cannot do. */
 export interface WakeMessage extends Envelope {
   kind: 'wake';
@@ -99,6 +106,7 @@ export type CheckMessage =
   | LookupMessage
   | PreviewMessage
   | NoticesMessage
+  | ForgeMessage
   | WakeMessage;
 
 /** Wakes a lane; the work itself is in the store. */

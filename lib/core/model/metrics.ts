@@ -7,8 +7,8 @@ export type MetricDefinition = { prometheus: string; help: string } & (
   | { kind: 'labelled'; label: string; cloudWatch: Record<string, string> }
   /** Prometheus gets the time of the last one, and CloudWatch their number. */
   | { kind: 'heartbeat'; cloudWatch: string }
-  /** Recorded in milliseconds. Prometheus gets seconds, in these buckets. */
-  | { kind: 'duration'; cloudWatch: string; buckets: number[] }
+  /** Recorded in milliseconds. Prometheus gets seconds, in these buckets. In CloudWatch, `label` is a dimension. */
+  | { kind: 'duration'; cloudWatch: string; buckets: number[]; label?: string }
 );
 
 /** An entry here is all that a new metric needs: `metrics` then has a method of its name. */
@@ -52,6 +52,14 @@ export const METRICS = {
     buckets: [10, 30, 60, 120, 300, 600, 1800],
     cloudWatch: 'PushToHealthy',
   },
+  leadTime: {
+    kind: 'duration',
+    help: 'From a commit until it first runs and is healthy in an environment.',
+    prometheus: 'tagwire_lead_time_seconds',
+    buckets: [600, 1800, 3600, 14_400, 86_400, 259_200, 604_800, 2_592_000],
+    label: 'environment',
+    cloudWatch: 'LeadTime',
+  },
   rolloutFailed: {
     kind: 'counter',
     help: 'Versions that tagwire wrote, and that failed, had no effect or got stuck.',
@@ -82,12 +90,12 @@ type RecorderOf<Definition extends MetricDefinition> = {
   counter: () => void;
   labelled: (value: keyof Definition['cloudWatch']) => void;
   heartbeat: () => void;
-  duration: (ms: number) => void;
+  duration: Definition extends { label: string } ? (ms: number, label: string) => void : (ms: number) => void;
 }[Definition['kind']];
 
 export type Metrics = { [Name in keyof typeof METRICS]: RecorderOf<(typeof METRICS)[Name]> };
 
-export type MetricRecorder = (value: never) => void;
+export type MetricRecorder = (value: never, label: string) => void;
 
 /** Gives each metric the recorder that a backend makes for it. */
 export function createMetrics(recorderOf: (definition: MetricDefinition) => MetricRecorder): Metrics {
@@ -95,5 +103,5 @@ export function createMetrics(recorderOf: (definition: MetricDefinition) => Metr
   return Object.fromEntries(recorders) as Metrics;
 }
 
-/** The one dimension in it, `service`, is the stack's name. */
+/** Its dimension `service` is the stack's name. */
 export const CLOUDWATCH_NAMESPACE = 'tagwire';

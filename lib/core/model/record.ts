@@ -1,5 +1,6 @@
 import type { OneApplication } from './application.ts';
 import type { Attribution } from './attribution.ts';
+import type { KnownBuilds } from './commits.ts';
 import type { Decision } from './decision.ts';
 import type { Verdict } from './fault.ts';
 import type { Version } from './image.ts';
@@ -39,6 +40,8 @@ export interface WatchRecord {
   /** Its gates by setting, and when they were read. The journal tells when they change. */
   gates?: { settings: Record<string, string>; readAt: number };
   seen?: WorkloadsSeen;
+  /** Kept here, since a rollback asks no registry and old tags get deleted. */
+  builds?: KnownBuilds;
   /** When a sweep first missed the watch. The record expires some time after that. */
   goneAt?: number;
   /** Ids of the data of format version 1 that the record has taken in. */
@@ -223,6 +226,8 @@ export interface ApprovalRequest {
   evidence?: Evidence;
   /** The page that compares the sources of the two versions. */
   changesUrl?: string;
+  /** What the check of a chart found. A vote accepts these, and no others. */
+  findings?: string[];
   at: number;
   isAnnounced: boolean;
   votes: Vote[];

@@ -1,3 +1,5 @@
+import type { OneApplication } from './application.ts';
+import type { Build, CommitState } from './commits.ts';
 import type { Verdict } from './fault.ts';
 import type { Trace } from './messages.ts';
 import type { Notice } from './ports/notifier.ts';
@@ -47,4 +49,27 @@ export interface CachedTarget extends WatchId, Pick<Reading, 'places' | 'files'>
 /** The commit at which all of a lane's cached targets are known to hold. */
 export interface CachedHead {
   commit: string;
+}
+
+/** What one watch has told a source. */
+export interface WatchCommits {
+  /** Of the status that it told. */
+  at: number;
+  /** The last commit that was healthy. */
+  healthy?: Pick<Build, 'repository' | 'commit'>;
+  /** Those that were last told as waiting or deploying. */
+  open: string[];
+}
+
+/** One commit in one context. */
+export interface CommitReport {
+  /** By a short id of each watch. */
+  states: Record<string, CommitState>;
+  /** The latest words for each state, and the Application that they are of. */
+  said: Partial<Record<CommitState, OneApplication & { words: string }>>;
+  /** An id of the status that the forge has. */
+  posted?: string;
+  /** A post has begun, and may have got through. */
+  isPosting?: true;
+  deployment?: number;
 }

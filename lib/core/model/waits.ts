@@ -37,6 +37,7 @@ export type ShutGate = { until?: number } &
     | { gate: 'promotion'; upstream?: OneApplication; proof: MissingProof; unlisted?: number }
     | { gate: 'min-age' }
     | { gate: 'cosign-key'; key: string }
+    | { gate: 'breaks-values'; findings: string[] }
     | { gate: 'approval'; size: UpdateSize; needed: number; approvers: string[] }
     | { gate: 'freeze' | 'window'; schedule: string }
     /** `downstream` is left out for a reader who may not view it. */
@@ -82,6 +83,7 @@ const REASON_OF_GATE: Record<GateName, Reason> = {
   promotion: 'not-promoted',
   'min-age': 'too-young',
   'cosign-key': 'unsigned',
+  'breaks-values': 'breaks-values',
   approval: 'awaiting-approval',
   freeze: 'outside-window',
   window: 'outside-window',
@@ -98,9 +100,11 @@ export const waitsFor = (waits: readonly Wait[], tag: string | undefined): Wait[
 export const firstWaits = (waits: readonly Wait[]): Wait[] =>
   [...groupBy(waits, ({ version }) => version?.tag).values()].map(([first]) => first);
 
+/** The gates that a person's approval opens. */
+export const asksApproval = ({ gate }: ShutGate): boolean => gate === 'approval' || gate === 'breaks-values';
+
 /** People are asked about a version only once it has passed the gates before that of approval. */
-export const approvalsAskedFor = (waits: readonly Wait[]): Wait[] =>
-  firstWaits(waits).filter(({ gate }) => gate === 'approval');
+export const approvalsAskedFor = (waits: readonly Wait[]): Wait[] => firstWaits(waits).filter(asksApproval);
 
 /** Whether the version is rolling out or soaking upstream, and so may pass with nobody's help. */
 export const isUnderWayUpstream = (wait: Wait): boolean =>

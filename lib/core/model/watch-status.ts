@@ -1,5 +1,6 @@
 import type { Destination, OneApplication } from './application.ts';
 import { isRecord } from './collections.ts';
+import type { VersionBuild } from './commits.ts';
 import type { GateSettings, Stay } from './decision-input.ts';
 import type { Decision } from './decision.ts';
 import type { Mentions, Verdict } from './fault.ts';
@@ -28,7 +29,7 @@ export interface RolloutProgress extends Live {
 /** What was decided. `mentions` goes with `detail`. */
 export interface DecidedUpdate extends Pick<
   Decision,
-  'reason' | 'from' | 'to' | 'detail' | 'evidence' | 'stall'
+  'reason' | 'from' | 'to' | 'detail' | 'evidence' | 'stall' | 'review'
 > {
   mentions?: Mentions;
   /** See `ApprovalRequest`. */
@@ -77,6 +78,8 @@ export interface WatchStatus extends WatchId {
   twins?: string[];
   placement?: { destination: Destination; labels: Record<string, string> };
 
+  /** Of the versions that run, that wait, and that it could go back to. */
+  builds?: VersionBuild[];
   /** When the Application was read for `rollout`. An older reading never replaces a newer one. */
   observedAt: number;
   rollout: RolloutProgress;

@@ -147,6 +147,8 @@ export interface Watch extends Artifact {
   together?: string[];
   /** Set where the Application lists this repository several times: all those aliases, in the order of the list. */
   twins?: string[];
+  /** `source-repository` and `commit-from-tag`. They come before what a version says of itself. */
+  builtFrom?: { repository?: string; commitPattern?: string };
   forceUpdate: boolean;
   pullSecret?: string;
   pullSecretCluster?: string;

@@ -28,6 +28,11 @@ export function approvalLink(
   return `${server.replace(/\/$/, '')}/approvals${searchOf({ application })}`;
 }
 
+export const applicationPageLink = (
+  server: string,
+  { application, instance }: { instance: string; application: string },
+): string => `${server.replace(/\/$/, '')}/application${searchOf({ name: application, instance })}`;
+
 export type SearchParameters = Record<string, string | number | null | undefined>;
 
 /** The query of a URL with its `?`, or nothing. Empty parameters are left out. */

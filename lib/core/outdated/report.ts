@@ -23,6 +23,10 @@ export interface OutdatedResult {
   /** The newest release for each size of update that there is. */
   updates: Partial<Record<UpdateSize, string>>;
   watched: boolean;
+  /** With `--check`, of the step to `latest`. `safe` is the newest of `updates` that has no findings. */
+  findings?: string[];
+  notes?: string[];
+  safe?: string;
   /** Set if it could not be read. */
   reason?: Reason;
   message?: string;

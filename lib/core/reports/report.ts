@@ -88,6 +88,7 @@ export function rolloutStatusOfCheck(check: WatchCheck): WatchStatus {
     artifact: artifactOf(check),
     twins: watch.twins,
     placement: { destination: app.destination, labels: app.labels },
+    builds: record.builds?.all,
     rollout: rolloutOf(check),
     // Without its gates, its record was not read.
     orders: check.gates && {
@@ -118,6 +119,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
       detail: decision.detail,
       evidence: decision.evidence,
       stall: decision.stall,
+      review: decision.review,
     },
     delivery,
     waits: decision?.waits ?? [],
@@ -126,7 +128,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
     credential,
   };
   const isAwaiting = status.waits.some(({ gate }) =>
-    ['promotion', 'approval', 'pause', 'pin'].includes(gate),
+    ['promotion', 'approval', 'breaks-values', 'pause', 'pin'].includes(gate),
   );
   return {
     status,

@@ -158,6 +158,8 @@ const READERS = {
   'git-repository': optional(readRepository),
   'git-branch': optional(readBranches),
   'pull-request-labels': listOf(),
+  'source-repository': optional(readRepository),
+  'commit-from-tag': optional(readSortKey),
   ...GATE_READERS,
 };
 
@@ -178,7 +180,7 @@ export function readAt<T>(origin: string, read: () => T): T {
   }
 }
 
-const REGEX_KEYS = new Set<Key>(['allow-tags', 'ignore-tags', 'sort-key']);
+const REGEX_KEYS = new Set<Key>(['allow-tags', 'ignore-tags', 'sort-key', 'commit-from-tag']);
 
 /** Reads the values of one Application: each once, however many images it is for, and all within the limits. */
 export class SettingValues {

@@ -73,6 +73,7 @@ export function watchOf(
   ignoredTargets: readonly string[],
   after?: After,
 ): Watch {
+  const [repository, commitPattern] = [layers.get('source-repository'), layers.get('commit-from-tag')];
   return {
     alias: listed.alias,
     ...artifact,
@@ -80,6 +81,7 @@ export function watchOf(
     rollout: rolloutOf(layers, after),
     placement: placementOf(layers),
     writeBack: writeBackOf(layers, ignoredTargets),
+    builtFrom: repository || commitPattern ? { repository, commitPattern } : undefined,
     forceUpdate: layers.get('force-update') ?? false,
     pullSecret: layers.get('pull-secret'),
     pullSecretCluster: layers.get('pull-secret-cluster'),

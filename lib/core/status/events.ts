@@ -1,3 +1,4 @@
+import { knownBuild, stepBetween } from '../commits/builds.ts';
 import { runOf } from '../ledger/verifications.ts';
 import { isDeployment, isRollback, transitionsBetween, type Transition } from '../ledger/versions.ts';
 import { fingerprint, unique } from '../model/collections.ts';
@@ -35,6 +36,9 @@ export function snapshotOf(status: WatchStatus): WatchStatus {
     ...status,
     rollout,
     waits,
+    builds: status.builds?.filter((one) =>
+      [status.update?.from, status.update?.to].some((version) => knownBuild([one], version)),
+    ),
     twins: undefined,
     orders: undefined,
     placement: undefined,
@@ -45,8 +49,11 @@ export function snapshotOf(status: WatchStatus): WatchStatus {
 
 /** The watch of a status, with one thing to tell of it. */
 export function telling(status: WatchStatus, update: DecidedUpdate, delivery?: UpdateDelivery): WatchStatus {
-  const { reason, from, to, detail, evidence, mentions, changesUrl, command } = update;
-  const told = { update: { reason, from, to, detail, evidence, mentions, changesUrl, command }, delivery };
+  const { reason, from, to, detail, evidence, mentions, changesUrl, review, command } = update;
+  const told = {
+    update: { reason, from, to, detail, evidence, mentions, changesUrl, review, command },
+    delivery,
+  };
   return snapshotOf({
     ...status,
     ...told,
@@ -193,6 +200,8 @@ export const recordEvents = (status: WatchStatus, before: WatchRecord, after: Wa
   ]),
 ];
 
+const LISTS_COMMITS = new Set<EventName>(['updated', 'rolled-back', 'approval-needed']);
+
 /** What channels hear of an event, if anything. */
 export function noticeOf({ id, event: name, status, order }: NewEvent): Notice[] {
   if (order && name !== 'order-unneeded' && order.name !== 'sweep') {
@@ -200,7 +209,10 @@ export function noticeOf({ id, event: name, status, order }: NewEvent): Notice[]
     return [{ id, event: 'ordered', result: { ...resultOf(status, OPERATOR), action, actor, note } }];
   }
   const event = ANNOUNCED_EVENTS.find((announced) => announced === name);
-  return event ? [{ id, event, result: resultOf(status, OPERATOR), uid: status.uid }] : [];
+  if (!event) return [];
+  const { builds, update, uid } = status;
+  const step = LISTS_COMMITS.has(event) ? stepBetween(builds, update?.from, update?.to) : undefined;
+  return [{ id, event, result: resultOf(status, OPERATOR), uid, step }];
 }
 
 /** `identity` tells this removal from an earlier one of the same Application. */

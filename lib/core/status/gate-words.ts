@@ -12,6 +12,8 @@ import { formatDuration, formatTime, plural, shortVersion } from '../model/words
 
 /** The words for gates: what each demands, why it is shut, and why a version passed. `instance` is that of the watch. */
 
+const FINDINGS_SHOWN = 4;
+
 const listed = (parts: readonly string[], unlisted = 0): string =>
   [...parts, ...(unlisted > 0 ? [`${unlisted} more`] : [])].join(', ');
 
@@ -50,6 +52,13 @@ function describeProof(proof: MissingProof, name: string, until = 0): string {
   }
 }
 
+/** Completes "since". */
+export const describeFindings = (findings: readonly string[]): string =>
+  [
+    ...findings.slice(0, FINDINGS_SHOWN),
+    ...(findings.length > FINDINGS_SHOWN ? ['more, which "tagwire changes" lists'] : []),
+  ].join('; and ');
+
 function describePause(by: Extract<Wait, { gate: 'pause' }>['by'], application?: string): string {
   if (by === 'configuration') return 'is paused. Remove "pause" from the configuration to go on';
   if (by === 'annotation') return 'is paused. Remove "pause" from the Application to go on';
@@ -86,6 +95,8 @@ export function describeWait(
       return `is younger than min-age, and becomes due at ${until}`;
     case 'cosign-key':
       return `has no signature by the key in ${wait.key}`;
+    case 'breaks-values':
+      return `is passed over, since ${describeFindings(wait.findings)}. Mend the values, or approve it`;
     case 'approval': {
       const soFar = wait.approvers.length > 0 ? `, and has that of ${wait.approvers.join(' and ')}` : '';
       return `is a ${wait.size} update. It needs ${plural(wait.needed, 'approval')}${soFar}`;
@@ -164,6 +175,7 @@ export function describeGates(gates: GatesInForce, instance: string, now: number
     promotion: promotion && `a version must have been healthy${soak} in ${places}`,
     'min-age': !!minAgeMs && `a version must have existed for ${minAgeMs / SECOND} s`,
     'cosign-key': cosignKey && `a version must be signed by ${cosignKey}`,
+    'breaks-values': undefined,
     approval: approval && `${UPDATES[approval.size]} needs ${plural(approval.count, 'approval')}`,
     'kept-for-soak':
       gates.stay && `${formatVersion(gates.stay.kept)} stays until ${formatTime(gates.stay.until)}`,

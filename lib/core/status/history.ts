@@ -41,6 +41,7 @@ export const inInstance =
 const NOT_IN_HISTORY = new Set<EventName>([
   'gates-changed',
   'verified',
+  'commits-arrived',
   'verify-needed',
   'order-refused',
   'order-unneeded',

@@ -29,7 +29,12 @@ function withDecision(stored: WatchStatus, found: WatchStatus): WatchStatus {
   if (!found.update) {
     const isSameArtifact = found.artifact?.repository === stored.artifact?.repository;
     return isSameArtifact && found.placement
-      ? { ...found, waits: stored.waits, basis: stored.basis ?? found.basis }
+      ? {
+          ...found,
+          waits: stored.waits,
+          builds: found.builds ?? stored.builds,
+          basis: stored.basis ?? found.basis,
+        }
       : found;
   }
   if (!confirms(found, stored) || stuckVerification(found)) return found;
@@ -59,6 +64,7 @@ const contentOf = (status: WatchStatus): string =>
       status.rollout,
       status.orders,
       status.current,
+      status.builds,
     ],
     [
       { ...status.update, evidence: undefined },

@@ -11,6 +11,7 @@ import { approvalLink } from '../model/web.ts';
 import { plural } from '../model/words.ts';
 import type { WatchCheck } from '../watches/watch-check.ts';
 import { telling } from './events.ts';
+import { describeFindings } from './gate-words.ts';
 
 /** The event that asks people for an approval. */
 
@@ -25,17 +26,21 @@ export function requestEvents(
   const [best] = check.requests?.asked.length ? (record.approvals ?? []) : [];
   if (
     !best ||
-    stored.approvals?.some((old) => old.isAnnounced && isRequestFor(old, best.version, best.replaces))
+    stored.approvals?.some(
+      (old) => old.isAnnounced && old.at === best.at && isRequestFor(old, best.version, best.replaces),
+    )
   )
     return [];
-  const { version, replaces, needed, evidence, changesUrl } = best;
+  const { version, replaces, needed, evidence, changesUrl, findings } = best;
   const instance = namesInstance ? ` --instance ${status.instance}` : '';
   const pinning = record.askedPin ? `${describeAskedPin(record.askedPin)} ` : '';
-  const detail = `${pinning}${version.tag} would replace ${replaces ? formatVersion(replaces) : 'what runs'}, and needs ${plural(needed, 'approval')}.`;
+  const detail = `${pinning}${version.tag} would replace ${replaces ? formatVersion(replaces) : 'what runs'}, and needs ${plural(needed, 'approval')}${findings ? `, since ${describeFindings(findings)}` : ''}.`;
+  const review = check.decision?.to?.tag === version.tag ? check.decision?.review : undefined;
   const update = {
     ...decided('awaiting-approval', detail, replaces, { tag: version.tag }),
     evidence,
     changesUrl,
+    review,
     command: `tagwire approve ${status.application} ${watch.alias}=${version.tag}${instance}`,
   };
   // A request that was rejected and is asked again is a new event.

@@ -1,3 +1,4 @@
+import type { LeadTime } from '../model/commits.ts';
 import { decided } from '../model/decision.ts';
 import { formatVersion, type Version } from '../model/image.ts';
 import type { EventName, JournalEvent, OrderName } from '../model/journal.ts';
@@ -106,10 +107,12 @@ export interface AuditEvent extends Pick<
   action: OrderName | null;
   actor: string | null;
   note: string | null;
+  /** Of `commits-arrived`. */
+  commits?: LeadTime[];
 }
 
 export function auditEventOf(stored: JournalEvent, viewer: Viewer): AuditEvent {
-  const { id, at, event, order } = stored;
+  const { id, at, event, order, commits } = stored;
   const { instance, application, environment, alias, image, from, to, reason, message, commit, url } =
     resultOfEvent(stored, viewer);
   const place =
@@ -130,5 +133,6 @@ export function auditEventOf(stored: JournalEvent, viewer: Viewer): AuditEvent {
     message,
     commit,
     url,
+    commits,
   };
 }

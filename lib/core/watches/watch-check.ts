@@ -5,6 +5,7 @@ import { proposedEntry } from '../ledger/versions.ts';
 import { keyOf } from '../model/application.ts';
 import type { Pause } from '../model/attribution.ts';
 import type { Block } from '../model/block.ts';
+import type { KnownBuilds } from '../model/commits.ts';
 import type { DecisionInput, GroupFacts } from '../model/decision-input.ts';
 import { versionToWrite, type Decision } from '../model/decision.ts';
 import { asFault, Fault } from '../model/fault.ts';
@@ -46,6 +47,8 @@ export interface WatchCheck extends Subject {
   input?: DecisionInput;
   /** The requests for approval that its decision leaves open. */
   requests?: OpenRequests;
+  /** Null if `sources` is not set any more. */
+  builds?: KnownBuilds | null;
   decision?: Decision;
   /** Where the registry login came from, if the registry was asked. */
   credential?: string;

@@ -52,6 +52,8 @@ function hindranceOf(update: Update): Hindrance | undefined {
   if (!bound) return { needs: 'review', why: `${name} is in it, and has no auto-merge`, about };
   if (isUndecided(update))
     return { needs: 'time', why: `${name} is waiting (${(fault ?? decision)?.reason})`, about };
+  if (to && decision?.review?.findings.length)
+    return { needs: 'review', why: `the check of ${name} has findings`, about };
   if (!to || isUrgent(update)) return undefined;
   const sizes = [decision?.from, ...(reading?.versions ?? [])].map((from) => sizeOfUpdate(from, to));
   const size = sizes.find((one) => !isAtLeast(bound, one));

@@ -1,7 +1,9 @@
+import { commitLines, firstCommits } from '../commits/words.ts';
 import { combinedEdits, type Editor } from '../edits/batch.ts';
 import { usesSideBranch } from '../ledger/side-branch.ts';
 import { proposedEntry } from '../ledger/versions.ts';
 import { groupBy, unique, type NonEmpty } from '../model/collections.ts';
+import type { VersionReview } from '../model/decision.ts';
 import type { Version } from '../model/image.ts';
 import type { ImageChange, Proposal } from '../model/ports/git.ts';
 import type { Edit, Files } from '../model/target.ts';
@@ -24,6 +26,12 @@ export async function guardedEdits(
     target.ownFile,
   );
   return edits;
+}
+
+const COMMITS_SHOWN = 20;
+
+function reviewLines({ findings = [], notes = [] }: Partial<VersionReview> = {}): string[] {
+  return [...findings.map((finding) => `Finding: ${finding}.`), ...notes];
 }
 
 /** An undecided update keeps what it proposed before in the pull request. */
@@ -49,6 +57,10 @@ function changeOf(update: GitUpdate): ImageChange | undefined {
       from,
       to,
       labels,
+      details: [
+        ...reviewLines(decision.review),
+        ...(update.commits ? commitLines(firstCommits(update.commits, COMMITS_SHOWN)) : []),
+      ],
       cause:
         reason === 'newer-version' && !decision.evidence && !decision.cause ? undefined : { reason, message },
     };

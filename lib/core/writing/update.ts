@@ -1,6 +1,7 @@
 import type { Inspect } from '../edits/tools/tool.ts';
 import { isWaiting } from '../ledger/side-branch.ts';
 import type { Application } from '../model/application.ts';
+import type { CommitList } from '../model/commits.ts';
 import { asFault, Fault, type Verdict } from '../model/fault.ts';
 import type { WritePolicy } from '../model/ports/access.ts';
 import type { Delivery, GitLogin, Workspace } from '../model/ports/git.ts';
@@ -13,6 +14,8 @@ import type { WatchCheck } from '../watches/watch-check.ts';
 export interface ImageDetails {
   digest?: string;
   labels?: Record<string, string>;
+  /** Only for a pull request. */
+  commits?: CommitList;
 }
 
 /** One watch on the write path, with its Application read afresh. Each step fills in more of it. */

@@ -10,6 +10,7 @@ import { bestEffort, inTime, timeToMigrate, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { continueMigration, isSweepOwed, migrate } from '../migrate/migrate.ts';
 import { watchersOf, type Watchers } from '../../core/watches/requests.ts';
+import { forgeReplies } from '../read/forge-replies.ts';
 import { indexedWatchers, listNewWatchers } from '../read/watchers.ts';
 import { INSTANCES, RUNNING_SHARDS } from '../store/partitions.ts';
 import { sweep } from '../sweep/sweep.ts';
@@ -140,6 +141,7 @@ export async function check(context: Context, messages: readonly CheckMessage[])
       const [indexed] = await Promise.all([indexedWatchers(context, instance, repositories), forgotten]);
       if (own.length > 0) await checkInstance(context, instance, own, indexed);
     }),
+    forgeReplies(context)(messages.flatMap((message) => (message.kind === 'forge' ? message.questions : []))),
     // Only the status needs this, so it is done while the checks wait for the cluster.
     pushes.length > 0 && forgotten.then(() => noteSenders(context, pushes)),
   ]);

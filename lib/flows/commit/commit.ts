@@ -3,6 +3,7 @@ import type { NewEvent } from '../../core/model/journal.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
 import { isWholeStatus, type WatchStatus } from '../../core/model/watch-status.ts';
+import { progressNotices } from '../../core/status/commit-standings.ts';
 import { failureEvents, noticeOf, writeEvents } from '../../core/status/events.ts';
 import { isRolloutOnly, mergeStatus } from '../../core/status/merge.ts';
 import { redactedStatus } from '../../core/status/redact.ts';
@@ -111,7 +112,10 @@ export async function commit(context: Context, changes: readonly WatchChange[]):
     ...changes.flatMap((change) => change.events?.map(redact) ?? []),
     ...statuses.flatMap((change) => change.events),
   ];
-  const notices = events.flatMap(noticeOf);
+  const notices = [
+    ...events.flatMap(noticeOf),
+    ...statuses.flatMap(({ stored: before, next }) => progressNotices(before, next)),
+  ];
   await Promise.all([appendEvents(context, events), addToOutboxes(context, notices)]);
   const ledger = changes.flatMap((change) => change.ledger ?? []);
   const records = await changeRecords(context, ledger);

@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { chunks, groupBy, type NonEmpty } from '../../core/model/collections.ts';
+import { commitsOfStep } from '../../core/commits/history.ts';
+import { firstCommits } from '../../core/commits/words.ts';
+import { chunks, fingerprint, groupBy, remember, type NonEmpty } from '../../core/model/collections.ts';
+import type { CommitList } from '../../core/model/commits.ts';
 import { backoffMs, DAY, MINUTE, SECOND } from '../../core/model/duration.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
 import { newEnvelope } from '../../core/model/messages.ts';
@@ -8,7 +11,9 @@ import type { OutboxEntry } from '../../core/model/stored-work.ts';
 import { formatTime } from '../../core/model/words.ts';
 import type { Context } from '../context.ts';
 import { channelLane } from '../lanes.ts';
+import { forgeReplies } from '../read/forge-replies.ts';
 import { outboxOf, sentTo } from '../store/partitions.ts';
+import { allChannels } from './sources/channels.ts';
 
 /** Notices wait in the store until their channel has taken them. Each channel has a lane of its own. */
 
@@ -19,6 +24,8 @@ const FIRST_DELAY_MS = 4 * SECOND;
 const LONGEST_DELAY_MS = 15 * MINUTE;
 // With the longest messages, this many still fit one entry of the store.
 const NOTICES_PER_ENTRY = 20;
+const FORGE_PATIENCE_MS = 3 * SECOND;
+const COMMITS_SENT = 10;
 
 type Entry = { key: string; value: OutboxEntry };
 
@@ -36,7 +43,7 @@ const deleteEntries = ({ store }: Context, channel: Channel, entries: readonly E
 export async function addToOutboxes(context: Context, notices: readonly Notice[]): Promise<void> {
   const at = context.clock.now();
   await Promise.all(
-    context.channels.map((channel) => {
+    allChannels(context).map((channel) => {
       const parts = chunks(
         notices.filter((notice) => channel.accepts(notice)),
         NOTICES_PER_ENTRY,
@@ -55,7 +62,8 @@ export async function addToOutboxes(context: Context, notices: readonly Notice[]
 const isRetryScheduled = ({ retryAt = 0 }: OutboxEntry, now: number): boolean => retryAt > now + SECOND;
 
 /** Wakes the channels that have something to send. One that is down is left to its next try, and takes no worker. */
-export async function wakeChannels({ channels, store, queues, clock }: Context): Promise<void> {
+export async function wakeChannels(context: Context): Promise<void> {
+  const [{ store, queues, clock }, channels] = [context, allChannels(context)];
   const isDue = async ({ id }: Channel): Promise<boolean> => {
     const entries = [...(await store.list(outboxOf(id))).values()];
     const isDown = entries.some((entry) => entry.receiverDown && isRetryScheduled(entry, clock.now()));
@@ -84,6 +92,18 @@ function markSent({ store, clock }: Context, channel: Channel, notices: readonly
   );
 }
 
+/** A notice goes with a link alone if the forge is slow or down. */
+function withCommits(context: Context, notices: readonly Notice[]): Promise<Notice[]> {
+  const [ask, lists] = [forgeReplies(context, FORGE_PATIENCE_MS), new Map<string, Promise<CommitList>>()];
+  const enriched = notices.map(async (notice) => {
+    const { step, result } = notice;
+    if (!step) return notice;
+    const list = await remember(lists, fingerprint(step), () => commitsOfStep(step, ask));
+    return { ...notice, result: { ...result, changes: firstCommits(list, COMMITS_SENT) } };
+  });
+  return Promise.all(enriched);
+}
+
 async function sendMessage(context: Context, channel: Channel, id: string, entries: Entry[]): Promise<void> {
   const distinct = new Map(
     entries.flatMap(({ value }) => value.notices).map((notice) => [notice.id, notice]),
@@ -93,7 +113,11 @@ async function sendMessage(context: Context, channel: Channel, id: string, entri
   const notices = [...distinct.values()].filter((notice) => !sent.has(notice.id));
   const delivered: Notice[] = [];
   try {
-    if (notices.length > 0) await channel.send({ id, notices }, (part) => delivered.push(...part));
+    if (notices.length > 0)
+      await channel.send(
+        { id, notices: channel.listsCommits ? await withCommits(context, notices) : notices },
+        (part) => delivered.push(...part),
+      );
   } catch (error) {
     // Otherwise a throttled API server would get all of a fleet's Events at each try, and refuse some of them each time.
     await markSent(context, channel, delivered);

@@ -20,13 +20,18 @@ import type { ImageDetails } from '../../core/writing/update.ts';
 import { inTime, type Context } from '../context.ts';
 import { readCosignKeys } from '../read/cosign-keys.ts';
 import { requestApprovals } from './approvals.ts';
+import { olderCommitTest, withKnownBuilds, type DescribeVersions } from './builds.ts';
 import { Catalogs, type CatalogRequest } from './catalog/catalogs.ts';
+import { Reviews, withReview, type WatchReview } from './reviews.ts';
 import { Upstreams } from './upstreams.ts';
 
 // A rollback asks whether its version still exists, but does not wait long for the answer.
 const LOOKUP_MS = 2 * SECOND;
 
 type Answer = Pick<WatchCheck, 'credential'> & { decision: Decision; catalog: Catalog };
+
+/** What a catalog can answer only for one watch. */
+type WatchAnswers = (catalog: Catalog) => Pick<Catalog, 'isOlderCommit' | 'findings'>;
 
 export function catalogRequestOf(check: Pick<WatchCheck, 'app' | 'watch' | 'reading'>): CatalogRequest {
   const { pullSecret, pullSecretCluster } = check.watch;
@@ -39,6 +44,7 @@ export class Evaluator {
   readonly #context: Context;
   readonly #now: number;
   readonly #catalogs: Catalogs;
+  readonly #reviews: Reviews;
   readonly #decisions = new Map<string, Promise<Decision>>();
   readonly #catalogOfWatch = new Map<string, Catalog>();
   readonly #upstreamsOfWatch = new Map<string, UpstreamsRead>();
@@ -49,19 +55,25 @@ export class Evaluator {
     this.#context = context;
     this.#now = context.clock.now();
     this.#catalogs = new Catalogs(context, this.#now);
+    this.#reviews = new Reviews(context);
   }
 
   /** Adds the decision, or the fault of whatever could not be read. The watch's target has been observed. */
   async evaluate<Check extends WatchCheck>(check: Check): Promise<Check> {
     const input = decisionInputOf(check, this.#context.config, this.#now);
+    const review = this.#reviews.of(check, input.current[0]);
     const asker: Asker = {
-      ask: (asked) => this.#askFor(check, asked),
+      ask: (asked) => this.#askFor(check, asked, review),
       has: (version) => this.#has(check, version),
     };
     try {
       return await inTime(this.#context, async () => {
-        const evaluated = await this.#withUpstreams(await decideWatch(check, input, asker), input);
+        const judged = await this.#withUpstreams(await decideWatch(check, input, asker), input);
         const catalog = this.#catalogOfWatch.get(check.id);
+        const reviewed = await withReview(judged, review, catalog);
+        const evaluated = await withKnownBuilds(this.#context, reviewed, (references) =>
+          this.#describe(check, references),
+        );
         return catalog ? requestApprovals(this.#context, evaluated, catalog) : evaluated;
       });
     } catch (error) {
@@ -70,7 +82,12 @@ export class Evaluator {
   }
 
   /** Asks the registry, with each login in turn until one may read it. */
-  async ask(access: Access, request: CatalogRequest, asked: DecisionInput): Promise<Answer> {
+  async ask(
+    access: Access,
+    request: CatalogRequest,
+    asked: DecisionInput,
+    own?: WatchAnswers,
+  ): Promise<Answer> {
     const { catalog: rules, display } = kindOf(request.artifact);
     const input = {
       ...asked,
@@ -78,7 +95,9 @@ export class Evaluator {
       repository: display.addressOf(request.artifact),
     };
     const { value, source } = await this.#catalogs.read(access, request, async (catalog, id) => {
-      const decision = await remember(this.#decisions, fingerprint(id, input), () => decide(input, catalog));
+      const decision = await remember(this.#decisions, fingerprint(id, input), () =>
+        decide(input, { ...catalog, ...own?.(catalog) }),
+      );
       return { decision, catalog };
     });
     return { ...value, credential: source };
@@ -135,14 +154,48 @@ export class Evaluator {
     );
   }
 
-  async #askFor(check: WatchCheck, asked: DecisionInput): ReturnType<Asker['ask']> {
+  #describe(check: WatchCheck, references: string[]): ReturnType<DescribeVersions> {
+    const asking = this.#catalogs.read(check.instance.access, catalogRequestOf(check), (catalog) =>
+      catalog.describe(references, []),
+    );
+    return within(
+      LOOKUP_MS,
+      asking.then(
+        ({ value }) => value,
+        () => undefined,
+      ),
+    );
+  }
+
+  async #askFor(
+    check: WatchCheck,
+    asked: DecisionInput,
+    review: WatchReview | undefined,
+  ): ReturnType<Asker['ask']> {
     const [{ access }, request] = [check.instance, catalogRequestOf(check)];
     const cosignKeys = await readCosignKeys(access, check);
     const read = asked.pin ? undefined : await this.upstreams.factsFor(check, asked.current);
     if (read) this.#upstreamsOfWatch.set(check.id, read);
     const { upstreams, facts } = read ?? {};
     const input = { ...asked, upstreams: facts };
-    const { catalog, ...answer } = await this.ask(access, request, { ...input, cosignKeys });
+    const followsCommits =
+      check.watch.selection.strategy === 'newest-build' && this.#context.config.sources.length > 0;
+    const { writeBack } = check.watch;
+    const holdsFindings = !!review && !(writeBack.method === 'git' && writeBack.pullRequest);
+    const own: WatchAnswers = (catalog) => ({
+      isOlderCommit: followsCommits
+        ? olderCommitTest(this.#context, check, asked.current[0], catalog)
+        : undefined,
+      findings: review && (async (tag) => (await review.findings(tag)).findings),
+    });
+    const watchFacts =
+      holdsFindings || followsCommits ? fingerprint(check.id, check.reading?.files) : undefined;
+    const { catalog, ...answer } = await this.ask(
+      access,
+      request,
+      { ...input, cosignKeys, watchFacts, holdsFindings },
+      own,
+    );
     this.#catalogOfWatch.set(check.id, catalog);
     return { ...answer, input, upstreams };
   }

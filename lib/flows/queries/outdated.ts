@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { ChartReview } from '../../core/artifacts/chart/review/review.ts';
 import { kindOf } from '../../core/artifacts/index.ts';
 import { inRepository } from '../../core/edits/paths.ts';
 import { isUnread } from '../../core/edits/source-reader.ts';
@@ -30,6 +31,7 @@ import { parseTagVersion } from '../../core/selection/version.ts';
 import { readSettings, type WatchSettings } from '../../core/watches/settings.ts';
 import type { Context } from '../context.ts';
 import { Catalogs } from '../decide/catalog/catalogs.ts';
+import { Reviews } from '../decide/reviews.ts';
 import { Sources } from '../read/sources.ts';
 import { unreadableIn } from '../sweep/survey.ts';
 
@@ -39,13 +41,34 @@ const APPLICATIONS_AT_ONCE = 32;
 
 const NOTHING_KNOWN = { latest: null, size: null, updates: {} };
 
+/** `updates` are newest first. */
+async function checkUpdates(
+  review: ChartReview,
+  current: string,
+  updates: readonly string[],
+  listed: readonly string[],
+): Promise<Pick<OutdatedResult, 'findings' | 'notes' | 'safe'>> {
+  const [notes, ...all] = await Promise.all([
+    review.notes(current, updates[0] ?? current, listed),
+    ...updates.map((to) => review.findings(current, to)),
+  ]);
+  return {
+    findings: all[0]?.findings,
+    notes: [...(all[0]?.notes ?? []), ...notes],
+    safe: updates.find((_, index) => all[index]?.findings.length === 0),
+  };
+}
+
 class OutdatedSurvey {
   readonly report: OutdatedReport = { results: [], suggestions: [], warnings: [] };
   readonly #context: Context;
   readonly #catalogs: Catalogs;
   readonly #sources: Sources;
 
-  constructor(context: Context, sources: Sources) {
+  readonly #reviews: Reviews | undefined;
+
+  constructor(context: Context, sources: Sources, checksCharts: boolean) {
+    this.#reviews = checksCharts ? new Reviews(context) : undefined;
     this.#context = context;
     this.#catalogs = new Catalogs(context, context.clock.now());
     this.#sources = sources;
@@ -136,8 +159,19 @@ class OutdatedSurvey {
     try {
       await instance.access.admit(app);
       const { value } = await this.#catalogs.read(instance.access, request, async (catalog) => {
-        if ((await catalog.tags()).length > 0) return newestReleases(catalog, artifact);
-        throw new Fault('no-tags', `${kindOf(artifact).display.addressOf(artifact)} has no versions.`);
+        const tags = await catalog.tags();
+        if (tags.length === 0)
+          throw new Fault('no-tags', `${kindOf(artifact).display.addressOf(artifact)} has no versions.`);
+        const releases = await newestReleases(catalog, artifact);
+        const access = this.#reviews?.accessFor(instance, application);
+        const review =
+          access && chart && releases.size && kindOf(artifact).review?.({ app: application, chart }, access);
+        return review
+          ? {
+              ...releases,
+              ...(await checkUpdates(review, result.current, Object.values(releases.updates), tags)),
+            }
+          : releases;
       });
       return { ...result, ...value };
     } catch (error) {
@@ -153,9 +187,10 @@ const byApplication = (a: OneApplication, b: OneApplication): number =>
 export async function findOutdated(
   context: Context,
   onProgress: (done: number, listed: number) => void = () => {},
+  checksCharts = false,
 ): Promise<OutdatedReport> {
   const sources = new Sources(context);
-  const found = new OutdatedSurvey(context, sources);
+  const found = new OutdatedSurvey(context, sources, checksCharts);
   const inTurn = pLimit(APPLICATIONS_AT_ONCE);
   const tasks: Promise<void>[] = [];
   let done = 0;

@@ -1,4 +1,5 @@
 import { versionsInFor } from '../../core/artifacts/index.ts';
+import { withBuilds } from '../../core/commits/builds.ts';
 import { recalledReading } from '../../core/edits/recall.ts';
 import { withRequests } from '../../core/ledger/approvals.ts';
 import { withGateSettings } from '../../core/ledger/gate-settings.ts';
@@ -39,13 +40,16 @@ export function assumedReading({ record, where, status }: WatchCheck): Reading {
 
 /** The change that all which was found of a watch makes to its record. */
 export function observedChange(
-  { observation, gates, requests, settlements = [] }: WatchCheck,
+  { observation, gates, requests, builds, settlements = [] }: WatchCheck,
   now: number,
 ): RecordChange {
   return (stored) => {
     const record = gates ? withGateSettings(stored, gates, now) : stored;
     const observed = observation ? observeRollout(observeTarget(record, observation), observation) : record;
-    const settled = settlements.reduce(withSettlement, observed);
+    const settled = settlements.reduce(
+      withSettlement,
+      builds === undefined ? observed : withBuilds(observed, builds),
+    );
     return requests ? withRequests(settled, requests) : settled;
   };
 }

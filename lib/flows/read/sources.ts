@@ -69,13 +69,21 @@ export class Sources {
   readonly #repositories = new Map<string, ChartRepository>();
   readonly #open: Pick<Workspace, 'close'>[] = [];
 
-  constructor(context: Context) {
+  readonly #answerMs: number;
+
+  constructor(context: Context, answerMs = ANSWER_MS) {
     this.#context = context;
+    this.#answerMs = answerMs;
   }
 
   /** What the edits need to see beneath an Application, within its project's limits. */
   editContext(instance: Instance, application: Application, record: WatchRecord): EditContext {
-    const reader: SourceReader = {
+    const [{ naming }, reader] = [this.#context, this.readerFor(instance, application)];
+    return { argocdNamespace: instance.namespace, naming, reader, earlier: earlierWrites(record) };
+  }
+
+  readerFor(instance: Instance, application: Application): SourceReader {
+    return {
       fromGit: (source, extraction) =>
         this.#orUnread(this.#fromGit(instance, application, source, extraction)),
       fromChart: (chart, extraction) =>
@@ -86,8 +94,6 @@ export class Sources {
           this.#context.sources.charts.unpack(archive),
         ),
     };
-    const { naming } = this.#context;
-    return { argocdNamespace: instance.namespace, naming, reader, earlier: earlierWrites(record) };
   }
 
   close(): void {
@@ -165,6 +171,7 @@ export class Sources {
     open: () => Promise<Files>,
   ): Promise<T> {
     const { store, clock } = this.#context;
+    if (extraction.key === undefined) return open().then((files) => extraction.from(files));
     const key = fingerprint(content, extraction.key);
     return this.#once(key, async () => {
       const stored = (await store.get(SOURCE_EXTRACTS, [key])).get(key);
@@ -189,7 +196,7 @@ export class Sources {
     const host = this.#hostAt(url);
     return this.#once([url, key], () =>
       host.inTurn(() => {
-        const timer = setTimeout(() => host.giveUp(), ANSWER_MS);
+        const timer = setTimeout(() => host.giveUp(), this.#answerMs);
         return inTime(host.context, () => work(host.context.sources)).finally(() => clearTimeout(timer));
       }),
     );
@@ -201,8 +208,11 @@ export class Sources {
     } catch (error) {
       if (!(error instanceof Fault) || this.#context.signal.aborted) throw error;
       if (error.reason === 'out-of-time')
-        return { unread: `Its host took more than ${formatDuration(ANSWER_MS)}.` };
-      return { unread: this.#context.redactor.redact(error.message) };
+        return { unread: `Its host took more than ${formatDuration(this.#answerMs)}.`, isPassing: true };
+      return {
+        unread: this.#context.redactor.redact(error.message),
+        ...(error.retryable && { isPassing: true }),
+      };
     }
   }
 }

@@ -1,5 +1,6 @@
 import type { StoredPause } from '../../core/model/attribution.ts';
 import type { Block } from '../../core/model/block.ts';
+import type { ForgeReply } from '../../core/model/commits.ts';
 import type { KnownInstance } from '../../core/model/instance-rename.ts';
 import type { JournalEvent } from '../../core/model/journal.ts';
 import type { StoreIdentity } from '../../core/model/mark.ts';
@@ -8,7 +9,14 @@ import type { ImageMetadata } from '../../core/model/ports/registry.ts';
 import type { Partition } from '../../core/model/ports/store.ts';
 import type { LedgerEntry } from '../../core/model/record.ts';
 import type { SenderRecord, SweepRecord } from '../../core/model/result.ts';
-import type { CachedHead, CachedTarget, OutboxEntry, Pending } from '../../core/model/stored-work.ts';
+import type {
+  CachedHead,
+  CachedTarget,
+  CommitReport,
+  OutboxEntry,
+  Pending,
+  WatchCommits,
+} from '../../core/model/stored-work.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import type { VersionLookup } from '../../core/status/version-standing.ts';
 
@@ -79,3 +87,11 @@ export const DOWNSTREAMS = fleetWide<{ instance: string; application: string }[]
 export const tagDigestsIn = (repository: string): Partition<string> => plain(1, `digests#${repository}`);
 export const metadataIn = (repository: string): Partition<ImageMetadata> =>
   plain(1, `metadata#${repository}`);
+/** By question. An entry without an answer holds off further questions until it expires. */
+export const FORGE_REPLIES = fleetWide<ForgeReply & { askedBy?: string; at: number }>(3, 'forge-replies');
+/** By watch: the commits that it has told a source of. */
+export const WATCH_COMMITS = fleetWide<WatchCommits>(3, 'watch-commits');
+/** By repository, commit and context. */
+export const COMMIT_REPORTS = fleetWide<CommitReport>(3, 'commit-reports');
+/** By repository, commit and context: its lead time has been counted. */
+export const ARRIVALS = fleetWide<true>(3, 'arrivals');

@@ -1,8 +1,11 @@
+import { stepBetween } from '../../core/commits/builds.ts';
+import { commitsOfStep } from '../../core/commits/history.ts';
 import { faultsOfEdits } from '../../core/edits/batch.ts';
 import { batchAsCompleted } from '../../core/model/batches.ts';
 import { outOfTime } from '../../core/model/cancellation.ts';
 import { groupBy } from '../../core/model/collections.ts';
 import { decided } from '../../core/model/decision.ts';
+import { SECOND } from '../../core/model/duration.ts';
 import { inTime, type Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { watchesInTurn } from '../decide/turns.ts';
@@ -10,10 +13,13 @@ import { applicationKeyOf, wantedVersion, withFault } from '../../core/watches/w
 import { decideGroups } from '../../core/writing/groups.ts';
 import { decideRelease } from '../../core/writing/releases.ts';
 import type { Update } from '../../core/writing/update.ts';
+import { forgeReplies } from '../read/forge-replies.ts';
 import { patchOf } from './writers/patch.ts';
 import { guardedEdits } from '../../core/writing/proposals.ts';
 
 /** Step 2: asks the registries. That comes after the targets were read, so any version in them is known there. */
+
+const FORGE_PATIENCE_MS = 2 * SECOND;
 
 function wantsLabels({ git }: Context, { watch: { writeBack } }: Update): boolean {
   return writeBack.method === 'git' && (git.needsLabels || !!writeBack.pullRequest);
@@ -79,6 +85,22 @@ async function validateEdits(context: Context, updates: readonly Update[]): Prom
   );
 }
 
+/** A pull request that is opened without its commits gets them when it is next looked at. */
+function withProposedCommits(context: Context, updates: readonly Update[]): Promise<Update[]> {
+  const ask = forgeReplies(context, FORGE_PATIENCE_MS);
+  const described = updates.map(async (update) => {
+    const {
+      watch: { writeBack },
+      record,
+      decision,
+    } = update;
+    const isProposed = writeBack.method === 'git' && writeBack.pullRequest && !context.config.dryRun;
+    const step = isProposed && stepBetween(record.builds?.all, decision?.from, wantedVersion(update));
+    return step ? { ...update, commits: await commitsOfStep(step, ask) } : update;
+  });
+  return Promise.all(described);
+}
+
 export async function decideUpdates(context: Context, updates: readonly Update[]): Promise<Update[]> {
   const unneeded = new AbortController();
   const asking = context.withSignal(unneeded.signal);
@@ -97,7 +119,7 @@ export async function decideUpdates(context: Context, updates: readonly Update[]
         decideRelease(siblings, (update) => decideOne(asking, evaluator, update)),
       ),
     );
-    return await validateEdits(context, together.flat());
+    return await validateEdits(context, await withProposedCommits(context, together.flat()));
   } finally {
     unneeded.abort();
   }

@@ -7,6 +7,7 @@ import { watchIdOf } from '../../core/watches/watch-check.ts';
 import { drainOutbox, wakeChannels } from '../commit/outbox.ts';
 import { refreshAfterCommit } from '../commit/refresh.ts';
 import { requeueApplications } from '../commit/requeue.ts';
+import { allChannels } from '../commit/sources/channels.ts';
 import { reportToImageUpdaters } from '../commit/updater-status.ts';
 import { bestEffort, timeLeft, timeToMigrate, type Context } from '../context.ts';
 import { channelLane } from '../lanes.ts';
@@ -119,7 +120,7 @@ async function takeRound(
  * It retries its own faults, and fails only if the store or a queue does.
  */
 export async function write(context: Context, lane: string): Promise<void> {
-  const channel = context.channels.find((one) => channelLane(one) === lane);
+  const channel = allChannels(context).find((one) => channelLane(one) === lane);
   if (channel) return drainOutbox(context, channel);
   const list = (): Promise<Entries<Pending>> => context.work.list(pendingIn(lane));
   const [first] = await Promise.all([list(), migrate(context, timeToMigrate(context))]);

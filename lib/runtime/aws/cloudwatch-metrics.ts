@@ -12,8 +12,17 @@ export function createCloudWatchMetrics(stack: string): CloudWatchMetrics {
   // Summed here, since Powertools would write a line for every hundred of a sweep's thousands of outcomes.
   const counts = new Map<string, number>();
   const count = (name: string): void => void counts.set(name, (counts.get(name) ?? 0) + 1);
-  const metrics = createMetrics(({ kind, cloudWatch }) => {
+  const metrics = createMetrics((definition) => {
+    const { kind, cloudWatch } = definition;
     if (kind === 'labelled') return (value: string) => count(cloudWatch[value] ?? value);
+    if (kind === 'duration' && definition.label) {
+      const { label } = definition;
+      return (ms: number, value: string) => {
+        const single = powertools.singleMetric();
+        single.addDimension(label, value);
+        single.addMetric(cloudWatch, MetricUnit.Milliseconds, ms);
+      };
+    }
     if (kind === 'duration')
       return (ms: number) => powertools.addMetric(cloudWatch, MetricUnit.Milliseconds, ms);
     return () => count(cloudWatch);

@@ -13,6 +13,7 @@ import { outcomeOf } from '../../core/status/outcome.ts';
 import { checkMessagesFor } from '../../core/model/check-messages.ts';
 import { check } from '../../flows/check/check.ts';
 import { drainOutbox } from '../../flows/commit/outbox.ts';
+import { allChannels } from '../../flows/commit/sources/channels.ts';
 import type { Context, Pace } from '../../flows/context.ts';
 import { isChannelLane } from '../../flows/lanes.ts';
 import { sweep, SweepFailure } from '../../flows/sweep/sweep.ts';
@@ -89,7 +90,7 @@ export class OneShot {
       await Promise.all(this.#writes.values());
     }
     await Promise.all(this.#lastActions.splice(0).map((action) => action()));
-    await Promise.all(this.context.channels.map((channel) => drainOutbox(this.context, channel)));
+    await Promise.all(allChannels(this.context).map((channel) => drainOutbox(this.context, channel)));
     return [...inKeyOrder(this.#results).values()];
   }
 

@@ -28,8 +28,9 @@ export function createPrometheusMetrics(clock: Clock): PrometheusMetrics {
         return () => gauge.set(Math.floor(clock.now() / SECOND));
       }
       case 'duration': {
-        const histogram = new Histogram({ ...options, buckets: definition.buckets });
-        return (ms: number) => histogram.observe(ms / SECOND);
+        const { buckets, label } = definition;
+        const histogram = new Histogram({ ...options, buckets, labelNames: label ? [label] : [] });
+        return (ms: number, value: string) => histogram.observe(label ? { [label]: value } : {}, ms / SECOND);
       }
     }
   });

@@ -10,6 +10,7 @@ import type { Exchange } from '../context.ts';
 import { filterStatuses } from '../filter.ts';
 import { unknownApplication } from '../refusal.ts';
 import type { WatchView } from '../visible-fleet.ts';
+import { getChanges, getWhere } from './commits.ts';
 import { getExport } from './export.ts';
 import { actOnApplication, actOnEverything, getStandingOrders } from './orders.ts';
 import { apiRoute, journalCursor, pageOfWatches } from './route.ts';
@@ -149,6 +150,8 @@ export const API_ROUTES = [
   getExplanations,
   getActivity,
   getAudit,
+  getChanges,
+  getWhere,
   startLookup,
   getStandings,
   getStandingOrders,

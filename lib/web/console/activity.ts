@@ -36,7 +36,7 @@ function filterOf({ env: { request }, var: { fleet } }: Exchange): (event: Journ
   return (event) => {
     if ((by === 'tagwire' && event.order) || !inInstance(name)(event)) return false;
     if (words.length === 0) return true;
-    const { id: _id, at: _at, ...fields } = auditEventOf(event, fleet.viewer);
+    const { id: _id, at: _at, commits: _commits, ...fields } = auditEventOf(event, fleet.viewer);
     const text = Object.values(fields).join(' ').toLowerCase();
     return words.every((word) => text.includes(word));
   };

@@ -9,13 +9,16 @@ import type { Live } from '../../core/model/live.ts';
 import { remedyOf } from '../../core/model/result.ts';
 import { plural, shortVersion } from '../../core/model/words.ts';
 import { undeployedRollback } from '../../core/orders/withdraw.ts';
+import type { Changes } from '../../core/status/changes.ts';
 import { describeCandidates } from '../../core/status/describe.ts';
 import { describeGates } from '../../core/status/gate-words.ts';
 import { concernsWatch } from '../../core/status/history.ts';
 import { resultOfEvent } from '../../core/status/result.ts';
+import { storedReplies } from '../../flows/read/forge-replies.ts';
 import type { Exchange } from '../context.ts';
 import type { WatchView } from '../visible-fleet.ts';
 import { approvalRequest } from './approvals.ts';
+import { changesSection } from './changes.ts';
 import { clusterAndNamespace } from './environments.ts';
 import { rolloutSteps, timelineEntryOf, timelineList } from './events.ts';
 import { markup, type Html } from './html.ts';
@@ -123,6 +126,7 @@ function verificationTable({ verifications = [] }: Live): Html | false {
 function watchSection(
   watch: WatchView,
   events: readonly JournalEvent[],
+  changes: Changes | undefined,
   exchange: Exchange,
   now: number,
 ): Html {
@@ -134,6 +138,7 @@ function watchSection(
 <div class="line large">${runningCode(status)}${healthBadge(live)}${live.since !== undefined && markup`<span class="faint small">${lasting(live.since, now)}</span>`}</div>
 ${next && markup`<p class="next">${badge(next.tone, next.words)}</p>`}${explanation(watch)}${workloadTable(live)}${verificationTable(live)}
 ${requests.map((request) => markup`<div class="request">${request}</div>`)}${watchButtons(watch, exchange.var.fleet.rights)}${rolloutSteps(watch, events, now)}
+${requests.length === 0 && changesSection(changes)}
 <div class="columns"><div><h3>Why each version won or lost</h3>${candidateTable(watch, now)}</div>
 <div><h3>History</h3>${
     events.length > 0
@@ -179,6 +184,8 @@ export async function applicationPage(exchange: Exchange): Promise<ConsolePage> 
     accepts,
     limit: EVENTS_SHOWN * watches.length,
   });
+  const named = watches.map(({ status }) => status).filter(({ alias }) => alias !== null);
+  const changes = named.length > 0 ? await fleet.changes(named, undefined, storedReplies(context)) : [];
   const { application, instance } = first.result;
   const place = clusterAndNamespace(first.status.placement?.destination ?? {});
   const done = orderNotice(events, exchange, now);
@@ -191,6 +198,7 @@ ${watches
     watchSection(
       watch,
       events.filter((event) => concernsWatch(event, watch.status)).slice(0, EVENTS_SHOWN),
+      changes.find(({ alias }) => alias === watch.status.alias),
       exchange,
       now,
     ),

@@ -9,6 +9,7 @@ import type { Caller } from '../access/caller.ts';
 import type { Exchange } from '../context.ts';
 import { filterStatuses, pageOf } from '../filter.ts';
 import type { WatchView } from '../visible-fleet.ts';
+import { changeList } from './changes.ts';
 import { environmentOf } from './environments.ts';
 import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
@@ -34,16 +35,16 @@ const hasVoted = (request: ApprovalRequest, { actor }: Caller, now: number): boo
 /** What would change, and the evidence for it. */
 export function requestFacts(
   request: ApprovalRequest,
-  { status: { instance }, record: { askedPin } }: WatchView,
+  { status: { instance }, record: { askedPin }, changes }: WatchView,
   now: number,
 ): Html {
   const { version, replaces, needed, evidence, changesUrl, at } = request;
-  const approvers = approversOf(request, now);
+  const [approvers, own] = [approversOf(request, now), changes.get(version.tag)];
   return markup`<p class="line large"><span class="running">${replaces ? versionCode(replaces) : 'What runs'} → ${versionCode(version.tag ?? version)}</span></p>
 <ul class="facts"><li>${askedPin ? sentence(describeAskedPin(askedPin)) : evidence ? sentence(describeEvidence(evidence, instance)) : 'It is not promoted from another stage, so there is no evidence of its health.'}</li>
-${changesUrl && markup`<li><a href="${changesUrl}" rel="noreferrer">See what changed in its source</a></li>`}
+${changesUrl && !own?.url && markup`<li><a href="${changesUrl}" rel="noreferrer">See what changed in its source</a></li>`}
 <li>It has waited ${lasting(at, now)}, and has ${approvers.length} of ${plural(needed, 'approval')}${approvers.length > 0 && ` (${approvers.join(', ')})`}.</li>
-${version.digest && markup`<li>An approval counts for <code>${shortVersion(version.digest)}</code> alone.</li>`}</ul>`;
+${version.digest && markup`<li>An approval counts for <code>${shortVersion(version.digest)}</code> alone.</li>`}</ul>${own && changeList({ ...own, notes: changesUrl && !own.url ? [] : own.notes })}`;
 }
 
 export function approvalRequest(

@@ -23,6 +23,7 @@ const EVENTS: Record<EventName, [Tone, title: string, did?: string]> = {
   'approval-needed': ['ask', 'Asked for approval'],
   'verify-needed': ['ask', 'Asked for a verdict'],
   verified: ['good', 'Verified'],
+  'commits-arrived': ['good', 'Commits arrived'],
   'verdict-given': ['plain', 'Got a verdict', 'gave a verdict for'],
   'changed-by-others': ['plain', 'Changed by somebody else'],
   'gates-changed': ['plain', 'Its gates changed'],

@@ -18,6 +18,7 @@ export interface NextStep {
 
 const AT_GATE: Partial<Record<GateName, [Tone, string]>> = {
   approval: ['ask', 'awaits approval'],
+  'breaks-values': ['ask', 'would break its values'],
   promotion: ['wait', 'waits for the stage before'],
   'min-age': ['wait', 'is too new'],
   freeze: ['wait', 'waits for the end of a freeze'],

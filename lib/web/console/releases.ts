@@ -8,6 +8,7 @@ import { plural } from '../../core/model/words.ts';
 import type { Exchange } from '../context.ts';
 import { filterStatuses, pageOf, type Page } from '../filter.ts';
 import { VisibleFleet } from '../visible-fleet.ts';
+import { whereSection } from './changes.ts';
 import { cellsOf, columnsOf, tablesOf, type Cell } from './environments.ts';
 import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
@@ -164,7 +165,8 @@ export async function releasesPage(exchange: Exchange): Promise<ConsolePage> {
   const byStanding = groupBy(matches, ({ standing }): string => standing);
   const show = query.get('show');
   const { paging, shown } = rowsToShow(show ? (byStanding.get(show) ?? []) : matches, query);
-  const [watches, signals] = await Promise.all([
+  const [where, watches, signals] = await Promise.all([
+    whereSection(exchange),
     fleet.watches(shown.flatMap(([, statuses]) => statuses)),
     fleet.signals(),
   ]);
@@ -185,12 +187,12 @@ export async function releasesPage(exchange: Exchange): Promise<ConsolePage> {
     .join(', ');
   const widePauses = watches.flatMap(({ pause }) => (pause?.everything || pause?.environment ? pause : []));
   const pauses = [...groupBy(widePauses, resumeCommand).values()].map(([first]) => first);
-  const body = markup`<div class="title"><h1>Releases</h1>${searchForm(exchange, 'Name or version')}</div>
+  const body = markup`<div class="title"><h1>Releases</h1>${searchForm(exchange, context.config.sources.length > 0 ? 'Name, version or commit' : 'Name or version')}</div>
 ${failures.map((error) => markup`<p class="notice bad">${badge('bad', `What you see may be out of date. ${error}`)}</p>`)}
 ${pauses.map((pause) => markup`<p class="notice">${badge('stop', markup`${pause.environment ? `The environment ${pause.environment}` : 'Everything'} was paused by ${pause.actor} ${ago(pause.at, now)}${pause.note && ` (${pause.note})`}. To go on, run <code>${resumeCommand(pause)}</code>.`)}</p>`)}
 ${narrowedTo && markup`<p class="faint">Only <b>${narrowedTo}</b>. <a href="./">Show everything</a></p>`}
 ${fleet.statuses.length > 0 && tabs(exchange, 'show', [['', counted('All', matches.length)], ...choices])}
-${rows.length === 0 ? nothingToShow(exchange) : tablesOf(rows).map((some) => releaseTable(some, exchange, now))}
+${where}${rows.length === 0 ? !where && nothingToShow(exchange) : tablesOf(rows).map((some) => releaseTable(some, exchange, now))}
 ${pager(exchange, paging)}${lastSignals(signals, now)}`;
   return { title: 'Releases', body, refreshSeconds: refreshSecondsFor(watches, now) };
 }

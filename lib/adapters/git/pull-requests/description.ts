@@ -64,6 +64,18 @@ function causesOf(proposals: readonly Proposal[]): string {
   return unique(lines).join('\n');
 }
 
+/** One version often goes to many Applications, and what it changes stands once. */
+function detailsOf(proposals: readonly Proposal[]): string {
+  const parts = proposals.flatMap(({ changes }) =>
+    changes.flatMap(({ image, to, details = [] }) =>
+      details.length > 0
+        ? [`${image} ${shortVersion(formatVersion(to))}`, ...details].map((line) => excerpt(line)).join('\n')
+        : [],
+    ),
+  );
+  return unique(parts).join('\n\n');
+}
+
 export interface Content {
   proposals: readonly Proposal[];
   /** The commit's text for each Application. */
@@ -83,7 +95,10 @@ export function describePullRequest(
   const words = codeBlock(custom ? rest.join('\n').trim() : causesOf(proposals))
     .slice(0, maxLength / 4)
     .trimEnd();
-  const body = [tableOf(proposals, maxLength / 2), words, FOOTER].filter(Boolean).join('\n\n');
+  const details = codeBlock(detailsOf(proposals))
+    .slice(0, maxLength / 8)
+    .trimEnd();
+  const body = [tableOf(proposals, maxLength / 2), words, details, FOOTER].filter(Boolean).join('\n\n');
   const labels = unique(proposals.flatMap(({ pullRequest }) => pullRequest?.labels ?? []));
   const marker = { ...marks, text: markerId(title, body, labels) };
   return { draft: { title, body: `${formatMarker(marker)}\n\n${body}`, labels }, marker };

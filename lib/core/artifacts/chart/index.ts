@@ -12,6 +12,7 @@ import type { Artifact } from '../../model/watch.ts';
 import { CHART_LIST } from '../../settings/prefixes.ts';
 import type { ArtifactKind, CatalogReaders } from '../kind.ts';
 import { locateChartInGit } from './locate.ts';
+import { ChartReview } from './review/review.ts';
 import { runningChartVersions } from './running.ts';
 import { chartLayers, chartNamed, checkChartWatch, listedCharts } from './settings.ts';
 import { chartShown } from './shown.ts';
@@ -77,6 +78,7 @@ export const chartKind: ArtifactKind = {
     isSetByValues: false,
     repositoryAdvice: "to the repository that holds the Application's manifest",
   },
+  review: (use, access) => new ChartReview(use, access),
   display: {
     label: 'chart',
     runs: 'runs',

@@ -13,7 +13,13 @@ const CHART_NAME = /^[a-z0-9][\w.-]*$/i;
 const IMAGE_KEYS = /^(?:platforms|pin-digest|carry-parameters|(?:helm|kustomize|plugin)\..*)$/;
 
 /** Set for the whole Application, these are meant for its images too. */
-const OWN_KEYS = new Set(['pull-secret', 'pull-secret-cluster', 'source']);
+const OWN_KEYS = new Set([
+  'pull-secret',
+  'pull-secret-cluster',
+  'source',
+  'source-repository',
+  'commit-from-tag',
+]);
 
 const CHART_TARGETS = new Set(['application', 'chart', 'kustomization', 'yaml']);
 

@@ -59,6 +59,8 @@ export interface Access {
   /** Whether an entry of `allow` names that upstream for the Application. */
   allowsUpstream(app: ApplicationSummary, upstream: ApplicationSummary & { instance: string }): boolean;
   clusterNames(destination: Destination): Promise<ClusterNames>;
+  /** As its API server tells it. Undefined where tagwire cannot reach it. */
+  clusterVersion(app: ApplicationSummary): Promise<string | undefined>;
   /** One value that an annotation refers to, such as a cosign key. Without an Application, the operator does. */
   secretValue(app: ApplicationSummary | undefined, reference: string): Promise<string>;
   /** Those of its project, and of the global projects that apply. */

@@ -22,6 +22,10 @@ export interface Catalog {
   signatures(digest: string): Promise<Signature[]>;
   /** The digests of an index's images. */
   partsOf?(digest: string): Promise<string[]>;
+  /** For one watch: whether the version was built from an ancestor of the commit that it has. */
+  isOlderCommit?(tag: string): Promise<boolean>;
+  /** For one watch of a chart: what the version would break. */
+  findings?(tag: string): Promise<string[]>;
   /** Only a chart can be. */
   isDeprecated?(tag: string): Promise<boolean>;
 }

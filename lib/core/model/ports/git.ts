@@ -34,6 +34,8 @@ export interface ImageChange {
   to: Version;
   /** The new image's labels; only fetched when `Git.needsLabels` or for a pull request. */
   labels: Record<string, string>;
+  /** For a pull request: its commits, or a chart's findings and notes. It holds outside text. */
+  details?: string[];
   /** Unless it is a plain update: what kind of change it is, and why it is made. */
   cause?: { reason: Reason; message: string };
 }

@@ -27,6 +27,8 @@ export interface ImageMetadata {
   /** The build time; absent when it is missing or one of the fixed dates of reproducible builds. */
   createdAt?: number;
   labels: Record<string, string>;
+  /** Those of its index and its manifest that tell its source. */
+  annotations?: Record<string, string>;
   /** Of a chart. */
   isDeprecated?: true;
 }

@@ -21,6 +21,8 @@ export const CHOOSING_REASONS = {
   'record-damaged': failed('Restore the store, or run `tagwire retry` to start this record afresh.'),
   'outside-window': skipped('Wait: it is written when the window opens or the freeze ends.'),
   'too-young': skipped('Wait: it is written at the time in the message.'),
+  'breaks-values': skipped('Mend the values that `tagwire changes` names, or run `tagwire approve`.'),
+  'chart-unchecked': failed('Let tagwire reach the chart and the values files, or pin the version.'),
   unsigned: skipped('Sign the image with the key that `cosign-key` names.'),
   reverted: skipped(
     'Push a newer version, or run `tagwire retry`. If an owner undoes the patch, write to git.',

@@ -128,6 +128,8 @@ const EVERYTHING = {
   'auto-merge': 'minor',
   'max-stay': '2h',
   verify: 'none',
+  'source-repository': 'git@github.com:acme/shop.git',
+  'commit-from-tag': 'regexp:^main-(.+)$',
 };
 
 test.each([OLD, `${OLD}app.`, 'tagwire/', 'tagwire/app.'])(
@@ -167,6 +169,7 @@ test.each([OLD, `${OLD}app.`, 'tagwire/', 'tagwire/app.'])(
         },
         approval: { size: 'patch', count: 2 },
       },
+      builtFrom: { repository: 'git@github.com:acme/shop.git', commitPattern: '^main-(.+)$' },
       placement: {
         source: '1',
         helm: { name: 'a[1].name', tag: 'a[1].tag' },
