@@ -34,7 +34,7 @@ export async function serving(argo, settings = {}, env = {}) {
     /** As `EVENT VERSION`, in the order of arrival. */
     announced: () => notices().map(({ event, from, to }) => `${event} ${event === 'failed' ? from : to}`),
     /** Waits until the stored result passes the test, and returns it. A failure shows the last one. */
-    async until(app, test: (result: any) => unknown, alias = 'app') {
+    until: async (app, test: (result: any) => unknown, alias = 'app') => {
       let last;
       await eventually(async () => test((last = await result(app, alias))), String(test), 200_000).catch(
         async (cause) => {

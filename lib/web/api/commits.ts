@@ -1,5 +1,4 @@
 import * as z from 'zod/mini';
-import { exchange } from '../../adapters/net/exchange.ts';
 import type { AskForge, ForgeReply } from '../../core/model/commits.ts';
 import { UsageError } from '../../core/model/fault.ts';
 import { commitNamed, findWhere, notACommit, type WhereAnswer } from '../../core/status/where.ts';
@@ -65,11 +64,8 @@ export const getChanges = apiRoute({
   },
 });
 
-export function whereIs(
-  { env: { context }, var: { fleet } }: Exchange,
-  id: string,
-  instance?: string,
-): Promise<WhereAnswer> {
+export function whereIs(exchange: Exchange, id: string, instance?: string): Promise<WhereAnswer> {
+  const [{ context }, { fleet }] = [exchange.env, exchange.var];
   const statuses = fleet.statuses.filter((status) => status.instance === (instance ?? status.instance));
   return askingForges(exchange, (ask) =>
     findWhere(id, statuses, fleet.viewer, context.config.environments, ask),
