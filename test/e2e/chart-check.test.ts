@@ -404,11 +404,12 @@ describe.concurrent('on the running Argo CD', () => {
       'parent/values.yaml': 'web: {owner: ada}\n',
       'parent/templates/app.yaml': '',
     };
-    await argo.create('parent', {
+    const app = await argo.create('parent', {
       kind: 'helm',
       files,
       settings: { ...settings, 'write-back-method': 'git', 'pull-request': 'gitea', 'auto-merge': 'always' },
     });
+    await app.until(({ status }) => status.sourceType ?? status.conditions);
     await tagwire.json('sweep');
     expect((await tagwire.json('sweep')).results).toMatchObject([
       { to: '2.0.0', reason: 'needs-review', message: expect.stringContaining('has findings') },

@@ -12,6 +12,7 @@ import { startGitServer } from '../support/git-server.ts';
 import { tempFolder } from '../support/processes.ts';
 import { queuedStack } from '../support/queued-stack.ts';
 import { digestOf, startRegistry } from '../support/registry.ts';
+import { chartArchive } from '../support/chart-archive.ts';
 import { startStandIn } from '../support/stand-in.ts';
 import { giveOrderTo } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
@@ -43,7 +44,8 @@ function fleet() {
 /** An index that is served compressed and conditionally. A version is its text, or its entry. */
 async function serveIndex(charts: Record<string, any[]>) {
   const statuses: number[] = [];
-  const server = await startStandIn(({ headers }) => {
+  const server = await startStandIn(async ({ url, headers }) => {
+    if (url.pathname.endsWith('.tgz')) return { body: await chartArchive(chartOf()) };
     const entryOf = (one) => ({ urls: ['chart.tgz'], ...(one.version ? one : { version: one }) });
     const entries = Object.fromEntries(Object.entries(charts).map(([name, all]) => [name, all.map(entryOf)]));
     const text = stringify({ apiVersion: 'v1', entries });
@@ -87,14 +89,15 @@ describe('a chart of an index', () => {
       outcome: 'updated',
     });
     expect(apps.revision('web')).toBe('1.1.0+build.1');
-    expect(index.statuses.splice(0)).toEqual([200, 304]);
+    // The check of the new version reads the index again, for the addresses of the archives.
+    expect(index.statuses.splice(0)).toEqual([200, 200, 304]);
 
     await stack.sweep();
     expect(index.statuses.splice(0)).toEqual([304]);
     index.charts.db.push('1.0.1');
     await stack.sweep();
     expect(apps.revision('db')).toBe('1.0.1');
-    expect(index.statuses).toEqual([200, 304]);
+    expect(index.statuses).toEqual([200, 200, 304]);
   });
 
   it('waits for min-age and for approval, and can be pinned', async () => {
