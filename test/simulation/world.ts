@@ -157,6 +157,7 @@ export function createWorld(scheduler, hear) {
   const marks = { read: () => [world.mark ?? []].flat(), write: (mark) => void (world.mark = mark) };
   const repository = {
     listTags: () => ({ tags: world.versions.map((_, number) => tagOf(number)) }),
+    kindOf: () => 'image',
     digestOf: (tag) =>
       /^1\.\d+\.0$/.test(tag) && numberOf(tag) < world.versions.length ? digestOf(tag) : undefined,
     describe: (digest) => ({ platforms: [], labels: {}, createdAt: 1e12 + Number(digest.slice(7)) }),

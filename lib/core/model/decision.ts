@@ -24,6 +24,8 @@ export interface Decision {
   to: Version | undefined;
   /** A sentence on what the other fields do not tell. It names no other Application. */
   detail?: string;
+  /** What else a person should know, whatever was decided. It names no other Application either. */
+  note?: string;
   evidence?: Evidence;
   stall?: Stall;
   /** A rollback is for a person's `order` or a `block`, or else automatic. An update may end a pin, and a pin `override` approvals. */

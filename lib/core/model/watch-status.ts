@@ -28,7 +28,7 @@ export interface RolloutProgress extends Live {
 /** What was decided. `mentions` goes with `detail`. */
 export interface DecidedUpdate extends Pick<
   Decision,
-  'reason' | 'from' | 'to' | 'detail' | 'evidence' | 'stall'
+  'reason' | 'from' | 'to' | 'detail' | 'note' | 'evidence' | 'stall'
 > {
   mentions?: Mentions;
   /** See `ApprovalRequest`. */

@@ -116,6 +116,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
       from: decision.from,
       to: decision.to,
       detail: decision.detail,
+      note: decision.note,
       evidence: decision.evidence,
       stall: decision.stall,
     },

@@ -36,6 +36,7 @@ export function describeDecision(decision: Decided): string {
     stall && describeStall(stall, instance),
     ...grounds,
     better && sentenceOn(better, decision),
+    update.note,
   ];
   // The command comes last, so that nothing runs into it where a message is shown on one line.
   return (

@@ -38,7 +38,7 @@ function withDecision(stored: WatchStatus, found: WatchStatus): WatchStatus {
   const { candidates = [], excluded = [] } = stored.basis ?? {};
   return {
     ...found,
-    update,
+    update: update && { ...update, note: found.update.note },
     delivery,
     current,
     credential,

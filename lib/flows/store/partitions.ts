@@ -4,7 +4,7 @@ import type { KnownInstance } from '../../core/model/instance-rename.ts';
 import type { JournalEvent } from '../../core/model/journal.ts';
 import type { StoreIdentity } from '../../core/model/mark.ts';
 import type { IndexValidator, ListedChart } from '../../core/model/ports/charts.ts';
-import type { ImageMetadata } from '../../core/model/ports/registry.ts';
+import type { ImageMetadata, ManifestKind } from '../../core/model/ports/registry.ts';
 import type { Partition } from '../../core/model/ports/store.ts';
 import type { LedgerEntry } from '../../core/model/record.ts';
 import type { SenderRecord, SweepRecord } from '../../core/model/result.ts';
@@ -77,5 +77,8 @@ export const lookupsFor = (id: string): Partition<VersionLookup> => plain(3, `lo
 /** By the key of an upstream Application: those that have waited for it. */
 export const DOWNSTREAMS = fleetWide<{ instance: string; application: string }[]>(2, 'downstreams');
 export const tagDigestsIn = (repository: string): Partition<string> => plain(1, `digests#${repository}`);
+/** By digest. */
+export const manifestKindsIn = (repository: string): Partition<ManifestKind> =>
+  plain(3, `manifest-kinds#${repository}`);
 export const metadataIn = (repository: string): Partition<ImageMetadata> =>
   plain(1, `metadata#${repository}`);

@@ -22,6 +22,15 @@ export interface Catalog {
   signatures(digest: string): Promise<Signature[]>;
   /** The digests of an index's images. */
   partsOf?(digest: string): Promise<string[]>;
+  /**
+   * Why a tag or a digest is not what the watch deploys, or is not there, as its manifest tells. It completes a sentence
+   * that starts with the tag. What is of no known kind counts if the `running` tag is too.
+   */
+  whyOtherKind?(reference: string, running: string | undefined): Promise<string | undefined>;
+  /** The time that was first given for this id. */
+  firstAnswer?(id: string, time: number): Promise<number>;
+  /** Its versions have no flavours, and may be spelled with or without a `v`. */
+  holdsCharts?: true;
   /** Only a chart can be. */
   isDeprecated?(tag: string): Promise<boolean>;
 }

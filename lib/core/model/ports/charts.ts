@@ -57,6 +57,11 @@ export interface ChartIndex {
   versionsOf(name: string): ListedChart[];
 }
 
+export interface UnpackedFiles extends Files {
+  /** The archive's size when it is unpacked. */
+  bytes: number;
+}
+
 export interface Charts {
   open(url: string, logins: ChartLogins): ChartRepository;
   /** Undefined if the index still is as the validator says. */
@@ -64,5 +69,5 @@ export interface Charts {
   /** A chart in a registry, whose tags are spelled as versions. `secret` tells how to connect. */
   openRegistry(repository: string, secret: ChartLogin, login: RegistryLogin): Repository;
   /** The files of an archive that lies in git. Fails with `invalid-target`. */
-  unpack(archive: Buffer): Promise<Files>;
+  unpack(archive: Buffer): Promise<UnpackedFiles>;
 }

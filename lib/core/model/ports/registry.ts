@@ -29,6 +29,8 @@ export interface ImageMetadata {
   labels: Record<string, string>;
   /** Of a chart. */
   isDeprecated?: true;
+  /** Of a chart: the one in its Chart.yaml. */
+  version?: string;
 }
 
 /** A cosign signature as the registry holds it, not yet verified. */
@@ -40,6 +42,9 @@ export interface Signature {
   digests: string[];
 }
 
+/** What a manifest is of. */
+export type ManifestKind = 'image' | 'chart' | 'other';
+
 /** One repository, read with one login. A refusal fails with `registry-refused`. */
 export interface Repository {
   /** All of them, or a failure. */
@@ -48,6 +53,8 @@ export interface Repository {
   digestOf(tag: string): Promise<string | undefined>;
   /** Undefined if the manifest is gone. */
   describe(digest: string): Promise<ImageMetadata | undefined>;
+  /** One GET of the manifest, unless its tag has moved. Undefined if it is gone. */
+  kindOf(digest: string, tag?: string): Promise<ManifestKind | undefined>;
   signatures(digest: string): Promise<Signature[]>;
   /** The digests of an index's images. None for any other manifest. */
   partsOf(digest: string): Promise<string[]>;
