@@ -13,9 +13,10 @@ import { monthlyCost } from './cost.ts';
 import { atMost, report } from './figures.ts';
 import { measureFirstPass } from './first-pass.ts';
 import { measureGrowth } from './growth.ts';
+import { measureLargeCharts } from './large-charts.ts';
 import { measureMany } from './many.ts';
 import { packageStack } from './packaged-stack.ts';
-import { measureSharedFiles } from './shared-files.ts';
+import { measureLargeFile, measureSharedFiles } from './shared-files.ts';
 
 async function startServers() {
   const [registry, gitea] = await Promise.all([startRegistry(), startGitea()]);
@@ -52,6 +53,11 @@ const PARTS = {
     reportMemory((await measureMany(await startServers())).peakRssMb);
   },
   files: async () => measureSharedFiles(await startServers()),
+  async large() {
+    const servers = await startServers();
+    await measureLargeCharts(servers);
+    await measureLargeFile(servers);
+  },
   async growth() {
     const { sizes, peakRssMb } = await measureGrowth(await startServers());
     reportMemory(peakRssMb);

@@ -65,7 +65,7 @@ async function bundledParser() {
   return (await import(join(outdir, 'file.mjs'))).parseYaml;
 }
 
-async function measureLargeFile(servers, kube, stack) {
+async function measurePushToLargeFile(servers, kube, stack) {
   const rest = otherValues(LARGE_FILE_BYTES);
   const pushTo = await shareValues(servers, kube, stack, 'large', 5, rest);
   const push = await medianRun(3, (run) => pushTo(`1.${run + 1}.0`));
@@ -77,8 +77,11 @@ async function measureLargeFile(servers, kube, stack) {
     `${seconds(push.writtenMs)}, ${ratio.toFixed(1)} times one parse of ${seconds(parse.ms)}`,
     atMost(ratio, 4, ' times'),
   );
-  report('  peak RSS of write', `${stack.peakRssMb.write} MB`);
+  report('  peak RSS of write', `${stack.peakRssMb.write} MB`, atMost(stack.peakRssMb.write, 250, ' MB'));
 }
+
+export const measureLargeFile = (servers) =>
+  withStack(servers, (kube, stack) => measurePushToLargeFile(servers, kube, stack));
 
 async function measureOthersCommit({ registry, gitea }, kube, stack) {
   const count = 1000;
@@ -131,9 +134,6 @@ async function measureDirectory({ registry, registryUrl }) {
 /** Many Applications on one file, and many on one branch to which somebody else commits. */
 export async function measureSharedFiles(servers) {
   await withStack(servers, (kube, stack) => measureManyValues(servers, kube, stack));
-  await withStack(servers, async (kube, stack) => {
-    await measureLargeFile(servers, kube, stack);
-    await measureOthersCommit(servers, kube, stack);
-  });
+  await withStack(servers, (kube, stack) => measureOthersCommit(servers, kube, stack));
   await measureDirectory(servers);
 }

@@ -129,7 +129,7 @@ const byAlias = (versions) => Object.entries(typeof versions === 'object' ? vers
 export async function write(app, texts, versions?): Promise<Record<string, string>> {
   const draft = new Draft(memoryFiles(texts));
   for (const [alias, version] of byAlias(versions)) {
-    draft.apply(await targetOf(app, alias).write(draft, version && parseVersion(version)));
+    await draft.apply(await targetOf(app, alias).write(draft, version && parseVersion(version)));
   }
   return Object.fromEntries(draft.edits().map(({ path, after }) => [path, after]));
 }

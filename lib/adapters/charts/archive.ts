@@ -2,7 +2,9 @@ import { posix } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import pLimit from 'p-limit';
 import { Fault } from '../../core/model/fault.ts';
+import type { UnpackedFiles } from '../../core/model/ports/charts.ts';
 import type { DirectoryEntry, Files } from '../../core/model/target.ts';
 
 /** A chart's archive, as files in memory. Nothing is written to disk, and links are passed over. */
@@ -74,11 +76,15 @@ function filesOf(contents: Map<string, Buffer>): Files {
   };
 }
 
+// Unpacking holds the whole tar file for a moment.
+const inTurn = pLimit(1);
+
 /** Fails with `invalid-target`. */
-export async function unpackChart(archive: Buffer): Promise<Files> {
+export async function unpackChart(archive: Buffer): Promise<UnpackedFiles> {
   const allowance = { bytes: MAX_UNPACKED_MIB * 1024 * 1024, entries: MAX_ENTRIES };
   try {
-    return filesOf(new Map(await entriesOf(archive, allowance, 0)));
+    const files = filesOf(new Map(await inTurn(entriesOf, archive, allowance, 0)));
+    return { ...files, bytes: MAX_UNPACKED_MIB * 1024 * 1024 - allowance.bytes };
   } catch (error) {
     throw error instanceof Fault ? error : refused('is no gzipped tar file');
   }

@@ -48,8 +48,8 @@ export async function combinedEdits(files: Files, editors: readonly Editor[]): P
     const edits = await editor(files);
     if (batch.add(edits)) continue;
     if (editors.length === 1) return edits;
-    draft.apply(batch.edits);
-    for (const later of editors.slice(index)) draft.apply(await later(draft));
+    await draft.apply(batch.edits);
+    for (const later of editors.slice(index)) await draft.apply(await later(draft));
     return draft.edits();
   }
   return batch.edits;
@@ -69,7 +69,7 @@ async function nextBatch(
     try {
       const edits = await editor(draft);
       if (edits.length > 0 && batch.add(edits)) planners.push(editor);
-      else if (!edits.some(({ path }) => batch.touches(path))) draft.apply(edits);
+      else if (!edits.some(({ path }) => batch.touches(path))) await draft.apply(edits);
       else return { batch, planners, rest: editors.slice(index) };
     } catch (error) {
       faults.set(editor, error);
@@ -88,7 +88,7 @@ export async function applyEditors(
     const { batch, planners, rest } = await nextBatch(draft, waiting, faults);
     waiting = rest;
     try {
-      draft.apply(batch.edits);
+      await draft.apply(batch.edits);
     } catch (error) {
       if (planners.length > 1) for (const half of halves(planners)) await applyEditors(draft, half, faults);
       else for (const editor of planners) faults.set(editor, error);
@@ -99,22 +99,31 @@ export async function applyEditors(
 
 type Owned<Owner> = readonly [Owner, PlannedEdit];
 
-function culprits<Owner>(planned: readonly Owned<Owner>[]): [Owner, unknown][] {
+/** One group after another, so that the texts of one are in memory at a time. */
+async function culpritsOfEach<Owner>(groups: readonly Owned<Owner>[][]): Promise<[Owner, unknown][]> {
+  const found: [Owner, unknown][] = [];
+  for (const group of groups) found.push(...(await culprits(group)));
+  return found;
+}
+
+async function culprits<Owner>(planned: readonly Owned<Owner>[]): Promise<[Owner, unknown][]> {
   const batch = new Batch();
   const [fitting, overlapping] = [[] as Owned<Owner>[], [] as Owned<Owner>[]];
   for (const one of planned) (batch.add([one[1]]) ? fitting : overlapping).push(one);
-  const others = overlapping.length > 0 ? culprits(overlapping) : [];
+  const others = overlapping.length > 0 ? await culprits(overlapping) : [];
   try {
-    madeEdits(batch.edits);
+    await madeEdits(batch.edits);
     return others;
   } catch (error) {
-    if (fitting.length > 1) return [...halves(fitting).flatMap(culprits), ...others];
+    if (fitting.length > 1) return [...(await culpritsOfEach(halves(fitting))), ...others];
     return [...fitting.map(([owner]): [Owner, unknown] => [owner, error]), ...others];
   }
 }
 
 /** By owner: why its edits cannot be made, even alone. Those of one file are tried together, and halved if that fails. */
-export function faultsOfEdits<Owner>(edits: ReadonlyMap<Owner, readonly Edit[]>): Map<Owner, unknown> {
+export async function faultsOfEdits<Owner>(
+  edits: ReadonlyMap<Owner, readonly Edit[]>,
+): Promise<Map<Owner, unknown>> {
   const planned = [...edits].flatMap(([owner, own]) =>
     own.filter(isPlanned).map((edit) => [owner, edit] as const),
   );
@@ -122,5 +131,5 @@ export function faultsOfEdits<Owner>(edits: ReadonlyMap<Owner, readonly Edit[]>)
   const byFile = [...groupBy(planned, ([, { path }]) => path).values()].flatMap((some) => [
     ...groupBy(some, ([, { before }]) => before).values(),
   ]);
-  return new Map(byFile.flatMap(culprits));
+  return new Map(await culpritsOfEach(byFile));
 }

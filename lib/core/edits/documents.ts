@@ -3,8 +3,9 @@ import { oncePer } from '../model/collections.ts';
 import type { FileEdit, Files, PlannedEdit } from '../model/target.ts';
 import { unlessInvalid } from './faults.ts';
 import { mergeValues } from './merge-values.ts';
+import { chargeFor } from './parse-budget.ts';
 import { mainDocument, textOf, type YamlFile } from './yaml/file.ts';
-import { parseYamlOnce } from './yaml/parsed-files.ts';
+import { parseYamlInTurn } from './yaml/parsed-files.ts';
 import { stepFor } from './yaml/step.ts';
 
 export interface Opened extends YamlFile {
@@ -12,13 +13,14 @@ export interface Opened extends YamlFile {
   before: string | undefined;
 }
 
-export function parseAt(path: string, before: string | undefined): Opened {
-  return { ...parseYamlOnce(path, before ?? ''), before };
+/** For a text that was read from `files`. Fails with `invalid-target`, or past the batch's budget. */
+export async function parseFrom(files: Files, path: string, before: string | undefined): Promise<Opened> {
+  chargeFor(files, path, before ?? '');
+  return { ...(await parseYamlInTurn(path, before ?? '')), before };
 }
 
-/** Fails with `invalid-target`. */
 export async function openYaml(files: Files, path: string): Promise<Opened> {
-  return parseAt(path, await files.read(path));
+  return parseFrom(files, path, await files.read(path));
 }
 
 /** The data of a file that only informs a reading: null if it is empty or missing, undefined if it is unreadable. */

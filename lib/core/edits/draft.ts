@@ -1,23 +1,21 @@
 import { posix } from 'node:path';
 import { groupBy } from '../model/collections.ts';
 import type { DirectoryEntry, Edit, FileEdit, Files, PlannedEdit } from '../model/target.ts';
-import { editsOf, parseAt } from './documents.ts';
-import { editDocuments } from './yaml/edit.ts';
+import { editsOf } from './documents.ts';
+import { editingDocuments } from './yaml/edit.ts';
+import { parseYamlInTurn } from './yaml/parsed-files.ts';
+import { withPauses } from './yaml/slices.ts';
 
 export const isPlanned = (edit: Edit): edit is PlannedEdit => 'changes' in edit;
 
 /** The edits as texts. The planned ones must all start from the same files. Fails with `invalid-target`. */
-export function madeEdits(edits: readonly Edit[]): FileEdit[] {
-  const made = [...groupBy(edits.filter(isPlanned), ({ path }) => path)].flatMap(([path, planned]) => {
-    const file = parseAt(path, planned[0].before);
-    return editsOf(
-      file,
-      editDocuments(
-        file,
-        planned.flatMap(({ changes }) => changes),
-      ),
-    );
-  });
+export async function madeEdits(edits: readonly Edit[]): Promise<FileEdit[]> {
+  const made: FileEdit[] = [];
+  for (const [path, planned] of groupBy(edits.filter(isPlanned), (edit) => edit.path)) {
+    const [{ before }, changes] = [planned[0], planned.flatMap((edit) => edit.changes)];
+    const file = { ...(await parseYamlInTurn(path, before ?? '')), before };
+    made.push(...editsOf(file, await withPauses(editingDocuments(file, changes))));
+  }
   return [...edits.filter((edit): edit is FileEdit => !isPlanned(edit)), ...made];
 }
 
@@ -47,8 +45,8 @@ export class Draft implements Files {
   }
 
   /** Makes all the edits or none. Planned ones of one file are made together. Fails with `invalid-target`. */
-  apply(edits: readonly Edit[]): void {
-    for (const edit of madeEdits(edits)) {
+  async apply(edits: readonly Edit[]): Promise<void> {
+    for (const edit of await madeEdits(edits)) {
       const { before } = this.#edits.get(edit.path) ?? edit;
       this.#edits.set(edit.path, { ...edit, before });
     }

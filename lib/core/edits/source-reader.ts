@@ -1,6 +1,6 @@
 import type { Source } from '../model/application.ts';
 import { isRecord } from '../model/collections.ts';
-import type { ChartAddress } from '../model/ports/charts.ts';
+import type { ChartAddress, UnpackedFiles } from '../model/ports/charts.ts';
 import type { Files } from '../model/target.ts';
 import { isInGit, sameCheckout } from './sources.ts';
 import type { Tracked } from './tracked.ts';
@@ -23,7 +23,7 @@ export interface SourceReader {
   /** From a packaged chart, whose root is the chart's own folder. */
   fromChart<T>(chart: ChartAddress, extraction: Extraction<T>): Promise<T | Unread>;
   /** The files of a chart's archive. Fails with `invalid-target`. */
-  unpack(archive: Buffer): Promise<Files>;
+  unpack(archive: Buffer): Promise<UnpackedFiles>;
   defaultBranch(url: string): Promise<string | Unread>;
 }
 

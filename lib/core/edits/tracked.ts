@@ -17,6 +17,7 @@ import { parseConstraint } from '../selection/constraint.ts';
 import { tagFilter } from '../selection/filter.ts';
 import { parseTagVersion } from '../selection/version.ts';
 import type { Opened } from './documents.ts';
+import type { Charge } from './parse-budget.ts';
 import type { EarlierWrites } from './recall.ts';
 import type { SourceReader } from './source-reader.ts';
 import type { SourceRef } from './sources.ts';
@@ -28,6 +29,8 @@ export interface EditContext {
   /** Without it, nothing is read but the Application and the branch that is written to. */
   reader?: SourceReader;
   earlier?: EarlierWrites;
+  /** Counts what is parsed for this Application against its batch's budget. */
+  charge?: Charge;
 }
 
 /** One watch of one Application, as the edits see it. */

@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { OverBudget } from '../../core/edits/faults.ts';
+import { metered, ParseBudget } from '../../core/edits/parse-budget.ts';
 import { earlierWrites } from '../../core/edits/recall.ts';
 import type { Extraction, SourceReader, Unread } from '../../core/edits/source-reader.ts';
 import { sourceRefsOf } from '../../core/edits/sources.ts';
 import type { EditContext } from '../../core/edits/tracked.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
-import { applicationSummary, type Application, type Source } from '../../core/model/application.ts';
+import { applicationSummary, keyOf, type Application, type Source } from '../../core/model/application.ts';
 import { isVersionRange } from '../../core/model/chart.ts';
 import { fingerprint, remember } from '../../core/model/collections.ts';
 import { DAY, MINUTE, SECOND } from '../../core/model/duration.ts';
@@ -64,6 +66,7 @@ function comparedCommit(application: Application, source: Source): string | unde
  */
 export class Sources {
   readonly #context: Context;
+  readonly #budget = new ParseBudget();
   readonly #hosts = new Map<string, Host>();
   readonly #answers = new Map<string, Promise<unknown>>();
   readonly #repositories = new Map<string, ChartRepository>();
@@ -75,11 +78,16 @@ export class Sources {
 
   /** What the edits need to see beneath an Application, within its project's limits. */
   editContext(instance: Instance, application: Application, record: WatchRecord): EditContext {
+    const charge = this.#budget.chargeTo(`${instance.name}/${keyOf(application.metadata)}`);
+    const charging = <T>(extraction: Extraction<T>): Extraction<T> => ({
+      key: extraction.key,
+      from: (files) => extraction.from(metered(files, charge)),
+    });
     const reader: SourceReader = {
       fromGit: (source, extraction) =>
-        this.#orUnread(this.#fromGit(instance, application, source, extraction)),
+        this.#orUnread(this.#fromGit(instance, application, source, charging(extraction))),
       fromChart: (chart, extraction) =>
-        this.#orUnread(this.#fromChart(instance, application, chart, extraction)),
+        this.#orUnread(this.#fromChart(instance, application, chart, charging(extraction))),
       defaultBranch: (url) => this.#orUnread(this.#defaultBranch(instance, application, url)),
       unpack: (archive) =>
         this.#once(['archive', createHash('sha256').update(archive).digest('hex')], () =>
@@ -87,7 +95,7 @@ export class Sources {
         ),
     };
     const { naming } = this.#context;
-    return { argocdNamespace: instance.namespace, naming, reader, earlier: earlierWrites(record) };
+    return { argocdNamespace: instance.namespace, naming, reader, charge, earlier: earlierWrites(record) };
   }
 
   close(): void {
@@ -200,6 +208,8 @@ export class Sources {
       return await reading;
     } catch (error) {
       if (!(error instanceof Fault) || this.#context.signal.aborted) throw error;
+      // To guess the place because a neighbour's files were large would be wrong.
+      if (error instanceof OverBudget && error.retryable) throw error;
       if (error.reason === 'out-of-time')
         return { unread: `Its host took more than ${formatDuration(ANSWER_MS)}.` };
       return { unread: this.#context.redactor.redact(error.message) };

@@ -1,13 +1,16 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Path } from '../../model/change.ts';
 import { oncePer } from '../../model/collections.ts';
 import { withoutLogin } from '../../model/git-url.ts';
 import type { ChartAddress } from '../../model/ports/charts.ts';
 import type { DirectoryEntry, Files } from '../../model/target.ts';
 import { peek, peekValues } from '../documents.ts';
-import { unlessInvalid } from '../faults.ts';
+import { invalidTarget, unlessInvalid } from '../faults.ts';
+import { metered } from '../parse-budget.ts';
 import { childOf, inRepository } from '../paths.ts';
 import type { Tracked } from '../tracked.ts';
 import { listAt, startsWith, textAt, valueAt, withChange } from '../tree.ts';
+import { MAX_YAML_BYTES } from '../yaml/file.ts';
 import { imageValues } from './image-values.ts';
 import { mentionsIn } from './mentions.ts';
 import { readTemplateHints, type TemplateHints } from './templates.ts';
@@ -39,6 +42,40 @@ export const OUTERMOST: ChartSlot = { at: [], switches: [], tags: [] };
 
 const MAX_CHART_DEPTH = 5;
 const MAX_SUBCHARTS = 100;
+const MIB = 1024 * 1024;
+const [MAX_PARSED_MIB, MAX_TEMPLATES_MIB, MAX_UNPACKED_MIB] = [3, 4, 64];
+
+/** What is left of the limits, which a chart shares with its subcharts. */
+interface Allowance {
+  charts: number;
+  parsed: number;
+  templates: number;
+  unpacked: number;
+  /** Archives are unpacked one by one, since only that tells their size. */
+  inTurn: LimitFunction;
+  /** A subchart under several aliases counts once. */
+  counted: Set<string>;
+}
+
+const wholeAllowance = (): Allowance => ({
+  charts: MAX_SUBCHARTS,
+  parsed: MAX_PARSED_MIB * MIB,
+  templates: MAX_TEMPLATES_MIB * MIB,
+  unpacked: MAX_UNPACKED_MIB * MIB,
+  inTurn: pLimit(1),
+  counted: new Set(),
+});
+
+/** A file past the chart's own limit is unreadable, and costs the batch nothing. */
+function withinAllowance({ charge }: Tracked, files: Files, allowance: Allowance): Files {
+  return metered(files, (path, text) => {
+    if (text.length > MAX_YAML_BYTES || allowance.counted.has(text)) return;
+    if (text.length > allowance.parsed) throw invalidTarget(`${path} is past the limit.`);
+    charge?.(path, text);
+    allowance.parsed -= text.length;
+    allowance.counted.add(text);
+  });
+}
 
 /** A folder that may hold a chart. `label` is what people call the root of `files`. */
 export interface ChartFolder {
@@ -64,20 +101,31 @@ async function openVendored(
   { reader }: Tracked,
   parent: ChartFolder,
   { name, kind }: DirectoryEntry,
+  allowance: Allowance,
 ): Promise<ChartFolder | undefined> {
   const path = childOf(parent.path, `charts/${name}`);
   if (kind === 'directory') return { ...parent, path };
   const archive = name.endsWith('.tgz') && reader && (await parent.files.readBytes?.(path));
   if (!archive) return undefined;
-  return { files: await reader.unpack(archive), path: '', label: childOf(parent.label, path) };
+  const files = await allowance.inTurn(async () => {
+    const unpacked = allowance.unpacked > 0 ? await reader.unpack(archive) : undefined;
+    allowance.unpacked -= unpacked?.bytes ?? 0;
+    return unpacked;
+  });
+  return files && { files, path: '', label: childOf(parent.label, path) };
 }
 
 /** The charts in `charts/`, by their own names. Helm takes them whatever version is asked for. */
-async function vendoredCharts(tracked: Tracked, parent: ChartFolder): Promise<Map<string, ChartFolder>> {
+async function vendoredCharts(
+  tracked: Tracked,
+  parent: ChartFolder,
+  allowance: Allowance,
+): Promise<Map<string, ChartFolder>> {
   const entries = await parent.files.list(childOf(parent.path, 'charts')).catch(unlessInvalid);
   const found = (entries ?? []).slice(0, MAX_SUBCHARTS).map(async (entry) => {
-    const folder = await openVendored(tracked, parent, entry).catch(unlessInvalid);
-    const name = folder && textAt(await peekIn(folder, 'Chart.yaml'), ['name']);
+    const folder = await openVendored(tracked, parent, entry, allowance).catch(unlessInvalid);
+    const limited = folder && { ...folder, files: withinAllowance(tracked, folder.files, allowance) };
+    const name = limited && textAt(await peekIn(limited, 'Chart.yaml'), ['name']);
     return folder && name ? [[name, folder] as const] : [];
   });
   return new Map((await Promise.all(found)).flat());
@@ -111,11 +159,11 @@ async function readSubcharts(
   folder: ChartFolder,
   slot: ChartSlot,
   manifest: unknown,
-  budget: { charts: number },
+  allowance: Allowance,
 ): Promise<Chart[]> {
   const [listed, vendored] = await Promise.all([
     dependenciesOf(folder, manifest),
-    vendoredCharts(tracked, folder),
+    vendoredCharts(tracked, folder, allowance),
   ]);
   const unlisted = [...vendored.keys()]
     .filter((name) => !listed.some((dependency) => textAt(dependency, ['name']) === name))
@@ -126,7 +174,7 @@ async function readSubcharts(
     const beside = path === undefined ? undefined : { ...folder, path };
     const found = vendored.get(textAt(dependency, ['name']) ?? '') ?? beside;
     const own = slotOf(slot, dependency);
-    return found ? readChart(tracked, found, own, budget) : [remoteChart(own, dependency)];
+    return found ? readChart(tracked, found, own, allowance) : [remoteChart(own, dependency)];
   });
   return (await Promise.all(subcharts)).flat();
 }
@@ -138,12 +186,13 @@ const leavesTagOpen = oncePer((values: object) =>
 /** The chart in a folder, and after it the subcharts, each before its own. It fetches no dependency. */
 export async function readChart(
   tracked: Tracked,
-  folder: ChartFolder,
+  given: ChartFolder,
   slot: ChartSlot,
-  budget = { charts: MAX_SUBCHARTS },
+  allowance = wholeAllowance(),
 ): Promise<Chart[]> {
+  const folder = { ...given, files: withinAllowance(tracked, given.files, allowance) };
   const origin = originIn(folder, 'values.yaml');
-  if (slot.at.length > MAX_CHART_DEPTH || budget.charts-- < 0) {
+  if (slot.at.length > MAX_CHART_DEPTH || allowance.charts-- < 0) {
     const limits = `${MAX_SUBCHARTS} subcharts, ${MAX_CHART_DEPTH} deep`;
     return [{ ...slot, origin, unread: `It is past the limit of ${limits}.` }];
   }
@@ -151,14 +200,21 @@ export async function readChart(
     peekIn(folder, 'Chart.yaml'),
     peekValues(folder.files, childOf(folder.path, 'values.yaml')),
   ]);
-  if (data === undefined) return [{ ...slot, origin, unread: 'Its values are not plain, valid YAML.' }];
+  if (data === undefined) {
+    const limits = `${MAX_YAML_BYTES / MIB} MiB, or of ${MAX_PARSED_MIB} MiB for a chart with its subcharts`;
+    return [
+      { ...slot, origin, unread: `Its values are not plain, valid YAML, or past the limit of ${limits}.` },
+    ];
+  }
   const values = imageValues(tracked, data);
   if (!manifest) return [{ ...slot, origin, values, unread: 'There is no Chart.yaml beside it.' }];
   const appVersion = textAt(manifest, ['appVersion']);
 
   const [hints, subcharts] = await Promise.all([
-    appVersion && leavesTagOpen(Object(values)) ? readTemplateHints(folder.files, folder.path) : undefined,
-    readSubcharts(tracked, folder, slot, manifest, budget),
+    appVersion && leavesTagOpen(Object(values))
+      ? readTemplateHints(folder.files, folder.path, allowance)
+      : undefined,
+    readSubcharts(tracked, folder, slot, manifest, allowance),
   ]);
   return [{ ...slot, origin, values, appVersion, hints }, ...subcharts];
 }

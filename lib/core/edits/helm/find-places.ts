@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Path } from '../../model/change.ts';
 import { groupBy, once, unique } from '../../model/collections.ts';
-import { parseImage, repositoryOf, splitName } from '../../model/image.ts';
+import { parseImage, parseVersion, repositoryOf, splitName } from '../../model/image.ts';
 import {
   isOurs,
   isRunning,
@@ -33,6 +33,8 @@ export interface Findings {
   passedOver: string[];
   /** The other images that run, and that no value names. A value without a name may be theirs. */
   unnamedOthers: string[];
+  /** Why neither these places nor the default may be what sets the running image. */
+  doubt?: string;
 }
 
 const shown = (path: Path): string => formatValuePath(path) || 'the top level';
@@ -72,6 +74,7 @@ class Finder {
   readonly #values: ValuesInForce;
   readonly #all = once(() => mentionsIn(this.#values.merged));
   readonly #ours: Mention[];
+  readonly #disabled: Mention[];
   readonly #passedOver: string[] = [];
 
   constructor(tracked: Tracked, values: ValuesInForce) {
@@ -82,9 +85,14 @@ class Finder {
     const isLeftOver = ({ at }: Mention): boolean =>
       String(at) === 'image' && valueAt(values.declared, at) === undefined;
     const real = preferring(naming, (mention) => !isFullyRead(values) || !isLeftOver(mention));
-    const enabled = preferring(real, ({ isDisabled }) => !isDisabled);
-    for (const { at } of real.filter((mention) => !enabled.includes(mention)))
-      this.#passedOver.push(`${shown(at)} names the image too, but is not enabled.`);
+    // What is switched off cannot be what the pods run.
+    const isOn = ({ isDisabled }: Mention): boolean => !isDisabled;
+    const enabled = isRunning(tracked) ? real.filter(isOn) : preferring(real, isOn);
+    this.#disabled = real.filter((mention) => !enabled.includes(mention));
+    for (const { at } of this.#disabled)
+      this.#passedOver.push(
+        `${shown(at)} names the image${enabled.length > 0 ? ' too' : ''}, but is not enabled.`,
+      );
     const tagged = enabled.map((mention) => ({ mention, tag: this.#tagOf(mention) }));
     this.#ours = ownMentions(tracked, tagged).map(({ mention }) => mention);
   }
@@ -96,7 +104,37 @@ class Finder {
       places: [...groupBy(inForce, ({ path }) => formatValuePath(path)).values()].map(([first]) => first),
       passedOver: this.#passedOver,
       unnamedOthers: this.#unnamedOthers(),
+      doubt: this.#doubt(places),
     };
+  }
+
+  /** A template may give the running image its name, while the values name it only for a job or a test. */
+  #doubt(places: readonly FoundPlace[]): string | undefined {
+    if (!isRunning(this.#tracked)) return undefined;
+    const [disabled] = this.#disabled;
+    if (this.#ours.length === 0 && disabled) {
+      const hasName = ['repository', 'name'].some((key) => textInForce(this.#values, ['image', key]));
+      const isProven = !hasName && this.#givesRunningTag(['image', 'tag'], false);
+      return isProven ? undefined : `Only ${shown(disabled.at)} names the image, and it is not enabled.`;
+    }
+    const [first] = places;
+    if (!first || places.some(({ path, isWhole }) => this.#givesRunningTag(path, isWhole))) return undefined;
+    const unnamed = mentionsEndingIn(this.#values, '').find(
+      ({ name, version, isDisabled }) =>
+        !name && !isDisabled && version && this.#givesRunningTag(version, false),
+    );
+    return (
+      unnamed &&
+      `${shown(first.path)} has a tag that no pod runs, and ${shown(unnamed.at)} has the running tag but no name.`
+    );
+  }
+
+  #givesRunningTag(path: Path, isWhole: boolean): boolean {
+    const text = textInForce(this.#values, path);
+    const tag = (isWhole ? parseImage(text) : parseVersion(text))?.tag;
+    const isDeclared = valueAt(this.#values.merged, path.slice(0, -1)) !== undefined;
+    const fallback = isDeclared && !text ? chartAt(this.#values, path)?.appVersion : undefined;
+    return this.#isInUse(path) || givesTag(tag ?? fallback, runningTags(this.#tracked));
   }
 
   #tagOf({ version, isWhole }: Mention): string | undefined {

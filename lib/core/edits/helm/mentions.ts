@@ -19,7 +19,7 @@ export interface Mention {
   isWhole: boolean;
   /** The value with the version. Absent if the block has no key for it. */
   version?: Path;
-  /** It stands beneath `enabled: false`. */
+  /** It stands beneath `enabled: false`, or a switch like it. */
   isDisabled: boolean;
 }
 
@@ -68,8 +68,14 @@ function blocksAt(at: Path, node: Record<string, unknown>): Found[] {
   );
 }
 
+const SWITCHES = [
+  ['enabled', 'false'],
+  ['enable', 'false'],
+  ['disabled', 'true'],
+] as const;
+
 const isSwitchedOff = (node: unknown, at: Path): boolean =>
-  at.length > 0 && textAt(node, ['enabled']) === 'false';
+  at.length > 0 && SWITCHES.some(([key, off]) => textAt(node, [key]) === off);
 
 /** Every mention of any image, at any depth. */
 export function mentionsIn(node: unknown, at: Path = [], isOff = false): Mention[] {

@@ -64,8 +64,11 @@ async function readListed(
   return { origin, file, ...read };
 }
 
+// Raised when `Chart` changes its shape, so that what an earlier release cached is not read.
+const CHART_FORMAT = 2;
+
 const chartIn = (tracked: Tracked, path: string, label: string, slot: ChartSlot): Extraction<Chart[]> => ({
-  key: ['chart', path, label, slot, imageValuesKey(tracked)],
+  key: ['chart', CHART_FORMAT, path, label, slot, imageValuesKey(tracked)],
   from: (files) => readChart(tracked, { files, path, label }, slot),
 });
 

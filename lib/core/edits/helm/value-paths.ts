@@ -52,7 +52,7 @@ export function pathsAround(
     isWhole,
     digest: beside('digest'),
     registry: global ? formatValuePath(global) : beside('registry'),
-    form: tagFormOf(tracked, tags, chartAt(values, path)),
+    form: tagFormOf(tracked, tags, path, chartAt(values, path)),
   };
 }
 
@@ -146,6 +146,13 @@ function holderOfForeignList(values: ValuesInForce, own: ValueSet, { path }: Fou
   return isReachable ? undefined : holder?.origin;
 }
 
+/** A tag that is named by an annotation is written whole. */
+function doubtOfForm(tracked: Tracked, paths: readonly ValuePaths[]): string | undefined {
+  const { version, form } = paths.find((one) => one.form?.doubtful) ?? {};
+  if (!form) return undefined;
+  return `The chart makes ${form.doubtful} of its appVersion, and its templates do not show what they add to ${version}. Set that value to what gives the running tag, or set ${annotationFor(tracked, 'helm.image-tag')} to "${version}" if they add nothing.`;
+}
+
 function foundPaths(
   tracked: Tracked,
   values: ValuesInForce,
@@ -174,13 +181,17 @@ function foundPaths(
   };
 }
 
-/** `own` is the one of the value sets that is to change. */
-export function chooseValuePaths(tracked: Tracked, values: ValuesInForce, own: ValueSet): ChosenPaths {
-  const usual = givenOrDefault(tracked, values);
-  if (givenPaths(tracked).length > 0)
-    return { paths: [usual], notes: [], refusal: refusalOfGiven(tracked, values, usual) };
-
+function foundOrDefault(
+  tracked: Tracked,
+  values: ValuesInForce,
+  own: ValueSet,
+  usual: ValuePaths,
+): ChosenPaths {
   const findings = findPlaces(tracked, values);
+  if (findings.doubt) {
+    const advice = `Set ${annotationFor(tracked, 'helm.image-tag')} to the value that gives the running image its tag.`;
+    return { paths: [], notes: findings.passedOver, refusal: `${findings.doubt} ${advice}` };
+  }
   const earlier = earlierPlaces(tracked, values, findings.places);
   const wasDefault = tracked.earlier?.paths.includes(DEFAULT_TAG);
   const found = [...findings.places, ...earlier.filter(({ path }) => formatValuePath(path) !== DEFAULT_TAG)];
@@ -198,4 +209,13 @@ export function chooseValuePaths(tracked: Tracked, values: ValuesInForce, own: V
     paths: [usual],
     notes: [`The version goes in ${DEFAULT_TAG}, the default: no value names the image.`],
   };
+}
+
+/** `own` is the one of the value sets that is to change. */
+export function chooseValuePaths(tracked: Tracked, values: ValuesInForce, own: ValueSet): ChosenPaths {
+  const usual = givenOrDefault(tracked, values);
+  if (givenPaths(tracked).length > 0)
+    return { paths: [usual], notes: [], refusal: refusalOfGiven(tracked, values, usual) };
+  const chosen = foundOrDefault(tracked, values, own, usual);
+  return { ...chosen, refusal: chosen.refusal ?? doubtOfForm(tracked, chosen.paths) };
 }

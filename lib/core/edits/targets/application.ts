@@ -2,7 +2,7 @@ import { keyOf, type Application } from '../../model/application.ts';
 import type { Change } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
 import type { Files } from '../../model/target.ts';
-import { parseAt, plannedEdits, type Opened } from '../documents.ts';
+import { parseFrom, plannedEdits, type Opened } from '../documents.ts';
 import { invalidTarget } from '../faults.ts';
 import { inspectHelmValues } from '../helm/inspect-values.ts';
 import { readSourceValues } from '../helm/source-values.ts';
@@ -62,7 +62,7 @@ async function open(
 ): Promise<[Opened, ManifestLocation]> {
   const texts = await Promise.all(paths.map((path) => files.read(path)));
   for (const [index, path] of paths.entries()) {
-    const file = parseAt(path, texts[index]);
+    const file = await parseFrom(files, path, texts[index]);
     const manifest = findManifest(file, app.metadata);
     if (manifest) return [file, manifest];
   }

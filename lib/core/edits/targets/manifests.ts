@@ -2,7 +2,7 @@ import type { Change, Path } from '../../model/change.ts';
 import { groupBy, oncePer } from '../../model/collections.ts';
 import { formatImage, parseImage, type ImageReference } from '../../model/image.ts';
 import type { Files } from '../../model/target.ts';
-import { parseAt, plannedEdits, type Opened } from '../documents.ts';
+import { parseFrom, plannedEdits, type Opened } from '../documents.ts';
 import { invalidTarget } from '../faults.ts';
 import { resolvePath } from '../paths.ts';
 import { directoryOf, type SourceRef } from '../sources.ts';
@@ -56,11 +56,12 @@ async function load(files: Files, tracked: Tracked, { source }: SourceRef, place
   const texts = await Promise.all(paths.map((path) => files.read(path)));
   // Only a file with the name in it is parsed: a directory may hold megabytes of CRDs.
   const word = lastPartOf(tracked.watch.repository);
-  const all = paths.flatMap((path, index) => {
+  const found = paths.map(async (path, index) => {
     const text = texts[index];
-    return text?.includes(word) && !text.includes(SKIP_MARK) ? mentionsIn(tracked, parseAt(path, text)) : [];
+    if (!text?.includes(word) || text.includes(SKIP_MARK)) return [];
+    return mentionsIn(tracked, await parseFrom(files, path, text));
   });
-  const mentions = ownMentions(tracked, all);
+  const mentions = ownMentions(tracked, (await Promise.all(found)).flat());
   const byFile = groupBy(mentions, ({ file }) => file);
   const names = [...byFile.keys()].map(({ name }) => name);
   const notes = symlinks.length > 0 ? [`These are symlinks, and were not read: ${symlinks.join(', ')}.`] : [];

@@ -4,7 +4,7 @@ import { unique } from '../../model/collections.ts';
 import type { Files, GitTarget } from '../../model/target.ts';
 import { excerpt } from '../../model/words.ts';
 import { candidateSources } from '../choose-source.ts';
-import { parseAt, plannedEdits, type Opened } from '../documents.ts';
+import { parseFrom, plannedEdits, type Opened } from '../documents.ts';
 import { invalidTarget, noTarget } from '../faults.ts';
 import { inRepository, resolvePath } from '../paths.ts';
 import { directoryOf, isInGit, sameRepository } from '../sources.ts';
@@ -25,7 +25,7 @@ interface Found {
 async function open(files: Files, paths: readonly string[]): Promise<Opened> {
   const texts = await Promise.all(paths.map((path) => files.read(path)));
   const index = texts.findIndex((text) => text !== undefined);
-  if (index >= 0) return parseAt(paths[index] ?? '', texts[index]);
+  if (index >= 0) return parseFrom(files, paths[index] ?? '', texts[index]);
   throw invalidTarget(
     `${paths[0]} does not exist. Correct the path in write-back-target, git-repository or git-branch.`,
   );

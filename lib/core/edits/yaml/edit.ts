@@ -5,7 +5,8 @@ import { under, valueAt } from '../tree.ts';
 import { cannotSet } from './check-path.ts';
 import { claimedPath, Claims } from './claims.ts';
 import type { YamlFile } from './file.ts';
-import { parseYamlOnce } from './parsed-files.ts';
+import { parsingYamlOnce } from './parsed-files.ts';
+import { atOnce, type Sliced } from './slices.ts';
 import { spliced } from './splice.ts';
 import { removesKey, sameValue, stepFor, type Step } from './step.ts';
 import { literalValue } from './values.ts';
@@ -47,7 +48,19 @@ function ifValid<T>(make: () => T): T | undefined {
   }
 }
 
-const literalOf = ({ documents }: YamlFile): unknown[] => documents.map(({ root }) => literalValue(root));
+function* literalOf({ documents }: YamlFile): Sliced<unknown[]> {
+  const values: unknown[] = [];
+  for (const { root } of documents) values.push(root && (yield* literalValue(root.table, root.id)));
+  return values;
+}
+
+function* parsedIfValid(name: string, text: string): Sliced<YamlFile | undefined> {
+  try {
+    return yield* parsingYamlOnce(name, text);
+  } catch (error) {
+    return unlessInvalid(error);
+  }
+}
 
 /** Changes the data in place, since a copy for each of a thousand changes would take too long. */
 function setIn(data: unknown, { path, value, newItem }: Change): void {
@@ -68,33 +81,38 @@ function isInForce({ documents }: YamlFile, { path: [index, ...path], value, new
 }
 
 /** The file with one of each step's splices, if it then differs in those steps alone. */
-function verified(file: YamlFile, steps: readonly Step[], choice: number): YamlFile | undefined {
+function* verified(file: YamlFile, steps: readonly Step[], choice: number): Sliced<YamlFile | undefined> {
   // Where a mapping and the one around it end together, the inner one's new lines come first.
   const splices = steps
     .toSorted((a, b) => b.written.path.length - a.written.path.length)
     .flatMap((step) => step.splices[choice] ?? [])
     .sort((a, b) => a.from - b.from || a.to - b.to);
-  const edited = ifValid(() => parseYamlOnce(file.name, file.mark + spliced(file.body, splices)));
+  const edited = yield* parsedIfValid(file.name, file.mark + spliced(file.body, splices));
   if (!edited) return undefined;
 
-  const expected = literalOf(file);
+  const expected = yield* literalOf(file);
   for (const { written } of steps) setIn(expected, written);
-  const isExact = sameValue(literalOf(edited), expected);
+  const isExact = sameValue(yield* literalOf(edited), expected);
   return isExact && steps.every(({ change }) => isInForce(edited, change)) ? edited : undefined;
 }
 
-function takeStep(file: YamlFile, step: Step): YamlFile {
+function* takeStep(file: YamlFile, step: Step): Sliced<YamlFile> {
   for (const choice of step.splices.keys()) {
-    const edited = verified(file, [step], choice);
+    const edited = yield* verified(file, [step], choice);
     if (edited) return edited;
   }
   const problem = 'the edit would change other values too. Write it as a plain `key: value`.';
   throw cannotSet(file, step.change.path.slice(1), problem);
 }
 
-function takeSteps(file: YamlFile, steps: readonly Step[]): YamlFile {
-  if (steps.length <= 1) return steps.reduce(takeStep, file);
-  return verified(file, steps, 0) ?? halves(steps.map(({ change }) => change)).reduce(editDocuments, file);
+function* takeSteps(file: YamlFile, steps: readonly Step[]): Sliced<YamlFile> {
+  if (steps.length <= 1) return steps[0] ? yield* takeStep(file, steps[0]) : file;
+  const together = yield* verified(file, steps, 0);
+  if (together) return together;
+  let edited = file;
+  for (const half of halves(steps.map(({ change }) => change)))
+    edited = yield* editingDocuments(edited, half);
+  return edited;
 }
 
 /**
@@ -102,14 +120,17 @@ function takeSteps(file: YamlFile, steps: readonly Step[]): YamlFile {
  * document's index. Changes that do not depend on each other are made at once. The result is parsed again, and must
  * differ in those changes alone. Fails with `invalid-target`.
  */
-export function editDocuments(file: YamlFile, changes: readonly Change[]): YamlFile {
+export function* editingDocuments(file: YamlFile, changes: readonly Change[]): Sliced<YamlFile> {
   let [edited, waiting] = [file, changes];
   while (waiting.length > 0) {
     const { steps, later } = nextPass(edited, waiting);
-    [edited, waiting] = [takeSteps(edited, steps), later];
+    [edited, waiting] = [yield* takeSteps(edited, steps), later];
   }
   return edited;
 }
+
+export const editDocuments = (file: YamlFile, changes: readonly Change[]): YamlFile =>
+  atOnce(editingDocuments(file, changes));
 
 /** Like `editDocuments`, in one document. */
 export function editYaml(file: YamlFile, index: number, changes: readonly Change[]): YamlFile {

@@ -1,7 +1,7 @@
-import { isCollection, isMap, isPair, isSeq, visit, type ParsedNode } from 'yaml';
 import { remember } from '../../model/collections.ts';
 import { parseJson } from '../../model/parsing.ts';
 import type { YamlFile } from './file.ts';
+import { isCollection, isMap, isPair, isSeq, NO_NODE, YamlNode } from './nodes.ts';
 
 /** Where things stand in a file's text, and the habits that added lines follow. */
 
@@ -30,7 +30,7 @@ export const lineEndOf = (text: string): string => /\r?\n/.exec(text)?.[0] ?? '\
 
 /** Where a node, or a pair's key, starts. */
 export function startOf(item: unknown): number {
-  return ((isPair(item) ? item.key : item) as ParsedNode).range[0];
+  return ((isPair(item) ? item.key : item) as YamlNode).range[0];
 }
 
 /** The column of a block collection's items. An anchor or a tag on the first key stands before the key's own start. */
@@ -44,7 +44,7 @@ export function indentOf(text: string, collection: unknown): number {
 /** Where the last value inside ends. A block collection's own range takes in the comments after it. */
 export function endOf(item: unknown): number {
   if (isPair(item)) return endOf(item.value ?? item.key);
-  return isCollection(item) && !item.flow ? endOf(item.items.at(-1)) : (item as ParsedNode).range[1];
+  return isCollection(item) && !item.flow ? endOf(item.items.at(-1)) : (item as YamlNode).range[1];
 }
 
 /** Steps back over spaces, to just after what stands before them. */
@@ -61,17 +61,24 @@ export const styleOf = (file: YamlFile): Style => remember(styles, file.document
 function findStyle({ body, documents }: YamlFile): Style {
   let mapIndent: number | undefined;
   let listIndent: number | undefined;
-  for (const { root } of documents) {
-    visit(root, {
-      Pair(_, { key, value }) {
-        if (!key || !isCollection(value) || value.flow) return undefined;
+  function visit(node: YamlNode | null): void {
+    if (!isCollection(node) || node.flow) return;
+    const { table } = node;
+    // By id, since `items` would keep an object for every node of the file.
+    const children = table.childrenOf(node.id);
+    for (const [index, id] of children.entries()) {
+      if (mapIndent !== undefined && listIndent !== undefined) return;
+      const value = table.nodeAt(id);
+      const key = isMap(node) && index % 2 === 1 && table.nodeAt(children[index - 1] ?? NO_NODE);
+      if (key && isCollection(value) && !value.flow) {
         const indent = indentOf(body, value) - indentOf(body, key);
         if (isMap(value) && indent > 0) mapIndent ??= indent;
         if (isSeq(value) && indent >= 0) listIndent ??= indent;
-        return mapIndent === undefined || listIndent === undefined ? undefined : visit.BREAK;
-      },
-    });
+      }
+      visit(value);
+    }
   }
+  for (const { root } of documents) visit(root);
   return {
     eol: lineEndOf(body),
     mapIndent: mapIndent ?? (listIndent || 2),

@@ -1,4 +1,8 @@
-import { MAX_YAML_BYTES, parseYaml, type YamlFile } from './file.ts';
+import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { remember } from '../../model/collections.ts';
+import { MAX_YAML_BYTES, parsingYaml, type YamlFile } from './file.ts';
+import { atOnce, withPauses, type Sliced } from './slices.ts';
 
 /** Hundreds of Applications may share one file, and parsing is the main cost. This memo goes by the text, so it cannot be stale. */
 
@@ -25,14 +29,17 @@ export function holdParsedFiles(): ParsedFiles {
   return held;
 }
 
+const recentLike = ({ small, large }: ParsedFiles, text: string): Recent =>
+  text.length > SMALL_FILE_LENGTH ? large : small;
+
 const isOverfull = (recent: Recent): boolean =>
   recent.size > FILES_OF_EACH_SIZE ||
   [...recent.keys()].reduce((sum, { length }) => sum + length, 0) > TOTAL_LENGTH;
 
-/** Like `parseYaml`, but a text that was parsed lately is not parsed again. */
-export function parseYamlOnce(name: string, text: string): YamlFile {
-  const recent = holdParsedFiles()[text.length > SMALL_FILE_LENGTH ? 'large' : 'small'];
-  const file = recent.get(text) ?? parseYaml(name, text);
+/** Like `parsingYaml`, but a text that was parsed lately is not parsed again. */
+export function* parsingYamlOnce(name: string, text: string): Sliced<YamlFile> {
+  const recent = recentLike(holdParsedFiles(), text);
+  const file = recent.get(text) ?? (yield* parsingYaml(name, text));
   recent.delete(text);
   recent.set(text, file);
   for (const oldest of recent.keys()) {
@@ -40,4 +47,26 @@ export function parseYamlOnce(name: string, text: string): YamlFile {
     recent.delete(oldest);
   }
   return { ...file, name };
+}
+
+export const parseYamlOnce = (name: string, text: string): YamlFile => atOnce(parsingYamlOnce(name, text));
+
+// Files take turns, so that the process holds the tokens of few. One of a usual size never waits for a huge one.
+const LENGTH_WITHOUT_TURN = 2 * 1024;
+const USUAL_LENGTH = 512 * 1024;
+const [usualTurn, hugeTurn] = [pLimit(1), pLimit(1)];
+/** By text and name, since a fault names its file. */
+const underWay = new Map<string, Map<string, Promise<YamlFile>>>();
+
+/** Like `parseYamlOnce`, with pauses for the rest of the process. Those who ask for one text together share its parse. */
+export async function parseYamlInTurn(name: string, text: string): Promise<YamlFile> {
+  if (text.length <= LENGTH_WITHOUT_TURN || recentLike(holdParsedFiles(), text).has(text))
+    return parseYamlOnce(name, text);
+  const parse = async (): Promise<YamlFile> => {
+    await setImmediate();
+    return withPauses(parsingYamlOnce(name, text));
+  };
+  const inTurn = text.length > USUAL_LENGTH ? hugeTurn : usualTurn;
+  const parsing = remember(underWay, text, () => new Map<string, Promise<YamlFile>>());
+  return remember(parsing, name, () => inTurn(parse).finally(() => underWay.delete(text)));
 }

@@ -1,5 +1,5 @@
-import type { Scalar } from 'yaml';
 import { lineEndOf, nextLine } from './layout.ts';
+import type { ScalarNode } from './nodes.ts';
 import { renderString, type Quoting } from './scalars.ts';
 
 const QUOTING: Record<string, Quoting> = { PLAIN: 'plain', QUOTE_SINGLE: 'single' };
@@ -37,13 +37,13 @@ function swapWord(written: string, before: string, after: string, from: number):
 }
 
 /** Texts that may stand in place of the scalar to give it a new value, the smallest change first. */
-export function rewritings(body: string, node: Scalar.Parsed, value: string): string[] {
+export function rewritings(body: string, node: ScalarNode, value: string): string[] {
   const written = body.slice(node.range[0], node.range[1]);
-  const isBlock = node.type === 'BLOCK_LITERAL' || node.type === 'BLOCK_FOLDED';
-  const whole = renderString(value, QUOTING[node.type ?? ''] ?? 'double');
+  const isBlock = node.kind === 'BLOCK_LITERAL' || node.kind === 'BLOCK_FOLDED';
+  const whole = renderString(value, QUOTING[node.kind] ?? 'double');
   if (!isBlock && !/\s/.test(node.source)) return [whole];
   return [
-    node.type === 'BLOCK_LITERAL' ? swapLines(written, node.source, value, lineEndOf(body)) : undefined,
+    node.kind === 'BLOCK_LITERAL' ? swapLines(written, node.source, value, lineEndOf(body)) : undefined,
     swapWord(written, node.source, value, isBlock ? nextLine(written, 1) : 0),
     whole + written.slice(written.trimEnd().length),
   ].filter((text) => text !== undefined);

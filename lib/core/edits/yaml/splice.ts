@@ -1,4 +1,3 @@
-import { isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
 import type { PathStep } from '../../model/change.ts';
 import {
   beforeSpaces,
@@ -11,12 +10,11 @@ import {
   startsLine,
   type Style,
 } from './layout.ts';
+import { isMap, isScalar, isSeq, YamlNode, type Collection } from './nodes.ts';
 import { block, indented, inline, inlinePair, linesBelowKey, needsLines } from './render.ts';
 import { rewritings } from './splice-string.ts';
 
 /** Edits of the text at one node. Each offers splices, best first; the caller checks them. */
-
-export type Collection = YAMLMap.Parsed | YAMLSeq.Parsed;
 
 /** A text to stand in place of a range. */
 export interface Splice {
@@ -40,7 +38,7 @@ function insertLines(body: string, at: number, lines: string[], { eol }: Style):
 }
 
 /** Gives content to a document that has none. */
-export function fill(body: string, root: ParsedNode | null, value: unknown, style: Style): Splice[] {
+export function fill(body: string, root: YamlNode | null, value: unknown, style: Style): Splice[] {
   const [from, to] = root?.range ?? [body.length, body.length];
   const lines = block(value, style);
   if (from < to) return [splice(from, to, lines.join(style.eol))];
@@ -50,13 +48,13 @@ export function fill(body: string, root: ParsedNode | null, value: unknown, styl
 export function replace(
   body: string,
   parent: Collection,
-  node: ParsedNode,
+  node: YamlNode,
   value: unknown,
   style: () => Style,
 ): Splice[] {
   const [from, to] = [startOf(node), endOf(node)];
   // A number or null in JSON cannot stay bare.
-  const isJsonLiteral = isScalar(node) && node.type === 'PLAIN' && parent.flow && style().json;
+  const isJsonLiteral = isScalar(node) && node.kind === 'PLAIN' && parent.flow && style().json;
   if (isScalar(node) && from < to && typeof value === 'string' && !isJsonLiteral) {
     return rewritings(body, node, value).map((text) => splice(from, to, text));
   }
@@ -109,7 +107,7 @@ export function add(
 function endsInOpenBlock(body: string, node: unknown): boolean {
   if (isMap(node)) return endsInOpenBlock(body, node.items.at(-1)?.value);
   if (isSeq(node)) return endsInOpenBlock(body, node.items.at(-1));
-  return isScalar(node) && !!node.type?.startsWith('BLOCK') && body[endOf(node) - 1] !== '\n';
+  return isScalar(node) && node.kind.startsWith('BLOCK') && body[endOf(node) - 1] !== '\n';
 }
 
 /** Where an item of a block collection starts: at its key, or at the dash before it. */

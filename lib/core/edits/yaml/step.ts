@@ -1,13 +1,3 @@
-import {
-  isAlias,
-  isCollection,
-  isMap,
-  isScalar,
-  isSeq,
-  type Pair,
-  type ParsedNode,
-  type YAMLMap,
-} from 'yaml';
 import type { Change, Path } from '../../model/change.ts';
 import { groupBy, oncePer } from '../../model/collections.ts';
 import { Bare, listAt, sameTree, valueAt, withChange } from '../tree.ts';
@@ -15,8 +5,18 @@ import { cannotSet, checkPath } from './check-path.ts';
 import { claimedPath } from './claims.ts';
 import type { YamlFile } from './file.ts';
 import { styleOf, type Style } from './layout.ts';
-import { add, fill, remove, replace, type Collection, type Splice } from './splice.ts';
-import { keyOfPair, literalValue, MERGE_KEY } from './values.ts';
+import {
+  isAlias,
+  isCollection,
+  isMap,
+  isScalar,
+  isSeq,
+  YamlNode,
+  type Collection,
+  type MapNode,
+} from './nodes.ts';
+import { add, fill, remove, replace, type Splice } from './splice.ts';
+import { literalAlias, MERGE_KEY } from './values.ts';
 
 /** One change, worked out on the text as it stands. Its paths start with the document's index. */
 export interface Step {
@@ -35,7 +35,7 @@ export interface Step {
 /** How far a path is written out in the text: `depth` steps lead to `node`, which stands in `parent`. */
 interface Reach {
   depth: number;
-  node: ParsedNode | null;
+  node: YamlNode | null;
   parent?: Collection;
   position: number;
   /** Whether a node on the way has an anchor. */
@@ -55,11 +55,11 @@ export const sameValue = (a: unknown, b: unknown): boolean => sameTree(a, b, sam
 export const removesKey = ({ path, value }: Change): boolean =>
   value === undefined && typeof path.at(-1) === 'string';
 
-const positionsIn = oncePer(({ items }: YAMLMap.Parsed) =>
-  groupBy(items.keys(), (position) => keyOfPair(items[position] as Pair)),
+const positionsIn = oncePer(({ items }: MapNode) =>
+  groupBy(items.keys(), (position) => items[position]?.key?.source ?? ''),
 );
 
-function reach(file: YamlFile, root: ParsedNode | null, path: Path): Reach {
+function reach(file: YamlFile, root: YamlNode | null, path: Path): Reach {
   let found: Reach = { depth: 0, node: root, position: 0, isAnchored: !!root?.anchor };
   for (const step of path) {
     const { node: parent, depth, isAnchored } = found;
@@ -95,11 +95,11 @@ function asWritten(data: unknown, { depth, node, parent }: Reach, change: Change
   }
   return {
     path: path.slice(0, depth),
-    value: { [MERGE_KEY]: literalValue(node), [step]: changed(depth + 1) },
+    value: { [MERGE_KEY]: literalAlias(node.source), [step]: changed(depth + 1) },
   };
 }
 
-function candidates(file: YamlFile, root: ParsedNode | null, { path, value }: Change): Splice[] {
+function candidates(file: YamlFile, root: YamlNode | null, { path, value }: Change): Splice[] {
   const { depth, node, parent, position } = reach(file, root, path);
   const style = (): Style => styleOf(file);
   const step = path[depth];
@@ -114,7 +114,7 @@ function candidates(file: YamlFile, root: ParsedNode | null, { path, value }: Ch
 function keepingLineEnd({ depth, node }: Reach, change: Change): Change {
   const { path, value } = change;
   const isLine = typeof value === 'string' && !value.includes('\n');
-  if (!isLine || depth < path.length || !isScalar(node) || !node.type?.startsWith('BLOCK')) return change;
+  if (!isLine || depth < path.length || !isScalar(node) || !node.kind.startsWith('BLOCK')) return change;
   return { ...change, value: value + node.source.slice(node.source.trimEnd().length) };
 }
 
@@ -125,7 +125,7 @@ function atListEnd(data: unknown, change: Change): Change {
 }
 
 /** Whether what stands at or beneath the node may come from an anchor. */
-const usesAnchor = (node: ParsedNode | null): boolean =>
+const usesAnchor = (node: YamlNode | null): boolean =>
   isAlias(node) || (isMap(node) && positionsIn(node).has(MERGE_KEY));
 
 /** How to make one change to the text. Its path starts with the document's index. Fails with `invalid-target`. */

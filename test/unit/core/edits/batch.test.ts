@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Parser } from 'yaml';
+import { Lexer } from 'yaml';
 import { applyEditors, combinedEdits } from '../../../../lib/core/edits/batch.ts';
 import { Draft } from '../../../../lib/core/edits/draft.ts';
 import { holdParsedFiles } from '../../../../lib/core/edits/yaml/parsed-files.ts';
@@ -9,14 +9,14 @@ import { range } from '../../../support/fleet.ts';
 const COUNT = 12;
 const MARK = '# shared\n';
 const parses = () =>
-  vi.mocked(Parser.prototype).parse.mock.calls.filter(([text]) => text.startsWith(MARK)).length;
+  vi.mocked(Lexer.prototype).lex.mock.calls.filter(([text]) => text.startsWith(MARK)).length;
 const each = (text, between = '') => range(0, COUNT).map(text).join(between);
 const imageOf = (index) => `registry.test/image-${index}`;
 
 const memo = holdParsedFiles();
 beforeEach(() => {
   memo.small.clear();
-  vi.spyOn(Parser.prototype, 'parse');
+  vi.spyOn(Lexer.prototype, 'lex');
 });
 afterEach(() => void vi.restoreAllMocks());
 

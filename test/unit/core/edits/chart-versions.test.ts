@@ -303,7 +303,7 @@ describe('the target yaml', () => {
     const target = targetOf(viaGit('yaml:helmfile.yaml#releases[name=db].version'));
     const draft = new Draft(memoryFiles({ 'app/helmfile.yaml': helmfile('1.0.0') }));
     expect((await target.read(draft)).chart).toEqual({ url: INDEX, name: 'redis' });
-    expect(madeEdits(await target.write(draft, { tag: '1.1.0+b' }))).toMatchObject([
+    expect(await madeEdits(await target.write(draft, { tag: '1.1.0+b' }))).toMatchObject([
       { after: helmfile('1.1.0+b') },
     ]);
   });

@@ -412,3 +412,25 @@ test('only what tells of images is kept of a chart’s values', () => {
     image: block(),
   });
 });
+
+describe('a template may name the image', () => {
+  const unnamed = (tag) => ({ repository: null, tag });
+  const chart = { appVersion: '1.0.0' };
+
+  test.each([
+    [{ image: unnamed('1.0.0'), job: { enabled: false, image: block() } }],
+    [{ image: unnamed(''), job: { enabled: false, image: block('0.1') } }],
+    [{ image: unnamed(''), job: { disabled: true, image: `${SHOP}:1.0.0` } }],
+  ])('so a block that is switched off is not set: %j', async (values) => {
+    expect(await paths(values, { chart })).toEqual(['image.tag']);
+  });
+
+  test.each([
+    [{ web: { image: unnamed('') }, job: { enabled: false, image: block() } }],
+    [{ image: unnamed('0.9'), job: { enable: false, image: block() } }],
+    [{ image: PROXY, job: { enabled: false, image: block() } }],
+    [{ image: unnamed(''), tests: { image: block('0.1') } }],
+  ])('so without proof the place is refused: %j', async (values) => {
+    await expect(patched(values, { chart })).rejects.toThrow('Set tagwire/app.helm.image-tag to');
+  });
+});
