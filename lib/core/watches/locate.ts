@@ -1,4 +1,5 @@
 import { kindOf } from '../artifacts/index.ts';
+import { metered } from '../edits/parse-budget.ts';
 import { yamlTarget } from '../edits/targets/yaml.ts';
 import type { Inspect } from '../edits/tools/tool.ts';
 import type { EditableReading, EditContext, Tracked } from '../edits/tracked.ts';
@@ -25,7 +26,8 @@ export function locate(app: Application, watch: Watch, context: EditContext): Ta
   const { editor } = tracked;
   if (watch.writeBack.method === 'git') {
     const inGit = { ...tracked, git: watch.writeBack };
-    return inGit.git.target?.kind === 'yaml' ? yamlTarget(inGit) : editor.locateInGit(inGit);
+    const target = inGit.git.target?.kind === 'yaml' ? yamlTarget(inGit) : editor.locateInGit(inGit);
+    return { ...target, read: (files) => target.read(metered(files, context.charge)) };
   }
   return specTarget(editor.inspect(tracked, editor.source(tracked), 'spec'));
 }

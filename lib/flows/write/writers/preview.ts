@@ -56,7 +56,7 @@ async function previewOf(
 ): Promise<WriteResult> {
   if (update.edits?.length) {
     const verdict = mergeStandingOf(update, plan)?.verdict;
-    return { update, status: 'previewed', diff: await diffOfFiles(madeEdits(update.edits)), verdict };
+    return { update, status: 'previewed', diff: await diffOfFiles(await madeEdits(update.edits)), verdict };
   }
   if (update.target.kind !== 'spec' || !wantedVersion(update)) return unchangedWrite(update);
   return {
