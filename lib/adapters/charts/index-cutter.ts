@@ -1,19 +1,24 @@
 /** Cuts an index.yaml into items by indentation. It works on bytes, so that a large index leaves little garbage. */
 
-const [NEWLINE, RETURN, SPACE, HASH, DASH, COLON] = [10, 13, 32, 35, 45, 58];
+const [TAB, NEWLINE, RETURN, SPACE, HASH, STAR, DASH, COLON, BRACE] = [9, 10, 13, 32, 35, 42, 45, 58, 123];
 
 // YAML allows no such character, so it can stand between items.
 const SEPARATOR = '\0';
 
 const ENTRIES = /^["']?entries["']?:\s*(?:#.*)?$/;
-const CHART = /^["']?([\w.+-]+)["']?:\s*(?:#.*)?$/;
+const SECTION = /^(?:["']?\w+["']?:(?:\s|$)|\.\.\.|---)/;
+const CHART = /^["']?([^\s"':,{}[\]]+)["']?:(?:\s+&\S+)?(?:\s+#.*|\s+(\S.*))?$/;
+const ALIAS = /(?:^|[\s,[])\*/;
 const FIELD = /^["']?([\w.-]+)["']?$/;
 
 export class IndexCutter {
   /** It has found a chart. */
   hasEntries = false;
-  /** Some charts are not laid out as lists of lines, and so have no items here. */
-  isPartial = false;
+  /** What keeps any chart's items here from being trusted, such as "flow style". */
+  obstacle: string | undefined;
+  /** The same, by chart. */
+  readonly obstacles = new Map<string, string>();
+  #chart = '';
   readonly #fields: ReadonlySet<string>;
   /** By chart: where its items stand in `#kept`. */
   readonly #ranges = new Map<string, { start: number; end: number }>();
@@ -56,6 +61,10 @@ export class IndexCutter {
     while (bytes[at] === SPACE) at++;
     const [first, indent] = [bytes[at], at - start];
     if (first === NEWLINE || first === RETURN || first === HASH) return;
+    if (first === TAB && indent <= (this.#indents.field ?? indent)) {
+      if (/^\s*[^\s#]/.test(bytes.toString('latin1', at, end))) this.obstacle ??= 'tabs to indent';
+      return;
+    }
     if (indent === 0) return this.#beginSection(bytes.toString('utf8', at, end).trim());
     if (!this.#isInEntries) return;
     if (first !== DASH && indent <= (this.#indents.chart ??= indent))
@@ -68,21 +77,37 @@ export class IndexCutter {
         end - start,
       );
     }
+    if (this.#indents.item === undefined) return this.#noteObstacle('flow style');
     if (first !== DASH && indent === (this.#indents.field ??= indent)) this.#beginField(bytes, at, end);
-    if (this.#keepsField) this.#range.end = this.#length += bytes.copy(this.#kept, this.#length, start, end);
+    if (!this.#keepsField) return;
+    const mayHaveAlias = bytes.subarray(at, end).includes(STAR);
+    if (mayHaveAlias && ALIAS.test(bytes.toString('latin1', at, end))) this.#noteObstacle('a YAML alias');
+    this.#range.end = this.#length += bytes.copy(this.#kept, this.#length, start, end);
+  }
+
+  #noteObstacle(what: string): void {
+    if (!this.obstacles.has(this.#chart)) this.obstacles.set(this.#chart, what);
   }
 
   #beginSection(line: string): void {
+    const wasInEntries = this.#isInEntries;
     this.#isInEntries = ENTRIES.test(line);
+    if (this.#isInEntries) return;
+    if (/^["']?entries["']?\s*:/.test(line)) this.obstacle ??= 'flow style';
+    else if (wasInEntries && !SECTION.test(line)) this.obstacle ??= 'a line that is not indented';
   }
 
   #beginChart(line: string): void {
-    const [, name] = CHART.exec(line) ?? [];
+    const [, name, rest] = CHART.exec(line) ?? [];
     this.hasEntries = true;
     this.#range = { start: this.#length, end: this.#length };
     this.#indents.item = undefined;
-    if (name) this.#ranges.set(name, this.#range);
-    else this.isPartial = true;
+    // The bracket that closes a list in flow style belongs to the chart before it.
+    if (!name && !/^[\]}]/.test(line)) this.obstacle ??= 'flow style';
+    if (!name) return;
+    this.#chart = name;
+    this.#ranges.set(name, this.#range);
+    if (rest && rest !== '[]') this.#noteObstacle(rest.startsWith('*') ? 'a YAML alias' : 'flow style');
   }
 
   #beginItem(): void {
@@ -96,5 +121,7 @@ export class IndexCutter {
     while (colon < end && bytes[colon] !== COLON) colon++;
     const name = FIELD.exec(bytes.toString('latin1', at, colon))?.[1];
     if (name) this.#keepsField = this.#fields.has(name);
+    else if (/^(?:<<|[*{])/.test(bytes.toString('latin1', at, at + 2)))
+      this.#noteObstacle(bytes[at] === BRACE ? 'flow style' : 'a YAML alias');
   }
 }

@@ -110,7 +110,7 @@ async function fetchIndex(
   });
   if (validator && response.status === 304) return {};
   if (!isOk(response)) throw responseFault('registry', 'reading its index of charts', response);
-  if (file?.end()) return { file, validator: validatorOf(response) };
+  if (await file?.end()) return { file, validator: validatorOf(response) };
   const message = `${chartRepositoryPath(base.href)}/index.yaml is not an index of charts. Check the repository's URL.`;
   throw new Fault('registry-error', message, { retryable: true });
 }

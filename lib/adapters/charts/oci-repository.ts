@@ -52,6 +52,7 @@ export function openChartRegistry(...request: Parameters<typeof sessionFor>): Re
   return {
     ...remote,
     digestOf: (version) => remote.digestOf(tagOfChartVersion(version)),
+    kindOf: (digest, version) => remote.kindOf(digest, version && tagOfChartVersion(version)),
     listTags: async () => ({ tags: (await remote.listTags()).tags.map(chartVersionOfTag) }),
   };
 }

@@ -34,10 +34,10 @@ describe('an archive', () => {
 });
 
 /** In parts so small that they end within lines and within characters. */
-function entriesIn(text: Buffer, name: string) {
+async function entriesIn(text: Buffer, name: string) {
   const file = new IndexFile();
   for (let at = 0; at < text.length; at += 7) file.write(text.subarray(at, at + 7));
-  expect(file.end()).toBe(true);
+  expect(await file.end()).toBe(true);
   return file.entriesOf(name);
 }
 
@@ -86,9 +86,46 @@ describe('an index', () => {
       'entries:\n  web:\n  - {version: "1.10", urls: &urls [a]}\n  - {version: 2.0.0, urls: *urls}\n',
     ],
     ['with another chart that does not parse', asHelmWrites.replace('web-8.tgz', '[')],
-  ])('%s gives the versions of one chart', (_, text) => {
-    expect(entriesIn(Buffer.from(text), 'web').map(({ version }) => version)).toEqual(['1.10', '2.0.0']);
-    expect(entriesIn(Buffer.from(text), 'absent')).toEqual([]);
+  ])('%s gives the versions of one chart', async (_, text) => {
+    expect((await entriesIn(Buffer.from(text), 'web')).map(({ version }) => version)).toEqual([
+      '1.10',
+      '2.0.0',
+    ]);
+    expect(await entriesIn(Buffer.from(text), 'absent')).toEqual([]);
+  });
+
+  const OLD = '  - version: 1.0.0\n    urls: &urls [a]\n';
+  const ODD = [
+    ['a YAML alias', `  web:\n${OLD}  - version: 2.0.0\n    urls: *urls\n`],
+    [
+      'a YAML alias',
+      `  web:\n  - &old\n    version: 1.0.0\n    urls: [a]\n  - name: web\n    <<: *old\n    version: 2.0.0\n`,
+    ],
+    ['a YAML alias', `  old: &all\n${OLD}  - version: 2.0.0\n    urls: [a]\n  web: *all\n`],
+    ['flow style', '  web: [{version: 1.0.0, urls: [a]},\n    {version: 2.0.0, urls: [a]}]\n'],
+    ['flow style', '  web:\n    [{version: 1.0.0, urls: [a]}, {version: 2.0.0, urls: [a]}]\n'],
+    ['flow style', `  web:\n${OLD}  - {urls: [a],\n    name: web, version: 2.0.0}\n`],
+  ];
+  async function versionsIn(megabytes: number, rest: string, name = 'web') {
+    const file = new IndexFile();
+    const big = `  big:\n  - description: ${'x'.repeat(megabytes * 1e6)}\n    version: 5.0.0\n    urls: [a]\n`;
+    file.write(Buffer.from(`entries:\n${big}${rest}`));
+    expect(await file.end()).toBe(true);
+    return file.entriesOf(name).map(({ version }) => version);
+  }
+
+  it.each(ODD)('with %s gives every version, or past the limit says why not', async (cause, text) => {
+    expect(await versionsIn(3, text)).toEqual(['1.0.0', '2.0.0']);
+    await expect(versionsIn(9, text)).rejects.toThrow(new RegExp(`${cause}.*8 MiB.*helm repo index`));
+    expect(await versionsIn(9, text, 'big')).toEqual(['5.0.0']);
+  });
+
+  it.each([
+    [/tabs/, `  web:\n${OLD}\t- version: 2.0.0\n\t  urls: [a]\n`],
+    [/tabs/, `\tweb:\n${OLD}`],
+    [/not valid YAML/, `  web:\n${OLD}  - version: 2.0.0\n    urls: [a\n`],
+  ])('that is broken fails with %s', async (cause, text) => {
+    for (const megabytes of [0, 9]) await expect(versionsIn(megabytes, text)).rejects.toThrow(cause);
   });
 });
 
