@@ -15,7 +15,30 @@ import { requeueApplications } from './requeue.ts';
 /** A watch that waits for an upstream leaves its name there, so that it is checked as soon as that has a verdict. */
 
 const LIFETIME_MS = 30 * DAY;
-const MAX_DOWNSTREAMS = 2000;
+// An entry must fit the store, so a long list goes on in further entries. Whoever fits in none waits for the next sweep.
+const FULL_PAGE_BYTES = 200_000;
+const MAX_PAGES = 8;
+
+const pageKey = (upstream: string, page: number): string => (page === 0 ? upstream : `${upstream}#${page}`);
+const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+const isFull = (page: readonly OneApplication[] = []): boolean => bytesOf(page) >= FULL_PAGE_BYTES;
+
+function notIn(page: readonly OneApplication[], wanted: readonly OneApplication[]): OneApplication[] {
+  const known = new Set(page.map(applicationKey));
+  return wanted.filter((one) => !known.has(applicationKey(one)) && known.add(applicationKey(one)));
+}
+
+/** The page with as many of the others as fill it. */
+function filled(page: readonly OneApplication[], wanted: readonly OneApplication[]): OneApplication[] {
+  const all = [...page];
+  let bytes = bytesOf(page) - Number(page.length === 0);
+  for (const one of notIn(page, wanted)) {
+    if (bytes >= FULL_PAGE_BYTES) break;
+    all.push(one);
+    bytes += bytesOf(one) + 1;
+  }
+  return all;
+}
 
 export async function registerDownstreams(
   { store, clock }: Context,
@@ -27,22 +50,38 @@ export async function registerDownstreams(
       downstream: { instance, application },
     })),
   );
-  const waiting = groupBy(pairs, ({ upstream }) => upstream);
-  if (waiting.size === 0) return;
+  let waiting = [...groupBy(pairs, ({ upstream }) => upstream)].map(([upstream, own]) => ({
+    upstream,
+    downstreams: own.map(({ downstream }) => downstream),
+  }));
   const expiresAt = clock.now() + LIFETIME_MS;
-  await store.update(DOWNSTREAMS, [...waiting.keys()], (known = [], key) => {
-    const all = [...known, ...(waiting.get(key) ?? []).map(({ downstream }) => downstream)];
-    const distinct = [...new Map(all.map((one) => [applicationKey(one), one])).values()];
-    return distinct.length === known.length
-      ? undefined
-      : { value: distinct.slice(-MAX_DOWNSTREAMS), expiresAt };
-  });
+  for (let page = 0; page < MAX_PAGES && waiting.length > 0; page++) {
+    const byKey = new Map(waiting.map(({ upstream, downstreams }) => [pageKey(upstream, page), downstreams]));
+    const stored = await store.update(DOWNSTREAMS, [...byKey.keys()], (known = [], key) => {
+      const value = filled(known, byKey.get(key) ?? []);
+      return value.length === known.length ? undefined : { value, expiresAt };
+    });
+    waiting = waiting.flatMap(({ upstream, downstreams }) => {
+      const own = stored.get(pageKey(upstream, page)) ?? [];
+      const rest = isFull(own) ? notIn(own, downstreams) : [];
+      return rest.length > 0 ? [{ upstream, downstreams: rest }] : [];
+    });
+  }
 }
 
 export async function wakeDownstreams(context: Context, upstreams: readonly OneApplication[]): Promise<void> {
   if (upstreams.length === 0 || !context.pace.requeues) return;
-  const waiting = await context.store.get(DOWNSTREAMS, upstreams.map(applicationKey));
-  await requeueApplications(context, [...waiting.values()].flat());
+  const waiting: OneApplication[][] = [];
+  let open = upstreams.map(applicationKey);
+  for (let page = 0; page < MAX_PAGES && open.length > 0; page++) {
+    const stored = await context.store.get(
+      DOWNSTREAMS,
+      open.map((upstream) => pageKey(upstream, page)),
+    );
+    waiting.push(...stored.values());
+    open = open.filter((upstream) => isFull(stored.get(pageKey(upstream, page))));
+  }
+  await requeueApplications(context, waiting.flat());
 }
 
 /** Its version has turned healthy, has failed or was taken back. What a watch has at its first check is no news to anybody. */

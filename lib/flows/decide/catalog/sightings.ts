@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { CLOCK_TOLERANCE_MS } from '../../../core/ledger/future-times.ts';
 import { chunks, unique } from '../../../core/model/collections.ts';
+import { DAY } from '../../../core/model/duration.ts';
 import { Fault } from '../../../core/model/fault.ts';
 import type { Store } from '../../../core/model/ports/store.ts';
 import type { Context } from '../../context.ts';
@@ -99,14 +100,60 @@ export async function discardDamagedSightings(store: Store, repository: string):
   await store.delete(partition, sightings.damaged);
 }
 
-export async function digestSighting(
-  { store }: Context,
+// A first-seen time lasts for as long as it is asked for, and then for this long.
+const UNUSED_LIFETIME_MS = 400 * DAY;
+const RENEWED_AFTER_MS = 90 * DAY;
+// The store does not tell when an entry expires, so a second entry has the time of its last renewal.
+const RENEWAL = 'renewed#';
+
+/** An earlier release, and an import, stored times without an end. They go once they have not been asked for as long. */
+async function forgetUnusedSightings({ store }: Context, repository: string, now: number): Promise<void> {
+  const partition = digestsSeenIn(repository);
+  const [last] = (await store.get(partition, [RENEWAL])).values();
+  if (last !== undefined && now - last < RENEWED_AFTER_MS) return;
+  await store.put(partition, [{ key: RENEWAL, value: now, expiresAt: now + UNUSED_LIFETIME_MS }]);
+  const all = await store.list(partition);
+  const unused = [...all].filter(([key, at]) => (all.get(RENEWAL + key) ?? at) < now - UNUSED_LIFETIME_MS);
+  if (unused.length > 0)
+    await store.delete(
+      partition,
+      unused.map(([key]) => key),
+    );
+}
+
+async function keptTime(
+  context: Context,
+  repository: string,
+  key: string,
+  timeAfter: (stored: number | undefined) => number,
+): Promise<number> {
+  const [{ store }, now, partition] = [context, context.clock.now(), digestsSeenIn(repository)];
+  const stored = await store.get(partition, [key, RENEWAL + key]);
+  const [value, renewedAt = 0] = [timeAfter(stored.get(key)), stored.get(RENEWAL + key)];
+  // A time that was just seen needs no second entry.
+  if (value === stored.get(key) && now - Math.max(value, renewedAt) < RENEWED_AFTER_MS) return value;
+  const expiresAt = now + UNUSED_LIFETIME_MS;
+  const renewal = now - value < RENEWED_AFTER_MS ? [] : [{ key: RENEWAL + key, value: now, expiresAt }];
+  await store.put(partition, [{ key, value, expiresAt }, ...renewal]);
+  if (!stored.has(key)) await forgetUnusedSightings(context, repository, now);
+  return value;
+}
+
+export function digestSighting(
+  context: Context,
   repository: string,
   digest: string,
   now: number,
 ): Promise<number> {
-  const seen = (await store.get(digestsSeenIn(repository), [digest])).get(digest);
-  if (seen !== undefined && seen <= now + CLOCK_TOLERANCE_MS) return seen;
-  await store.put(digestsSeenIn(repository), [{ key: digest, value: now }]);
-  return now;
+  return keptTime(context, repository, digest, (seen) =>
+    seen !== undefined && seen <= now + CLOCK_TOLERANCE_MS ? seen : now,
+  );
 }
+
+/** The time that was first given for an id. */
+export const firstTimeOf = (
+  context: Context,
+  repository: string,
+  id: string,
+  time: number,
+): Promise<number> => keptTime(context, repository, `first#${id}`, (stored) => stored ?? time);
