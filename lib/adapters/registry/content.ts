@@ -32,6 +32,7 @@ const descriptor = z.object({
   ),
 });
 const manifest = z.object({
+  artifactType: z.nullish(z.string()),
   manifests: z.nullish(z.array(descriptor)),
   config: z.nullish(descriptor),
   layers: z.nullish(z.array(descriptor)),
@@ -122,6 +123,20 @@ export async function fetchManifest(
 ): Promise<Manifest | undefined> {
   const response = await fetchContent(session, 'manifests', reference);
   return response && parseManifest(session, response.body);
+}
+
+/** Asks by the tag, as a pull does. If that has moved, it asks for the digest itself. */
+export async function fetchTaggedManifest(
+  session: RegistrySession,
+  digest: string,
+  tag = digest,
+): Promise<Manifest | undefined> {
+  const response = await fetchContent(session, 'manifests', tag);
+  if (!response) return undefined;
+  const told = response.headers['docker-content-digest'] ?? digestOfBytes(withoutSignatures(response.body));
+  return tag === digest || told === digest
+    ? parseManifest(session, response.body)
+    : fetchManifest(session, digest);
 }
 
 export async function fetchBlob(session: RegistrySession, digest: string): Promise<Buffer> {

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { unique } from '../../core/model/collections.ts';
 import { lenient, parseJson } from '../../core/model/parsing.ts';
-import type { ImageMetadata } from '../../core/model/ports/registry.ts';
-import { fetchBlob, fetchManifest, type Descriptor } from './content.ts';
+import type { ImageMetadata, ManifestKind } from '../../core/model/ports/registry.ts';
+import { fetchBlob, fetchManifest, fetchTaggedManifest, type Descriptor } from './content.ts';
 import type { RegistrySession } from './session.ts';
 
 // Reproducible builds date their images 1970 or 1980.
@@ -11,9 +11,16 @@ const FIRST_REAL_BUILD = Date.UTC(1981, 0);
 const MAX_LABELS = 64;
 const MAX_LABEL_LENGTH = 1024;
 
+const CHART_CONFIG = 'application/vnd.cncf.helm.config.v1+json';
+const IMAGE_CONFIGS = new Set([
+  'application/vnd.oci.image.config.v1+json',
+  'application/vnd.docker.container.image.v1+json',
+]);
+
 const imageConfig = z.object({
   created: lenient(z.string()),
   deprecated: lenient(z.boolean()),
+  version: lenient(z.string()),
   os: lenient(z.string()),
   architecture: lenient(z.string()),
   variant: lenient(z.string()),
@@ -44,6 +51,7 @@ async function readConfig(
     createdAt: built >= FIRST_REAL_BUILD ? built : undefined,
     labels: Object.fromEntries(labels),
     isDeprecated: data?.deprecated || undefined,
+    version: descriptor?.mediaType === CHART_CONFIG ? data?.version?.slice(0, MAX_LABEL_LENGTH) : undefined,
   };
 }
 
@@ -61,4 +69,19 @@ export async function fetchMetadata(
   if (!first) return undefined;
   const platforms = unique(children.flatMap(({ platform }) => platformNames(platform)));
   return { ...(await readConfig(session, first.config)), platforms };
+}
+
+export async function fetchManifestKind(
+  session: RegistrySession,
+  digest: string,
+  tag?: string,
+): Promise<ManifestKind | undefined> {
+  const manifest = await fetchTaggedManifest(session, digest, tag);
+  if (!manifest) return undefined;
+  const { artifactType, config, layers } = manifest;
+  const types = [artifactType, config?.mediaType, ...(layers ?? []).map(({ mediaType }) => mediaType)];
+  if (types.some((type) => type?.startsWith('application/vnd.cncf.helm.'))) return 'chart';
+  // An index has no config, and nor has a manifest of schema 1.
+  const isImage = !config?.mediaType || IMAGE_CONFIGS.has(config.mediaType);
+  return isImage && !artifactType ? 'image' : 'other';
 }

@@ -5,7 +5,7 @@ import type { Registries, Repository } from '../../core/model/ports/registry.ts'
 import { fetchDigest, fetchManifest } from './content.ts';
 import { createEndpoints } from './endpoint.ts';
 import { firstPage, listTags } from './listing.ts';
-import { fetchMetadata } from './metadata.ts';
+import { fetchManifestKind, fetchMetadata } from './metadata.ts';
 import { createSessions, type RegistrySession } from './session.ts';
 import { fetchSignatures } from './signatures.ts';
 
@@ -20,6 +20,7 @@ export function repositoryAt(session: RegistrySession): Repository {
       return digest;
     },
     describe: (digest) => fetchMetadata(session, digest),
+    kindOf: (digest, tag) => fetchManifestKind(session, digest, tag),
     partsOf: async (index) =>
       ((await fetchManifest(session, index))?.manifests ?? []).map(({ digest }) => digest),
     signatures: (digest) => fetchSignatures(session, digest),

@@ -1,6 +1,13 @@
 import { evidenceOf, shutByTime } from '../gates/index.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
-import { CANDIDATES_SHOWN, decided, type Candidate, type Decision } from '../model/decision.ts';
+import {
+  CANDIDATES_SHOWN,
+  decided,
+  versionToWrite,
+  type Candidate,
+  type Decision,
+} from '../model/decision.ts';
+import { Fault } from '../model/fault.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import { isWithheld } from '../model/ports/registry.ts';
@@ -9,7 +16,7 @@ import { leadingWait, reasonOfWait, type Wait } from '../model/waits.ts';
 import { plural } from '../model/words.ts';
 import { rank, type Ranked, type Ranking } from '../selection/ranking.ts';
 import { suffixAdvice } from '../selection/strategies/semver.ts';
-import { compareVersions, parseTagVersion } from '../selection/version.ts';
+import { deprecationNote } from './deprecation.ts';
 import { examine, type Finding } from './examine.ts';
 import { decidePin } from './pin.ts';
 import { waitsOf } from './waits.ts';
@@ -47,7 +54,18 @@ async function search(input: DecisionInput, ranked: Ranked[], catalog: Catalog):
   return findings;
 }
 
-const FOUND = { unfit: 'unfit', current: 'current', stopped: 'waiting', chosen: 'best' } as const;
+const FOUND = {
+  unfit: 'unfit',
+  older: 'unfit',
+  current: 'current',
+  stopped: 'waiting',
+  chosen: 'best',
+} as const;
+
+function whyUnfit(finding: Finding | undefined): string | undefined {
+  if (finding?.kind === 'older') return `is older than ${finding.than}, and allow-downgrade is not set`;
+  return finding?.kind === 'unfit' ? finding.why : undefined;
+}
 
 function candidatesOf(ranked: Ranked[], findings: Finding[]): Candidate[] {
   const last = findings.length - 1;
@@ -58,7 +76,7 @@ function candidatesOf(ranked: Ranked[], findings: Finding[]): Candidate[] {
       {
         tag,
         found: finding && FOUND[finding.kind],
-        why: finding?.kind === 'unfit' ? finding.why : undefined,
+        why: whyUnfit(finding),
       },
     ];
   });
@@ -79,21 +97,8 @@ function nothingFits(
   return `No tag of ${repository} fits the ${selection.strategy} policy. ${cause}`;
 }
 
-/** The current tag may have been filtered out, and so not have been ranked. */
-function isDowngrade(
-  { selection }: DecisionInput,
-  chosen: Ranked | undefined,
-  from: Version | undefined,
-): boolean {
-  if (selection.strategy !== 'semver' || selection.sortKey !== undefined) return !!chosen?.isBelowCurrent;
-  const [next, last] = [chosen?.tag, from?.tag].map((tag) => parseTagVersion(tag ?? ''));
-  if (!next || !last) return false;
-  const isRebuild = !selection.constraint && next.compareMain(last) === 0;
-  return isRebuild ? !!chosen?.isBelowCurrent : compareVersions(next, last) < 0;
-}
-
 function decisionOf(input: DecisionInput, ranking: Ranking, findings: Finding[], waits: Wait[]): Decision {
-  const { current, selection } = input;
+  const { current } = input;
   const floor = ranking.ranked.find(({ isFloor }) => isFloor);
   const best = current.find(({ tag }) => floor && tag === floor.tag) ?? current[0];
   const last = findings.at(-1);
@@ -110,20 +115,20 @@ function decisionOf(input: DecisionInput, ranking: Ranking, findings: Finding[],
       evidence: evidenceOf(input, last.candidate),
       waits,
     });
-    if (!from || !isDowngrade(input, ranking.ranked[findings.length - 1], from))
-      return passed('newer-version');
-    const cause =
-      floor || selection.allowDowngrade
-        ? 'is gone or no longer fits the policy'
-        : 'no longer fits the policy';
+    const { olderThan } = ranking.ranked[findings.length - 1] ?? {};
+    if (!from || !olderThan) return passed('newer-version');
     return passed(
       'downgraded',
-      `${formatVersion(to)} is the best allowed version, since ${formatVersion(from)} ${cause}.`,
+      `${formatVersion(to)} is the best allowed version, since ${olderThan} is gone or no longer fits the policy.`,
     );
   }
   const leading = leadingWait(waits);
   if (leading) return { ...decided(reasonOfWait(leading), undefined, best, leading.version), waits };
   if (last?.kind === 'current') return decided('up-to-date', undefined, best);
+  if (last?.kind === 'older') {
+    const detail = `The policy leaves ${last.than} out, and the best that it allows, ${ranking.ranked[findings.length - 1]?.tag}, is older. To go back, pin that or set allow-downgrade to "true".`;
+    return decided('up-to-date', detail, best);
+  }
   return decided('no-matching-tag', nothingFits(input, ranking, findings), best);
 }
 
@@ -136,12 +141,24 @@ async function stillHas(catalog: Catalog, tag: string, digest: string): Promise<
   }
 }
 
+/** A pin goes past the policy, but it cannot make an image of a chart. */
+async function refuseOtherKind(
+  { repository, current }: DecisionInput,
+  decision: Decision,
+  catalog: Catalog,
+): Promise<Decision> {
+  const { tag, digest = tag } = versionToWrite(decision) ?? {};
+  const why = digest && (await catalog.whyOtherKind?.(digest, current[0]?.tag));
+  if (why) throw new Fault('unknown-version', `${digest} of ${repository} ${why}. Pin another version.`);
+  return decision;
+}
+
 const tagsOf = (versions: Version[]): string[] => versions.flatMap(({ tag }) => tag ?? []);
 
 /** The one decision behind `check`, `write`, a dry run, `explain` and `test`. It only asks, and changes nothing. */
 export async function decide(input: DecisionInput, catalog: Catalog): Promise<Decision> {
   const { repository, selection, current, holds, written, pin } = input;
-  if (pin) return decidePin(input, pin, catalog);
+  if (pin) return refuseOtherKind(input, await decidePin(input, pin, catalog), catalog);
   const listed = selection.strategy === 'digest' ? [selection.constraint ?? ''] : await catalog.tags();
   if (listed.length === 0)
     return decided('no-tags', `The registry lists no tags for ${repository}.`, current[0]);
@@ -153,6 +170,7 @@ export async function decide(input: DecisionInput, catalog: Catalog): Promise<De
       current: tagsOf(current),
       held: holds.findLast(({ isFloor }) => isFloor)?.version.tag,
       written,
+      readFrom: input.readFrom,
     },
     catalog,
   );
@@ -164,5 +182,12 @@ export async function decide(input: DecisionInput, catalog: Catalog): Promise<De
     return decide(input, catalog);
   const candidates = candidatesOf(ranking.ranked, findings);
   const { waits, awaiting } = await waitsOf(input, findings, candidates);
-  return { ...decisionOf(input, ranking, findings, waits), awaiting, candidates, excluded: ranking.excluded };
+  const note = last?.kind === 'chosen' ? undefined : await deprecationNote(catalog);
+  return {
+    ...decisionOf(input, ranking, findings, waits),
+    note,
+    awaiting,
+    candidates,
+    excluded: ranking.excluded,
+  };
 }

@@ -9,12 +9,15 @@ import { isWithheld } from '../model/ports/registry.ts';
 import type { ShutGate } from '../model/waits.ts';
 import { followsDigest, goesByTime } from '../model/watch.ts';
 import { promotedDigest } from '../promotion/verdict.ts';
+import { flawOf } from '../selection/flaw.ts';
 import { offersPlatform } from '../selection/platform.ts';
 import type { Ranked } from '../selection/ranking.ts';
 
 export type Finding =
   /** It cannot be used at all; the next best is looked at. */
   | { kind: 'unfit'; why: string }
+  /** It would be a step back, which is not allowed. So would all below it. */
+  | { kind: 'older'; than: string }
   /** It is what runs already. */
   | { kind: 'current' }
   | { kind: 'stopped'; version: Version; shut: NonEmpty<ShutGate>; candidate: GateCandidate }
@@ -51,8 +54,9 @@ function promotedImage(input: DecisionInput, tag: string): string | undefined {
 
 async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catalog): Promise<Finding> {
   const { selection } = input;
-  const { tag, listed, isFloor, isHeld } = candidate;
+  const { tag, listed, isFloor, isHeld, olderThan } = candidate;
   if (!listed) return { kind: 'current' };
+  if (olderThan && !selection.allowDowngrade) return { kind: 'older', than: olderThan };
 
   let digest: string | undefined;
   if (needsDigest(input, tag)) {
@@ -80,7 +84,8 @@ async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catal
   const [stop, ...more] = await firstShutFor(input, gated);
   // In a registry this costs requests, so it is asked only of a version that would be written or put to a person.
   const isNext = !stop || stop.gate === 'approval';
-  if (isNext && (await catalog.isDeprecated?.(tag))) return { kind: 'unfit', why: 'is deprecated' };
+  const flaw = isNext && (await flawOf(catalog, tag, input.current[0]?.tag));
+  if (flaw) return { kind: 'unfit', why: flaw };
   return stop
     ? { kind: 'stopped', version, shut: [stop, ...more], candidate: gated }
     : { kind: 'chosen', version, basis, candidate: gated };

@@ -2,11 +2,10 @@ import { ARTIFACT_KINDS, kindOf } from '../artifacts/index.ts';
 import type { ObjectMeta } from '../model/application.ts';
 import { groupBy } from '../model/collections.ts';
 import { oneLine } from '../model/words.ts';
-import { parseTagVersion } from '../selection/version.ts';
 import { LIST, PREFIX } from '../settings/prefixes.ts';
 import { listPrefixes } from '../watches/settings.ts';
 import type { RunningArtifact } from './artifacts.ts';
-import { variantOf } from './releases.ts';
+import { constraintOf, seriesOf, type Series } from './series.ts';
 
 /** The annotations that would start watching what an Application runs. */
 
@@ -19,34 +18,30 @@ function freeAlias(name: string, taken: Set<string>): string {
   return alias;
 }
 
-/** It stays within the major version and the variant. A tag that is no version is followed by its digest. */
-function policyOf({
-  kind,
-  version: { tag = '' },
-  isInGit,
-}: RunningArtifact): { constraint: string; settings: object } | undefined {
-  const version = parseTagVersion(tag);
-  const { takesDigest, hasFlavours } = ARTIFACT_KINDS[kind].catalog;
-  if (!version)
+/** It keeps to the tag's series. A tag that has none is followed by its digest. */
+function policyOf(
+  { kind, version: { tag = '' }, isInGit }: RunningArtifact,
+  series = seriesOf(kind, tag, []),
+): { constraint?: string; settings: object } | undefined {
+  if (!series) {
+    const { takesDigest } = ARTIFACT_KINDS[kind].catalog;
     return takesDigest && tag ? { constraint: tag, settings: { 'update-strategy': 'digest' } } : undefined;
-  const variant =
-    hasFlavours &&
-    variantOf(tag)
-      .replaceAll('.', String.raw`\.`)
-      .replaceAll(/\d+/g, String.raw`\d+`);
+  }
   const settings = {
-    ...(variant && { 'sort-key': `^(.+)-${variant}$` }),
+    ...(series.strategy !== 'semver' && { 'update-strategy': series.strategy }),
+    ...(!series.isFilterNeedless && { 'allow-tags': `regexp:${series.allowTags}` }),
     ...(isInGit && { 'write-back-method': 'git' }),
   };
-  return { constraint: `${version.major}.x`, settings };
+  return { constraint: constraintOf(series), settings };
 }
 
-/** Each list holds what it has now, and the new entries. `aliases` are those that the Application has. */
+/** Each list holds what it has now, and the new entries. `aliases` are those that the Application has. `known` has the series that a listing has shown. */
 export function annotationsToWatch(
   { annotations = {} }: ObjectMeta,
   legacy: boolean,
   aliases: readonly string[],
   artifacts: readonly RunningArtifact[],
+  known: ReadonlyMap<RunningArtifact, Series | undefined> = new Map(),
 ): Record<string, string> {
   // A list under the new prefix would hide one under the old.
   const imageList =
@@ -55,13 +50,14 @@ export function annotationsToWatch(
       .find((key) => key in annotations) ?? PREFIX + LIST;
   const [taken, added] = [new Set(aliases), new Map<string, string>()];
   for (const [artifact] of groupBy(artifacts, ({ repository }) => repository).values()) {
-    const policy = policyOf(artifact);
+    const policy = policyOf(artifact, known.get(artifact));
     if (!policy) continue;
     const alias = freeAlias(artifact.name, taken);
     const { settings } = kindOf(artifact);
     const list = settings.isKnownToImageUpdater ? imageList : PREFIX + settings.list;
     const listed = oneLine(String(added.get(list) ?? annotations[list] ?? '')).replace(/,$/, '');
-    added.set(list, [listed, `${alias}=${artifact.name}:${policy.constraint}`].filter(Boolean).join(', '));
+    const entry = [`${alias}=${artifact.name}`, policy.constraint].filter(Boolean).join(':');
+    added.set(list, [listed, entry].filter(Boolean).join(', '));
     for (const [key, value] of Object.entries(policy.settings))
       added.set(`${PREFIX}${alias}.${key}`, String(value));
   }

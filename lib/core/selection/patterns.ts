@@ -1,5 +1,6 @@
 import { RE2JS } from 're2js';
 import { invalidSettings, messageOf } from '../model/fault.ts';
+import { regexSize } from './regex-size.ts';
 
 /** Users' patterns. All run on RE2, whose time is linear whatever they write. Each fails with `invalid-settings`. */
 
@@ -15,8 +16,14 @@ function compile(expression: string, written: string, kind: string): RE2JS {
   }
 }
 
-const compileRegex = (expression: string): RE2JS =>
-  compile(expression, expression, "regular expression in Go's syntax");
+function compileRegex(expression: string): RE2JS {
+  if (regexSize(expression) > MAX_LENGTH) {
+    throw invalidSettings(
+      `This regular expression is too long: with its repeats written out, it is past the limit of ${MAX_LENGTH} characters. Shorten it, or use + for a count.`,
+    );
+  }
+  return compile(expression, expression, "regular expression in Go's syntax");
+}
 
 /** Unanchored, as in Go. */
 export function compilePattern(expression: string): (text: string) => boolean {

@@ -5,6 +5,8 @@ import { Fault } from '../model/fault.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
 import type { Selection } from '../model/watch.ts';
 import { tagFilter } from './filter.ts';
+import { ANY_FLAVOUR, flavoursToKeep } from './flavour.ts';
+import { compileSortKey } from './patterns.ts';
 import { STRATEGY } from './strategies/index.ts';
 import type { Entry } from './strategies/strategy.ts';
 
@@ -17,7 +19,8 @@ export interface Ranked {
   isFloor: boolean;
   /** It is no better than the version that is on hold. */
   isHeld: boolean;
-  isBelowCurrent: boolean;
+  /** The current tag from which it would be a step back. */
+  olderThan?: string;
 }
 
 export interface Ranking {
@@ -29,8 +32,10 @@ export interface Ranking {
 export interface Contenders {
   listed: readonly string[];
   current: readonly string[];
-  held: string | undefined;
-  written: DecisionInput['written'];
+  held?: string;
+  written?: DecisionInput['written'];
+  /** Pods may run a tag of another alias, which is not replaced. */
+  readFrom?: DecisionInput['readFrom'];
 }
 
 /** Where the policy would leave a current tag that is not listed, a faulty listing must not pass for its deletion. */
@@ -54,22 +59,52 @@ export async function rank(selection: Selection, tags: Contenders, catalog: Cata
   };
 
   const filter = tagFilter(selection);
-  const entries = unique([...listed, ...currentTags, ...(tags.held ? [tags.held] : [])]).flatMap((tag) => {
+  const keyOf = selection.sortKey === undefined ? undefined : compileSortKey(selection.sortKey);
+  const filtered = unique([...listed, ...currentTags, ...(tags.held ? [tags.held] : [])]).flatMap((tag) => {
     const entry = filter(tag);
     return typeof entry === 'string' ? exclude(tag, entry) : [entry];
   });
   const isCurrent = ({ tag }: Entry): boolean => currentTags.has(tag);
+  const outside = [...currentTags]
+    .filter((tag) => typeof filter(tag) === 'string')
+    .map((tag) => ({ tag, text: keyOf?.(tag) ?? tag, isFiltered: true }));
+  const flavours = catalog.holdsCharts
+    ? ANY_FLAVOUR
+    : flavoursToKeep(
+        selection,
+        filtered.filter(({ tag }) => listed.has(tag)),
+        [...filtered.filter(isCurrent), ...outside.filter(({ tag }) => !keyOf || keyOf(tag))],
+      );
+  const entries = filtered.flatMap((entry) => {
+    const rule = isCurrent(entry) ? undefined : flavours.excludes(entry.text);
+    return rule === undefined ? [entry] : exclude(entry.tag, rule);
+  });
   const current = entries.filter(isCurrent);
   for (const { tag } of current) if (!listed.has(tag)) await assertDeleted(selection, tag, catalog);
   const writtenAt = (tag: string): number | undefined =>
     tag === tags.written?.tag ? tags.written.at : undefined;
-  const order = await STRATEGY[selection.strategy]({ selection, entries, current, catalog, writtenAt });
+  const order = await STRATEGY[selection.strategy]({
+    selection,
+    entries,
+    current,
+    outside,
+    flavours: flavours.kept,
+    isListed: (tag) => listed.has(tag),
+    catalog,
+    writtenAt,
+  });
   const fitting = entries.flatMap((entry) => {
     const rule = order.excludes(entry);
     return rule === undefined ? [entry] : exclude(entry.tag, rule);
   });
 
   const held = fitting.find(({ tag }) => tag === tags.held);
+  const floors = fitting.filter(isCurrent);
+  const unfitting = [...current, ...outside].filter((entry) => !floors.includes(entry));
+  const leftOut = tags.readFrom === 'pods' && floors.length > 0 ? [] : unfitting;
+  const olderThan = (entry: Entry): Entry | undefined =>
+    floors.find((floor) => order.compare(entry, floor) < 0) ??
+    leftOut.find((one) => order.isOlder(entry, one));
   const ranked = fitting
     .filter((entry) => listed.has(entry.tag) || (isCurrent(entry) && !selection.allowDowngrade))
     .sort(
@@ -81,7 +116,7 @@ export async function rank(selection: Selection, tags: Contenders, catalog: Cata
       listed: listed.has(entry.tag),
       isFloor: isCurrent(entry),
       isHeld: !!held && order.compare(entry, held) <= 0,
-      isBelowCurrent: current.some((other) => order.compare(entry, other) < 0),
+      olderThan: olderThan(entry)?.tag,
     }));
   return {
     ranked,

@@ -1,9 +1,11 @@
 import { Fault } from '../../model/fault.ts';
 import type { Strategy } from './strategy.ts';
+import { timesOfDeleted } from './times.ts';
 
-export const newestBuild: Strategy = async ({ entries, current, catalog, writtenAt }) => {
+export const newestBuild: Strategy = async (field) => {
+  const { entries, current, outside, isListed, catalog } = field;
   const images = await catalog.describe(
-    entries.map(({ tag }) => tag),
+    [...entries, ...outside.filter(({ tag }) => isListed(tag))].map(({ tag }) => tag),
     current.map(({ tag }) => tag),
   );
   const builtAt = (tag: string): number => images.get(tag)?.createdAt ?? 0;
@@ -17,9 +19,11 @@ export const newestBuild: Strategy = async ({ entries, current, catalog, written
       `${which} real build time, as with reproducible builds. Set update-strategy to "newest-push".`,
     );
   }
-  const timeOf = (tag: string): number => (images.has(tag) ? builtAt(tag) : (writtenAt(tag) ?? 0));
+  const deleted = await timesOfDeleted(field, (tag) => (images.has(tag) ? builtAt(tag) : undefined));
+  const timeOf = (tag: string): number => deleted.get(tag) ?? builtAt(tag);
   return {
     excludes: ({ tag }) => (timeOf(tag) ? undefined : 'without a build time'),
     compare: (a, b) => timeOf(a.tag) - timeOf(b.tag),
+    isOlder: (entry, running) => timeOf(entry.tag) < timeOf(running.tag),
   };
 };

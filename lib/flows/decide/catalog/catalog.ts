@@ -2,11 +2,13 @@ import { CLOCK_TOLERANCE_MS } from '../../../core/ledger/future-times.ts';
 import { fingerprint, once, remember, unique } from '../../../core/model/collections.ts';
 import { DAY, HOUR } from '../../../core/model/duration.ts';
 import { asFault } from '../../../core/model/fault.ts';
+import { isDigest } from '../../../core/model/image.ts';
 import type { Access } from '../../../core/model/ports/access.ts';
 import type { Catalog } from '../../../core/model/ports/catalog.ts';
 import {
   isWithheld,
   type ImageMetadata,
+  type ManifestKind,
   type RegistryLogin,
   type Repository,
   type Signature,
@@ -14,14 +16,16 @@ import {
 } from '../../../core/model/ports/registry.ts';
 import { isAttachment } from '../../../core/selection/filter.ts';
 import type { Context } from '../../context.ts';
-import { metadataIn, tagDigestsIn } from '../../store/partitions.ts';
+import { manifestKindsIn, metadataIn, tagDigestsIn } from '../../store/partitions.ts';
 import { Lookup } from './lookup.ts';
-import { digestSighting, tagSightings } from './sightings.ts';
+import { digestSighting, firstTimeOf, tagSightings } from './sightings.ts';
 
 const TAG_LIFETIME_MS = 12 * HOUR;
 const METADATA_LIFETIME_MS = 90 * DAY;
 // For more pushed tags than this, one read of the repository's partition is cheaper than one for each.
 const TAGS_LISTED_APART = 20;
+
+const NAMES = { image: 'an image', chart: 'a chart' };
 
 export interface OpenCatalog extends Catalog {
   /** Whether an answer so far, a listing or a HEAD, lacked the tag. It asks for nothing, and waits for nothing. */
@@ -34,6 +38,10 @@ export interface CatalogOptions {
   login: RegistryLogin;
   access: Access;
   now: number;
+  /** What the watches that read it deploy. */
+  wanted: Exclude<ManifestKind, 'other'>;
+  /** A version that is about to be written is asked for anew, since the registry may withhold it by now. */
+  isWriting: boolean;
 }
 
 /** Forgets what pushed tags pointed to, under every login. */
@@ -54,7 +62,7 @@ export async function forgetTags(
 
 export function openCatalog(
   context: Context,
-  { repository, remote, login, access, now }: CatalogOptions,
+  { repository, remote, login, access, now, wanted, isWriting }: CatalogOptions,
 ): OpenCatalog {
   const heads = new Map<string, Promise<string | undefined>>();
   const absent = new Set<string>();
@@ -84,6 +92,20 @@ export function openCatalog(
     lifetimeMs: METADATA_LIFETIME_MS,
   });
 
+  const tagOfDigest = new Map<string, string>();
+  const kinds = new Lookup(context, {
+    partition: manifestKindsIn(repository),
+    storeKey: (digest) => digest,
+    fetch: (digest) => remote.kindOf(digest, tagOfDigest.get(digest)),
+    lifetimeMs: METADATA_LIFETIME_MS,
+  });
+  async function kindAt(reference: string): Promise<ManifestKind | undefined> {
+    const digest = isDigest(reference) ? reference : await catalog.digest(reference);
+    if (digest === undefined) return undefined;
+    tagOfDigest.set(digest, reference);
+    return (await kinds.get([digest])).get(digest);
+  }
+
   const exactTimes = once(async () => {
     const { pushTimes } = await list();
     try {
@@ -94,7 +116,7 @@ export function openCatalog(
     }
   });
 
-  return {
+  const catalog: OpenCatalog = {
     tags: async () => (await list()).tags,
     missed: (tag) => absent.has(tag) || (!!listing && !listing.tags.includes(tag)),
     digest: async (tag) => (await digests.get([tag])).get(tag),
@@ -102,6 +124,17 @@ export function openCatalog(
 
     partsOf: (digest) => remote.partsOf(digest),
 
+    firstAnswer: (id, time) => remember(firstSeen, id, () => firstTimeOf(context, repository, id, time)),
+    async whyOtherKind(reference, running) {
+      if (isWriting && !isDigest(reference))
+        await catalog.digest(reference).then(() => catalog.confirm(reference));
+      const kind = await kindAt(reference);
+      if (kind === wanted) return undefined;
+      if (!kind) return 'is no longer in the registry';
+      if (kind !== 'other') return `is ${NAMES[kind]}, not ${NAMES[wanted]}`;
+      const runs = running === undefined ? undefined : await kindAt(running);
+      return runs === wanted ? `is not ${NAMES[wanted]}` : undefined;
+    },
     async confirm(tag) {
       const fresh = head(tag);
       // An outage says nothing about the tag, but a refusal to serve it does.
@@ -155,4 +188,5 @@ export function openCatalog(
       return remember(firstSeen, digest, () => digestSighting(context, repository, digest, now));
     },
   };
+  return catalog;
 }

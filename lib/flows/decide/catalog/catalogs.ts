@@ -12,8 +12,9 @@ import type { Catalog } from '../../../core/model/ports/catalog.ts';
 import { NO_CHART_LOGIN, type ChartLogin } from '../../../core/model/ports/charts.ts';
 import type { RegistryLogin } from '../../../core/model/ports/registry.ts';
 import type { Artifact } from '../../../core/model/watch.ts';
+import { parseTagVersion } from '../../../core/selection/version.ts';
 import type { Context } from '../../context.ts';
-import { openCatalog, type OpenCatalog } from './catalog.ts';
+import { openCatalog, type CatalogOptions, type OpenCatalog } from './catalog.ts';
 import { IndexListings, openIndexCatalog } from './chart-index.ts';
 
 /** What to list, and for whom. */
@@ -28,10 +29,12 @@ type Use<T> = (catalog: Catalog, id: string) => Promise<T>;
 export class Catalogs {
   readonly #context: Context;
   readonly #now: number;
+  readonly #isWriting: boolean;
   readonly #byRepository = new Map<string, Map<string, OpenCatalog>>();
   readonly #indexes = new Map<string, IndexListings>();
 
-  constructor(context: Context, now: number) {
+  constructor(context: Context, now: number, isWriting = false) {
+    this.#isWriting = isWriting;
     this.#context = context;
     this.#now = now;
   }
@@ -46,7 +49,7 @@ export class Catalogs {
           // With its secret, so that a token renewed after a refusal does not get the old one's answer.
           this.#use(repository, login, use, () => {
             const remote = this.#context.registries.open(repository, login);
-            return openCatalog(this.#context, { repository, remote, login, access, now: this.#now });
+            return this.#open({ repository, remote, login, access, wanted: 'image' });
           }),
         ),
     });
@@ -55,6 +58,10 @@ export class Catalogs {
   /** Whether the registry has told this batch that it lacks the tag. */
   missed(repository: string, tag: string): boolean {
     return [...(this.#byRepository.get(repository)?.values() ?? [])].some((catalog) => catalog.missed(tag));
+  }
+
+  #open(options: Omit<CatalogOptions, 'now' | 'isWriting'>): OpenCatalog {
+    return openCatalog(this.#context, { ...options, now: this.#now, isWriting: this.#isWriting });
   }
 
   #use<T>(repository: string, reader: unknown, use: Use<T>, open: () => OpenCatalog): Promise<T> {
@@ -120,9 +127,19 @@ export class Catalogs {
 
   #openRegistry(access: Access, repository: string, secret: ChartLogin, login: RegistryLogin): OpenCatalog {
     const remote = this.#context.charts.openRegistry(repository, secret, login);
-    const catalog = openCatalog(this.#context, { repository, remote, login, access, now: this.#now });
+    const catalog = this.#open({ repository, remote, login, access, wanted: 'chart' });
     return {
       ...catalog,
+      holdsCharts: true,
+      async whyOtherKind(tag, running) {
+        const why = await catalog.whyOtherKind?.(tag, running);
+        if (why) return why;
+        const [own, named] = [(await catalog.describe([tag])).get(tag)?.version, parseTagVersion(tag)];
+        const packaged = parseTagVersion(own ?? '');
+        const isAlias =
+          named && packaged && (named.compareMain(packaged) !== 0 || !/\.\d+\./.test(tag)) && own !== tag;
+        return isAlias ? `is another name for ${own}` : undefined;
+      },
       missed: (tag) => catalog.missed(chartVersionOfTag(tag)),
       isDeprecated: async (tag) => !!(await catalog.describe([tag])).get(tag)?.isDeprecated,
     };

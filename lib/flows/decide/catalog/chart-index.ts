@@ -14,6 +14,8 @@ import { digestSighting, tagSightings } from './sightings.ts';
 
 const LISTING_LIFETIME_MS = 30 * DAY;
 
+// Raised when an index is read differently, so that what an earlier release made of it is not kept.
+const LISTING_FORMAT = 2;
 // An entry must fit the store. The index of a chart with more versions is fetched whole every time.
 const MAX_CACHED_VERSIONS = 2000;
 
@@ -28,7 +30,7 @@ export class IndexListings {
 
   constructor(context: Context, url: string, login: ChartLogin) {
     this.#context = context;
-    this.#key = fingerprint(url, login.id);
+    this.#key = fingerprint(LISTING_FORMAT, url, login.id);
     this.#read = (validator) => context.charts.readIndex(url, login, validator);
   }
 
@@ -73,6 +75,7 @@ export function openIndexCatalog(
     digest,
     confirm: digest,
     missed: () => false,
+    holdsCharts: true,
     isDeprecated: async (tag) => !!(await find(tag))?.isDeprecated,
     availableSince: (_tag, id) => remember(firstSeen, id, () => digestSighting(context, repository, id, now)),
 

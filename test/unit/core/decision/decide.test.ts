@@ -27,12 +27,10 @@ describe('semver', () => {
     expect(await pick(['stable', '1.4.0'], { on: 'stable', constraint: '1.x' })).toBe('1.4.0');
   });
 
-  it('never downgrades, unless the current tag no longer fits or that is allowed', async () => {
+  it('never downgrades, unless that is allowed', async () => {
     expect((await decision(['1.0.0'], { on: '1.2.0' })).reason).toBe('up-to-date');
     expect(await pick(['1.0.0'], { on: '1.2.0', allowDowngrade: true })).toBe('1.0.0');
     expect(await pick(['1.0.0', '1.2.0'], { on: '1.2.0', allowDowngrade: true })).toBeNull();
-    expect(await pick(['1.0.0', '2.0.0'], { on: '2.0.0', constraint: '1.x' })).toBe('1.0.0');
-    expect(await pick(['1.0.0', '1.2.0'], { on: '1.2.0', ignoreTags: ['1.2.*'] })).toBe('1.0.0');
   });
 
   it('skips when the listing is empty, and says why nothing fits otherwise', async () => {
@@ -62,7 +60,7 @@ describe('semver', () => {
 
   it.each([undefined, '1.x'])('names the fix when all tags are prereleases to %s', async (constraint) => {
     const tags = ['1.0.0-alpine', '1.1.0-alpine'];
-    const { message } = await decision(tags, { on: constraint ? tags[0] : 'latest', constraint });
+    const { message } = await decision(tags, { on: 'latest', constraint });
     expect(message).toMatch(/\(2 tags\).*prerelease.*sort-key.*-0/);
     expect((await decision(tags, { constraint: '2.x-0' })).message).toMatch(/outside 2.x-0 \(2 tags\)\.$/);
   });
@@ -87,7 +85,7 @@ it.each([
       reason: 'registry-error',
       retryable: true,
     });
-    expect(await pick(older, { ...selection, on: '1.1.0' })).toBe('1.0.0');
+    expect(await pick(older, { ...selection, on: '1.1.0' })).toBe(selection.allowDowngrade ? '1.0.0' : null);
   },
 );
 

@@ -1,0 +1,63 @@
+import { currentEntry } from '../ledger/versions.ts';
+import { rollbackTarget } from '../ledger/rollback.ts';
+import { versionToWrite } from '../model/decision.ts';
+import { Fault } from '../model/fault.ts';
+import { formatVersion, sameVersion, type Version } from '../model/image.ts';
+import type { Catalog } from '../model/ports/catalog.ts';
+import type { WatchCheck } from '../watches/watch-check.ts';
+
+/** Tells of versions that have left the registry, from the listing that the decision has read anyway. */
+
+// Helm takes `1.2.3` for `v1.2.3`.
+function isListed(catalog: Catalog, tags: readonly string[], tag: string): boolean {
+  const spellings = catalog.holdsCharts ? [tag, `v${tag}`, tag.replace(/^v/, '')] : [tag];
+  return spellings.some((one) => tags.includes(one));
+}
+
+/** A listing may be faulty, so the registry is asked for the very version. With a digest, that is what nodes pull. */
+async function isGone(catalog: Catalog, tags: readonly string[], { tag, digest }: Version): Promise<boolean> {
+  if (!tag || isListed(catalog, tags, tag)) return false;
+  return catalog.confirm(digest ?? tag).then(
+    (found) => !found,
+    () => false,
+  );
+}
+
+/** Adds `version-gone` if the current version is, and else a note if the one to roll back to is. */
+export async function withGoneVersions<Check extends WatchCheck>(
+  check: Check,
+  catalog: Catalog,
+): Promise<Check> {
+  const { decision, input, record, fault } = check;
+  const hasListed = !!decision && decision.candidates.length + decision.excluded.length > 0;
+  if (!hasListed || !input || fault || versionToWrite(decision) || input.selection.strategy === 'digest')
+    return check;
+  const tags = await catalog.tags();
+  const noting = (note: string): Check => ({
+    ...check,
+    decision: { ...decision, note: [decision.note, note].filter(Boolean).join(' ') },
+  });
+
+  for (const version of input.current) {
+    if (!(await isGone(catalog, tags, version))) continue;
+    const missing = `The registry no longer has ${formatVersion(version)}, so whatever has to pull it anew will fail.`;
+    const entry = currentEntry(record);
+    const hasExisted = !!entry && sameVersion(entry.version, version) && !!(entry.digest ?? entry.write);
+    // A tag that was never seen there may be a placeholder, which the waiting version is about to replace.
+    if (decision.waits.length > 0 && !hasExisted) return noting(missing);
+    const waiting = decision.waits.length > 0 && decision.to;
+    const fix = waiting
+      ? `Push it again, or let ${formatVersion(waiting)} go, which waits at a gate.`
+      : 'Push it again, push a newer version, or pin one that the registry has.';
+    return { ...check, fault: new Fault('version-gone', `${missing} ${fix}`) };
+  }
+
+  const isMissing = ({ tag, digest }: Version): boolean => !!tag && !digest && !isListed(catalog, tags, tag);
+  const target = rollbackTarget(record);
+  if (!target || !isMissing(target)) return check;
+  const instead = rollbackTarget(record, isMissing);
+  const effect = instead
+    ? `a rollback would go to ${formatVersion(instead)}`
+    : 'there is nothing to roll back to';
+  return noting(`The registry no longer lists ${formatVersion(target)}, so ${effect}.`);
+}

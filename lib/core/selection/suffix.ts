@@ -1,0 +1,63 @@
+/** What the words after a version mean: `7.0.1-rc.1-debian-12-r5` has a prerelease, a flavour and a rebuild counter. */
+
+/** A `flavour` is a CPU, a base image or a runtime that is known by name. A `word` may be one too. */
+export type Role = 'flavour' | 'word' | 'counter' | 'prerelease' | 'commit';
+
+export interface SuffixPart {
+  text: string;
+  role: Role;
+}
+
+const startingWith = (words: string): RegExp =>
+  new RegExp(`^(?:${words.replaceAll(' ', '|')})(?![a-z])`, 'i');
+
+const FLAVOUR = startingWith(
+  [
+    'amd arm armhf armel armv aarch x86 x64 i386 i686 ppc s390x riscv mips loong',
+    'alpine debian ubuntu ubi rhel centos rocky rockylinux alma almalinux fedora oracle oraclelinux ol photon al amazonlinux',
+    'azurelinux mariner wolfi busybox distroless chiseled scratch slim minimal full musl glibc uclibc linux',
+    'windows windowsservercore nanoserver ltsc stretch buster bullseye bookworm trixie forky bionic focal jammy noble resolute',
+    'jdk jre openjdk java temurin corretto graalvm py python pypy node php ruby perl dotnet fpm apache cli pg',
+    'cuda cudnn cu rocm gpu cpu nvidia fips debug nonroot rootless unprivileged',
+  ].join(' '),
+);
+const PRERELEASE = startingWith(
+  'alpha beta rc pre preview dev snapshot nightly canary next main master develop pr ea sha git [abm](?=\\d)',
+);
+const COUNTER = /^(?:r|rev|ls|build|eksbuild|gke|k3s|rke2r|rancher|p|patch|hotfix|fix|u|update)(?:\.?\d+)*$/i;
+const COMMIT = /^g?(?=.*\d)(?=.*[a-f])[\da-f]{7,40}$/;
+const NUMBER = /^\d[\d.]*$/;
+const DATE = /^\d{6,}/;
+
+function roleOf(text: string, previous: SuffixPart | undefined): Role {
+  if (COMMIT.test(text)) return 'commit';
+  if (!NUMBER.test(text)) {
+    if (FLAVOUR.test(text)) return 'flavour';
+    if (PRERELEASE.test(text)) return 'prerelease';
+    return COUNTER.test(text) ? 'counter' : 'word';
+  }
+  if (!previous || previous.role === 'prerelease') return 'prerelease';
+  // The 12 of `debian-12` belongs to its word, and the 2 of `alpine3.20-2` counts.
+  return /\d/.test(previous.text) || DATE.test(text) || previous.role === 'commit'
+    ? 'counter'
+    : previous.role;
+}
+
+export function partsOfSuffix(suffix: string): SuffixPart[] {
+  const parts: SuffixPart[] = [];
+  for (const text of suffix.split(/[-_]/).filter(Boolean)) {
+    const role = roleOf(text, parts.at(-1));
+    // Semantic versioning counts after a dot: `staging.5`.
+    const [, word, count] = (role === 'word' && /^([a-z]+)\.(\d[\da-z.]*)$/i.exec(text)) || [];
+    if (word && count) parts.push({ text: word, role }, { text: count, role: 'counter' });
+    else parts.push({ text, role });
+  }
+  return parts;
+}
+
+/** Those after the first part with a digit, which is the version, the date or the build. */
+export const partsAfterVersion = (tag: string): SuffixPart[] =>
+  partsOfSuffix(/^\D*\d[^-]*-([^+]*)/.exec(tag)?.[1] ?? '');
+
+export const textOfParts = (parts: readonly SuffixPart[], ...roles: Role[]): string =>
+  parts.flatMap(({ text, role }) => (roles.includes(role) ? text : [])).join('-');
