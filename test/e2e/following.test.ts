@@ -200,12 +200,13 @@ describe.skipIf(lacks('docker-registry'))('following rollouts over time', () => 
     await scene.run(MINUTE);
     const app = scene.fleet.read('shop');
     app.metadata.annotations['tagwire/image-list'] += ':1.x';
+    app.metadata.annotations['tagwire/allow-downgrade'] = 'true';
     scene.fleet.save(app);
     await scene.sweep();
     expect(await scene.result('shop')).toMatchObject({
       reason: 'downgraded',
       to: '1.0.0',
-      message: expect.stringMatching(/since 2\.0\.0 no longer fits the policy\. 1\.1\.0 failed/),
+      message: expect.stringMatching(/since 2\.0\.0 is gone or no longer fits the policy\. 1\.1\.0 failed/),
     });
   });
 });

@@ -1,11 +1,14 @@
+import { deprecationNote } from '../decision/deprecation.ts';
 import type { OneApplication } from '../model/application.ts';
 import type { ChartLocation } from '../model/chart.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
+import { isWithheld } from '../model/ports/registry.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import type { ArtifactKindName, UpdateSize } from '../model/watch.ts';
+import { flawOf } from '../selection/flaw.ts';
 import { sizeOfUpdate } from '../selection/size.ts';
 import type { RunningArtifact } from './artifacts.ts';
-import { laterReleases } from './releases.ts';
+import { laterReleases, type Releases } from './releases.ts';
 
 export interface OutdatedResult {
   instance: string;
@@ -43,14 +46,24 @@ export interface OutdatedReport {
 export async function newestReleases(
   catalog: Catalog,
   { kind, version }: RunningArtifact,
-): Promise<Pick<OutdatedResult, 'latest' | 'size' | 'updates'>> {
+): Promise<Pick<OutdatedResult, 'latest' | 'size' | 'updates' | 'message'> & Pick<Releases, 'series'>> {
   const { tag = '' } = version;
-  const later = laterReleases(kind, tag, await catalog.tags()) ?? [];
+  const { series, later, why } = await laterReleases(catalog, kind, tag);
+  if (!later) return { series, latest: null, size: null, updates: {}, message: why };
+  // A registry that will not show a manifest has still told the version.
+  const isUsable = async (other: string): Promise<boolean> =>
+    !(await flawOf(catalog, other, tag).catch((error: unknown) => isWithheld(error)));
   const updates = new Map<UpdateSize, string>();
   for (const other of later) {
     const size = sizeOfUpdate(version, { tag: other });
-    if (!updates.has(size) && !(await catalog.isDeprecated?.(other))) updates.set(size, other);
+    if (!updates.has(size) && (await isUsable(other))) updates.set(size, other);
   }
   const [[size, latest] = [null, tag]] = updates;
-  return { latest, size, updates: Object.fromEntries(updates) };
+  return {
+    series,
+    latest,
+    size,
+    updates: Object.fromEntries(updates),
+    message: await deprecationNote(catalog),
+  };
 }

@@ -1,5 +1,6 @@
 import { kindOf } from '../../core/artifacts/index.ts';
 import { decide } from '../../core/decision/decide.ts';
+import { withGoneVersions } from '../../core/decision/gone.ts';
 import { decisionInputOf } from '../../core/decision/input.ts';
 import { keepPace } from '../../core/decision/pace.ts';
 import { decideWatch, type Asker } from '../../core/decision/watch.ts';
@@ -43,12 +44,12 @@ export class Evaluator {
   readonly #catalogOfWatch = new Map<string, Catalog>();
   readonly #upstreamsOfWatch = new Map<string, UpstreamsRead>();
 
-  /** `carried` are the upstreams that came with a sweep's shards. */
-  constructor(context: Context, carried?: readonly Upstream[]) {
+  /** `carried` are the upstreams that came with a sweep's shards. With `isWriting`, what it chooses is written next. */
+  constructor(context: Context, carried?: readonly Upstream[], isWriting = false) {
     this.upstreams = new Upstreams(context, (...lookup) => this.#digestOf(...lookup), carried);
     this.#context = context;
     this.#now = context.clock.now();
-    this.#catalogs = new Catalogs(context, this.#now);
+    this.#catalogs = new Catalogs(context, this.#now, isWriting);
   }
 
   /** Adds the decision, or the fault of whatever could not be read. The watch's target has been observed. */
@@ -62,7 +63,9 @@ export class Evaluator {
       return await inTime(this.#context, async () => {
         const evaluated = await this.#withUpstreams(await decideWatch(check, input, asker), input);
         const catalog = this.#catalogOfWatch.get(check.id);
-        return catalog ? requestApprovals(this.#context, evaluated, catalog) : evaluated;
+        return catalog
+          ? withGoneVersions(await requestApprovals(this.#context, evaluated, catalog), catalog)
+          : evaluated;
       });
     } catch (error) {
       return withFault({ ...check, input }, error);

@@ -26,7 +26,7 @@ import {
   type RunningArtifact,
 } from '../../core/outdated/artifacts.ts';
 import { newestReleases, type OutdatedReport, type OutdatedResult } from '../../core/outdated/report.ts';
-import { parseTagVersion } from '../../core/selection/version.ts';
+import { seriesOf, type Series } from '../../core/outdated/series.ts';
 import { readSettings, type WatchSettings } from '../../core/watches/settings.ts';
 import type { Context } from '../context.ts';
 import { Catalogs } from '../decide/catalog/catalogs.ts';
@@ -44,6 +44,7 @@ class OutdatedSurvey {
   readonly #context: Context;
   readonly #catalogs: Catalogs;
   readonly #sources: Sources;
+  readonly #series = new Map<RunningArtifact, Series | undefined>();
 
   constructor(context: Context, sources: Sources) {
     this.#context = context;
@@ -76,6 +77,7 @@ class OutdatedSurvey {
       instance.legacy,
       listed.map(({ alias }) => alias),
       unwatched,
+      this.#series,
     );
     if (Object.keys(annotations).length > 0)
       this.report.suggestions.push({ instance: instance.name, application: keyOf(metadata), annotations });
@@ -130,7 +132,7 @@ class OutdatedSurvey {
         range &&
         `It is asked for by the range "${excerpt(range, 80)}". To watch it, write an exact version there.`,
     };
-    if (!parseTagVersion(version.tag ?? '')) return result;
+    if (!seriesOf(kind, version.tag ?? '', [])) return result;
     const { pullSecret, pullSecretCluster } = entry && 'watch' in entry ? entry.watch : {};
     const request = { app, artifact, pullSecret, pullSecretCluster };
     try {
@@ -139,7 +141,9 @@ class OutdatedSurvey {
         if ((await catalog.tags()).length > 0) return newestReleases(catalog, artifact);
         throw new Fault('no-tags', `${kindOf(artifact).display.addressOf(artifact)} has no versions.`);
       });
-      return { ...result, ...value };
+      const { series, message = result.message, ...releases } = value;
+      this.#series.set(artifact, series);
+      return { ...result, ...releases, message };
     } catch (error) {
       return { ...result, ...this.#failure(error) };
     }

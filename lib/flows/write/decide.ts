@@ -71,7 +71,7 @@ async function validateEdits(context: Context, updates: readonly Update[]): Prom
   const planned = await Promise.all(updates.map((update) => planEdits(context, update)));
   // In the order of the commit, which then finds its text parsed already.
   const inOrder = planned.toSorted((a, b) => (a.id < b.id ? -1 : 1));
-  const faults = faultsOfEdits(new Map(inOrder.map((update) => [update, update.edits ?? []])));
+  const faults = await faultsOfEdits(new Map(inOrder.map((update) => [update, update.edits ?? []])));
   return planned.map((update) =>
     faults.has(update)
       ? withFault({ ...update, edits: undefined }, update.fault ?? faults.get(update))
@@ -82,7 +82,7 @@ async function validateEdits(context: Context, updates: readonly Update[]): Prom
 export async function decideUpdates(context: Context, updates: readonly Update[]): Promise<Update[]> {
   const unneeded = new AbortController();
   const asking = context.withSignal(unneeded.signal);
-  const evaluator = new Evaluator(asking);
+  const evaluator = new Evaluator(asking, undefined, true);
   try {
     const alone = await decideAll(asking, evaluator, updates);
     const loaded = new Map(updates.map((update) => [update.id, update]));
