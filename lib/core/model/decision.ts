@@ -31,6 +31,8 @@ export interface Decision {
   to: Version | undefined;
   /** A sentence on what the other fields do not tell. It names no other Application. */
   detail?: string;
+  /** What else a person should know, whatever was decided. It names no other Application either. */
+  note?: string;
   evidence?: Evidence;
   stall?: Stall;
   /** Of `to`. */

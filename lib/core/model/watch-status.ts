@@ -29,7 +29,7 @@ export interface RolloutProgress extends Live {
 /** What was decided. `mentions` goes with `detail`. */
 export interface DecidedUpdate extends Pick<
   Decision,
-  'reason' | 'from' | 'to' | 'detail' | 'evidence' | 'stall' | 'review'
+  'reason' | 'from' | 'to' | 'detail' | 'note' | 'evidence' | 'stall' | 'review'
 > {
   mentions?: Mentions;
   /** See `ApprovalRequest`. */

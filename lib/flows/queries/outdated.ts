@@ -27,7 +27,7 @@ import {
   type RunningArtifact,
 } from '../../core/outdated/artifacts.ts';
 import { newestReleases, type OutdatedReport, type OutdatedResult } from '../../core/outdated/report.ts';
-import { parseTagVersion } from '../../core/selection/version.ts';
+import { seriesOf, type Series } from '../../core/outdated/series.ts';
 import { readSettings, type WatchSettings } from '../../core/watches/settings.ts';
 import type { Context } from '../context.ts';
 import { Catalogs } from '../decide/catalog/catalogs.ts';
@@ -64,6 +64,7 @@ class OutdatedSurvey {
   readonly #context: Context;
   readonly #catalogs: Catalogs;
   readonly #sources: Sources;
+  readonly #series = new Map<RunningArtifact, Series | undefined>();
 
   readonly #reviews: Reviews | undefined;
 
@@ -99,6 +100,7 @@ class OutdatedSurvey {
       instance.legacy,
       listed.map(({ alias }) => alias),
       unwatched,
+      this.#series,
     );
     if (Object.keys(annotations).length > 0)
       this.report.suggestions.push({ instance: instance.name, application: keyOf(metadata), annotations });
@@ -153,7 +155,7 @@ class OutdatedSurvey {
         range &&
         `It is asked for by the range "${excerpt(range, 80)}". To watch it, write an exact version there.`,
     };
-    if (!parseTagVersion(version.tag ?? '')) return result;
+    if (!seriesOf(kind, version.tag ?? '', [])) return result;
     const { pullSecret, pullSecretCluster } = entry && 'watch' in entry ? entry.watch : {};
     const request = { app, artifact, pullSecret, pullSecretCluster };
     try {
@@ -173,7 +175,9 @@ class OutdatedSurvey {
             }
           : releases;
       });
-      return { ...result, ...value };
+      const { series, message = result.message, ...releases } = value;
+      this.#series.set(artifact, series);
+      return { ...result, ...releases, message };
     } catch (error) {
       return { ...result, ...this.#failure(error) };
     }

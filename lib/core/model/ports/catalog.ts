@@ -26,6 +26,15 @@ export interface Catalog {
   isOlderCommit?(tag: string): Promise<boolean>;
   /** For one watch of a chart: what the version would break. */
   findings?(tag: string): Promise<string[]>;
+  /**
+   * Why a tag or a digest is not what the watch deploys, or is not there, as its manifest tells. It completes a sentence
+   * that starts with the tag. What is of no known kind counts if the `running` tag is too.
+   */
+  whyOtherKind?(reference: string, running: string | undefined): Promise<string | undefined>;
+  /** The time that was first given for this id. */
+  firstAnswer?(id: string, time: number): Promise<number>;
+  /** Its versions have no flavours, and may be spelled with or without a `v`. */
+  holdsCharts?: true;
   /** Only a chart can be. */
   isDeprecated?(tag: string): Promise<boolean>;
 }

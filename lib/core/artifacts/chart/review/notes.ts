@@ -17,7 +17,6 @@ export interface ChartSummary {
   isDeprecated: boolean;
   /** By the path of the value. */
   images: Record<string, string>;
-  changes: string[];
 }
 
 function imagesIn(values: HelmValues, at: string[] = []): [string, string][] {
@@ -35,7 +34,8 @@ function imagesIn(values: HelmValues, at: string[] = []): [string, string][] {
 }
 
 /** A YAML list inside a string, of sentences or of `kind` and `description`. */
-function changesIn(manifest: unknown): string[] {
+export async function changesIn(files: Files): Promise<string[]> {
+  const manifest = await peek(files, 'Chart.yaml');
   const text = textAt(manifest, ['annotations', 'artifacthub.io/changes']) ?? '';
   const entries =
     listAt(valueSetOfText('artifacthub.io/changes', text).tree(), []) ??
@@ -63,7 +63,6 @@ export async function summariseChart(files: Files): Promise<ChartSummary> {
     kubeVersion: field('kubeVersion'),
     isDeprecated: field('deprecated') === 'true',
     images: Object.fromEntries(images) as Record<string, string>,
-    changes: changesIn(manifest),
   };
 }
 

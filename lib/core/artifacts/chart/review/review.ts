@@ -9,7 +9,7 @@ import { excerpt, plural } from '../../../model/words.ts';
 import { rangeTest } from '../../../selection/constraint.ts';
 import { declaredAmong, droppedAmong, leafPaths } from './dropped-values.ts';
 import { layered, plainValues, type HelmValues } from './helm-values.ts';
-import { notesBetween, summariseChart, versionsBetween, type ChartSummary } from './notes.ts';
+import { changesIn, notesBetween, summariseChart, versionsBetween, type ChartSummary } from './notes.ts';
 import { readParts } from './parts.ts';
 import { checkSchemas } from './schema.ts';
 import { readSetValues, type ChartUse, type SetValues } from './set-values.ts';
@@ -75,6 +75,8 @@ const findingsAgainst = (set: SetValues, baseline: Baseline): Extraction<Version
 });
 
 const SUMMARY: Extraction<ChartSummary> = { key: ['summary'], from: summariseChart };
+
+const CHANGES: Extraction<string[]> = { key: ['changes'], from: changesIn };
 
 /** Argo CD gives Helm the version without a vendor's suffix. */
 function kubeVersionReview(range: string, told: string | undefined): VersionReview {
@@ -147,16 +149,21 @@ export class ChartReview {
   /** What cannot be read is left out. */
   async notes(from: string | undefined, to: string, listed: readonly string[]): Promise<string[]> {
     const versions = versionsBetween(listed, from, to);
-    const summaryOf = async (version: string | undefined): Promise<ChartSummary | undefined> => {
-      const read = version === undefined ? undefined : await this.#read(version, SUMMARY);
+    const known = async <T>(
+      version: string | undefined,
+      extraction: Extraction<T>,
+    ): Promise<T | undefined> => {
+      const read = version === undefined ? undefined : await this.#read(version, extraction);
       return isUnread(read) ? undefined : read;
     };
-    const [old, ...summaries] = await Promise.all([from, ...versions.slice(0, VERSIONS_READ)].map(summaryOf));
+    const [old, next, changes] = await Promise.all([
+      known(from, SUMMARY),
+      known(to, SUMMARY),
+      Promise.all(versions.slice(0, VERSIONS_READ).map((version) => known(version, CHANGES))),
+    ]);
     const notes = [
-      ...(summaries[0] ? notesBetween(old, summaries[0]) : []),
-      ...summaries.flatMap(
-        (summary, index) => summary?.changes.map((change) => `${versions[index]}: ${change}`) ?? [],
-      ),
+      ...(next ? notesBetween(old, next) : []),
+      ...changes.flatMap((some = [], index) => some.map((change) => `${versions[index]}: ${change}`)),
     ];
     const isCut = notes.length > MAX_NOTES || versions.length > VERSIONS_READ;
     return [
