@@ -11,6 +11,7 @@ import { candidateLines } from './candidates.ts';
 import { openDryRun } from './dry-run.ts';
 import type { CommonOptions } from './options.ts';
 import { NOT_IN_THIS_STORE } from './recorded.ts';
+import { releaseLines } from './releases.ts';
 import { exitCodeOf, movement, verificationLines, workloadLines } from './results.ts';
 import { explainOnServer } from './server/commands.ts';
 import { openServer } from './server/open.ts';
@@ -50,6 +51,7 @@ function show(explanation: Explanation): void {
       ['cluster', explanation.destination],
       ['credential', explanation.credential],
     ]),
+    Release: releaseLines(explanation.release),
     Workloads: workloadLines(explanation.live),
     Verifications: verificationLines(explanation.verifications),
     'Settings, and where each came from': pairs(Object.entries(explanation.origins)),

@@ -9,6 +9,7 @@ import { findOrphans, listStatuses, readSignals } from '../lib/flows/queries/sta
 import { readFleetOrders } from '../lib/flows/store/orders.ts';
 import { openSession, type CommonOptions } from './options.ts';
 import { NOTHING_RECORDED, pickRecorded } from './recorded.ts';
+import { openReleaseLines } from './releases.ts';
 import { describeActor, movement, namer, resultLines, tally } from './results.ts';
 import type { StatusPage } from './server/client.ts';
 import { statusOnServer } from './server/commands.ts';
@@ -95,6 +96,7 @@ export async function statusCommand(name: string | undefined, options: CommonOpt
   else {
     print(
       ...resultLines(results, { SINCE: ({ at }) => formatTime(at) }),
+      ...openReleaseLines(results),
       ...orderLines(status),
       ...historyLines(history),
     );

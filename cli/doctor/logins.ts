@@ -81,6 +81,12 @@ export async function checkLogins(
     return `Can be pushed to: ${login.source}.`;
   }
 
+  async function readRevision({ app, watch: { name: url } }: Subject): Promise<string> {
+    const login = await access.gitLogin(app, url, undefined);
+    await remember(tried, `read ${url} ${login.id}`, () => git.resolve(url, undefined, login));
+    return `Can be read: ${login.source}.`;
+  }
+
   async function checksOf(subject: Subject): Promise<Check[]> {
     const { app, watch, where } = subject;
 
@@ -90,6 +96,7 @@ export async function checkLogins(
         tryOut({ area: 'registry', subject: repository }, () => pull(subject)),
       chartRepository: (chart: ChartLocation) =>
         tryOut({ area: 'registry', subject: chartPath(chart) }, () => list(subject)),
+      upstreams: () => tryOut({ area: 'git', subject: watch.name }, () => readRevision(subject)),
     };
     const { catalog } = kindOf(watch);
     if (catalog.isLocated(watch)) checks.push(await catalog.read(watch, readers));

@@ -7,6 +7,7 @@ import type { StoredExplanation } from '../../lib/web/api/schemas.ts';
 import { printPreview, type ActionOptions, type TypedAction } from '../actions/request.ts';
 import { candidateLines } from '../candidates.ts';
 import type { CommonOptions } from '../options.ts';
+import { releaseLines } from '../releases.ts';
 import { exitCodeOf, movement, verificationLines } from '../results.ts';
 import { indent, paint, paintOutcome, print, printable, printJson, table } from '../terminal.ts';
 import { ServerClient, type StatusPage } from './client.ts';
@@ -111,6 +112,7 @@ function explanationLines(explanation: StoredExplanation): string[] {
       decided: decidedAt && `${formatTime(decidedAt)}, by the deployment`,
     }),
     'Settings, and where each came from': pairs(explanation.origins ?? {}),
+    Release: releaseLines(explanation.release),
     Verifications: verificationLines(explanation.verifications),
     Candidates: candidateLines(explanation),
     Gates: pairs(gates),

@@ -3,7 +3,14 @@ import { letsAnyoneAct } from '../../lib/config/access.ts';
 import type { Config } from '../../lib/config/schema.ts';
 import { managedWorkspaceOf } from '../../lib/config/verifications.ts';
 import { unique } from '../../lib/core/model/collections.ts';
-import { journalPart, LEDGER, ORDERS, PAUSES, tagsSeenIn } from '../../lib/flows/store/partitions.ts';
+import {
+  journalPart,
+  LEDGER,
+  ORDERS,
+  PAUSES,
+  RELEASES,
+  tagsSeenIn,
+} from '../../lib/flows/store/partitions.ts';
 import type { FunctionName } from '../functions.ts';
 import {
   CLUSTER_USERS,
@@ -48,7 +55,7 @@ const USE_STORE = allow([...STORE_READS, ...STORE_WRITES], [attribute('Store')])
 const WORK = [...send('ChecksQueue', 'WritesQueue', 'DeadChecksQueue'), ...USE_STORE];
 
 // What an action changes. A retry also discards damaged first-seen times.
-const ACTION_PARTITIONS = [LEDGER, PAUSES, ORDERS, journalPart('*'), tagsSeenIn('*')];
+const ACTION_PARTITIONS = [LEDGER, PAUSES, ORDERS, RELEASES, journalPart('*'), tagsSeenIn('*')];
 const TAKE_ACTIONS = allow(STORE_WRITES, [attribute('Store')], {
   'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ACTION_PARTITIONS.flatMap(partitionKeysOf) },
 });

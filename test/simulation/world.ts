@@ -52,6 +52,7 @@ const nothing = () => {};
 const ACCESS = {
   readProjects: async () => {},
   admit: async () => {},
+  isTrusted: async () => true,
   upstreamRefusal: async () => {},
   pushTimes: async () => {},
   withRegistryLogin: async (_request, use) => ({

@@ -92,6 +92,14 @@ export class Snapshot implements CommitFiles {
     return [...tree].map(([name, child]) => ({ name: fromEntryName(name), kind: entryKindOf(child) }));
   }
 
+  async idOf(path: string): Promise<string | undefined> {
+    const folder = await this.#walk(path.split('/').slice(0, -1).join('/'));
+    if (path === '' || !folder.reached || entryKindOf(folder.entry) !== 'directory')
+      return path === '' ? folder.entry.id : undefined;
+    return (await this.#store.tree(folder.entry.id)).get(toEntryName(path.slice(path.lastIndexOf('/') + 1)))
+      ?.id;
+  }
+
   /** What reading or listing the path depends on. A folder's own id would change with every file beneath it. */
   async #stateOf(path: string): Promise<unknown> {
     try {

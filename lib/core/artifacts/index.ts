@@ -6,9 +6,15 @@ import { chartKind } from './chart/index.ts';
 import { runningCharts } from './chart/running.ts';
 import { imageKind } from './image/index.ts';
 import type { ArtifactKind, Deployed } from './kind.ts';
+import { checkoutsOf } from './revision/checkouts.ts';
+import { revisionKind } from './revision/index.ts';
 
 /** Where a name could mean several kinds, the earlier one counts. */
-export const ARTIFACT_KINDS: Record<ArtifactKindName, ArtifactKind> = { image: imageKind, chart: chartKind };
+export const ARTIFACT_KINDS: Record<ArtifactKindName, ArtifactKind> = {
+  image: imageKind,
+  chart: chartKind,
+  revision: revisionKind,
+};
 
 export const kindOf = ({ kind }: { kind: ArtifactKindName }): ArtifactKind => ARTIFACT_KINDS[kind];
 
@@ -24,6 +30,7 @@ export function versionsInFor(
 export const deployedBy = (application: Application): Deployed => ({
   images: application.status?.summary?.images ?? [],
   charts: runningCharts(application),
+  checkouts: checkoutsOf(application),
 });
 
 /** The repositories under which what was pushed may be watched. */

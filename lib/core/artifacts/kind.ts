@@ -3,6 +3,7 @@ import type { ObjectMeta } from '../model/application.ts';
 import type { ChartLocation, RunningChart } from '../model/chart.ts';
 import type { Naming, Version } from '../model/image.ts';
 import type { RolloutStatus } from '../model/live.ts';
+import type { SourceCheckout } from '../model/revision.ts';
 import type { Artifact, Watch } from '../model/watch.ts';
 import type { ListedArtifact } from '../settings/image-list.ts';
 import { Layers, type Layer } from '../settings/keys.ts';
@@ -14,10 +15,11 @@ export interface Deployed {
   /** Those of its pods. */
   images: readonly string[];
   charts: readonly RunningChart[];
+  checkouts: readonly SourceCheckout[];
 }
 
 /** What an Application shows of a watch. The watch gains whatever only the Application's sources tell. */
-export interface Shown extends Pick<RolloutStatus, 'running' | 'shownBy'> {
+export interface Shown extends Pick<RolloutStatus, 'running' | 'shownBy' | 'checkout'> {
   watch: Watch;
   inUse: boolean;
 }
@@ -26,9 +28,11 @@ export interface Shown extends Pick<RolloutStatus, 'running' | 'shownBy'> {
 export interface CatalogReaders<T> {
   registry(repository: string): T;
   chartRepository(chart: ChartLocation): T;
+  /** What the watch's upstreams ran. */
+  upstreams(): T;
 }
 
-/** All that differs between images and charts. A new kind is a folder beside this file, and a line in `ARTIFACT_KINDS`. */
+/** All that differs between images, charts and revisions. A new kind is a folder beside this file, and a line in `ARTIFACT_KINDS`. */
 export interface ArtifactKind {
   settings: {
     /** The annotation that lists them, without its prefix. */
@@ -46,6 +50,8 @@ export interface ArtifactKind {
     ignoredTargets: readonly string[];
     /** Fails with `invalid-settings` on a setting that cannot work for this kind. */
     check(watch: Watch, layers: Layers): void;
+    /** Leaves out what an environment requires of all watches, and this kind has no use for. */
+    adapt?(watch: Watch): Watch;
   };
 
   catalog: {
@@ -71,7 +77,11 @@ export interface ArtifactKind {
     /** Its versions among the images of a template. Absent if no image shows it, and all workloads are its own. */
     versionsIn?: (images: readonly string[], repository: string, naming: Naming) => Version[];
     /** For an Application that does not watch it. */
-    unwatched(deployed: Deployed, repository: string, naming: Naming): Pick<Shown, 'running' | 'shownBy'>;
+    unwatched(
+      deployed: Deployed,
+      watch: Watch,
+      naming: Naming,
+    ): Pick<Shown, 'running' | 'shownBy' | 'checkout'>;
   };
 
   editor: ArtifactEditor;

@@ -46,7 +46,8 @@ function needsDigest(input: DecisionInput, tag: string): boolean {
 
 /** Where digests are written, a tag stands for the image that passed upstream, even if it has moved since. */
 function promotedImage(input: DecisionInput, tag: string): string | undefined {
-  const { upstreams, selection, current } = input;
+  const { upstreams, selection, current, release } = input;
+  if (release?.version?.tag === tag && followsDigest(selection)) return release.version.digest;
   return upstreams && followsDigest(selection)
     ? promotedDigest(upstreams, tag, current, promotionFactsOf(input))
     : undefined;

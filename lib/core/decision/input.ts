@@ -6,6 +6,7 @@ import { blockOf, blocksOn } from '../model/block.ts';
 import type { DecisionInput, GlobalGates } from '../model/decision-input.ts';
 import { goesByTime } from '../model/watch.ts';
 import { stayOf } from '../promotion/stay.ts';
+import { releaseFactsOf } from '../releases/facts.ts';
 import { artifactOf, watchIdOf, type WatchCheck } from '../watches/watch-check.ts';
 
 /** Left out where it cannot matter, so that Applications which were written at different times share a decision. */
@@ -23,7 +24,10 @@ export function decisionInputOf(
 ): DecisionInput {
   const { watch, status, record, paused, observation, reading } = check;
   const inTarget = reading?.versions ?? [];
-  const holds = observation ? holdsAt(record, placeOf(observation)) : record.holds;
+  const release = check.releaseTrial ?? releaseFactsOf(check, now);
+  const holds = (observation ? holdsAt(record, placeOf(observation)) : record.holds).filter(
+    (hold) => !release?.forgiven?.includes(hold.release ?? ''),
+  );
   const address = kindOf(watch).display.addressOf(artifactOf(check));
   const blocks = check.blocks?.filter((block) => block.address === address) ?? [];
   const blocked = blocksOn(blocks, watchIdOf(check));
@@ -40,6 +44,7 @@ export function decisionInputOf(
     approvals: record.approvals?.filter(({ votes }) => votes.length > 0),
     together: watch.together,
     group: check.group,
+    release,
     written: lastWrittenTag(check),
     paused,
     pin: record.pin,

@@ -14,6 +14,7 @@ import { formatVersion } from '../model/image.ts';
 import type { AskedPin, Pin } from '../model/record.ts';
 import { reasonOfWait, type Wait } from '../model/waits.ts';
 import { withSettled, type WatchCheck } from '../watches/watch-check.ts';
+import { beginHolding, followBranch } from './revision.ts';
 import { describeGone, existingTarget, isBlockedIn, orderedRollback, type HasVersion } from './rollback.ts';
 
 /**
@@ -101,6 +102,19 @@ async function leaveFailed(
   return { ...evaluation, fault: new Fault('version-gone', message) };
 }
 
+async function followReleaseBack(
+  { record }: WatchCheck,
+  input: DecisionInput,
+  { has }: Asker,
+): Promise<Decision | undefined> {
+  const [{ back, name } = {}, from] = [input.release, currentEntry(record)?.version];
+  if (!back || !from) return undefined;
+  const isUsable = !isBlockedIn(record, input.blocked)(back) && (await has(back)) !== false;
+  const to = isUsable ? back : (await existingTarget(record, input, has)).to;
+  const message = `${formatVersion(from)} went out with the release ${name}, which has failed. It goes back to ${formatVersion(to ?? {})}.`;
+  return to && { ...decided('rolled-back', message, from, to), cause: 'release' };
+}
+
 /** The policy decides among the later builds. If it chooses one, the pin ends with that write. */
 async function outgrowPin(pin: Pin, input: DecisionInput, { ask }: Asker): Promise<Evaluation> {
   const { decision, ...evaluation } = await ask({ ...input, pin: undefined, endingPin: pin });
@@ -135,7 +149,11 @@ async function decideUnordered(
   if (pin?.untilNewer && waits.length === 1 && !instead) return outgrowPin(pin, input, asker);
   const early = stoppedBy(waits, input) ?? notInUse(check);
   if (early) return instead ?? { decision: early };
-  return (await leaveFailed(check, input, asker)) ?? instead ?? asker.ask(input);
+  const leavingAlone = input.release?.keepsFailed ? undefined : await leaveFailed(check, input, asker);
+  const decision = leavingAlone
+    ? undefined
+    : ((await followReleaseBack(check, input, asker)) ?? beginHolding(check, input));
+  return leavingAlone ?? (decision && { decision }) ?? instead ?? asker.ask(input);
 }
 
 /** Asks the registry and the approvals about a pin. Without a settlement, the registry did not answer. */
@@ -180,6 +198,7 @@ export async function decideWatch<Check extends WatchCheck>(
   given: DecisionInput,
   asker: Asker,
 ): Promise<Check> {
+  if (asked.status.checkout && !given.rollout.promotion) return followBranch(asked, given);
   const { askedPin } = asked.record;
   const trial = askedPin && (await tryAskedPin(asked, askedPin, given, asker));
   let check = withSettled(asked, trial?.settlement);

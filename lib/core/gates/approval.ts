@@ -1,8 +1,7 @@
-import { isRequestFor, standingVotes } from '../ledger/approvals.ts';
+import { describeVotes, isRequestFor, standingVotes } from '../ledger/approvals.ts';
 import type { DecisionInput } from '../model/decision-input.ts';
 import type { ApprovalRequest, Vote } from '../model/record.ts';
 import type { UpdateSize } from '../model/watch.ts';
-import { excerpt } from '../model/words.ts';
 import { isAtLeast, sizeOfUpdate } from '../selection/size.ts';
 import type { CandidateGate, GateCandidate } from './gate.ts';
 
@@ -16,7 +15,7 @@ const needsApproval = (facts: DecisionInput, tag: string): boolean =>
   isAtLeast(sizeOf(facts, tag), facts.rollout.approval?.size ?? 'patch');
 
 /** An approval is bound to the digest, and to the version that it replaces. */
-export function requestOf(
+export function approvalRequestFor(
   { approvals = [], current }: DecisionInput,
   { tag, digest }: GateCandidate,
 ): ApprovalRequest | undefined {
@@ -25,14 +24,15 @@ export function requestOf(
 }
 
 function votesFor(facts: DecisionInput, candidate: GateCandidate): Vote[] {
-  const request = requestOf(facts, candidate);
+  const request = approvalRequestFor(facts, candidate);
   return request ? standingVotes(request, facts.now) : [];
 }
 
 export const approvalGate: CandidateGate = {
   stage: 'candidate',
   needsDigest: ({ approvals = [] }, tag) => approvals.some(({ version }) => version.tag === tag),
-  isSet: ({ rollout }) => !!rollout.approval,
+  // A release is approved as a whole, but a pin goes alone.
+  isSet: ({ rollout, release, pin }) => !!rollout.approval && (!release || !!pin),
   check(facts, candidate) {
     const [needed, given] = [
       facts.rollout.approval?.count ?? 1,
@@ -42,9 +42,7 @@ export const approvalGate: CandidateGate = {
     return [{ gate: 'approval', size: sizeOf(facts, candidate.tag), needed, approvers: given }];
   },
   evidence(facts, candidate) {
-    const given = votesFor(facts, candidate).map(({ actor, note }) =>
-      note ? `${actor} (${excerpt(note, 200)})` : actor,
-    );
+    const given = describeVotes(votesFor(facts, candidate));
     return given.length > 0 ? { approvers: given } : undefined;
   },
 };

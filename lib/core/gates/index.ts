@@ -11,6 +11,7 @@ import { minAgeGate } from './min-age.ts';
 import { pauseGate } from './pause.ts';
 import { pinGate, untilNewerGate } from './pin.ts';
 import { promotionGate } from './promotion.ts';
+import { releaseGate } from './release.ts';
 import { signatureGate } from './signature.ts';
 import { stayGate } from './stay.ts';
 import { valuesGate } from './values.ts';
@@ -28,6 +29,7 @@ const GATES: Record<GateName, Gate> = {
   'min-age': minAgeGate,
   'cosign-key': signatureGate,
   'breaks-values': valuesGate,
+  release: releaseGate,
   // Last of a version's gates, so that nobody is asked about a version that could not go anyway.
   approval: approvalGate,
   'kept-for-soak': stayGate,

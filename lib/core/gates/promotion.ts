@@ -38,6 +38,10 @@ function verdictOn(facts: DecisionInput, upstream: UpstreamFacts, version: Versi
   if (blockOf(blocksOn(facts.blocks ?? [], upstream.application), version))
     return { passed: false, proof: { state: 'blocked' } };
   const verdict = upstreamVerdict(upstream, version, promotionFactsOf(facts));
+  // The release has the proof of its combination, which only a withdrawal takes away.
+  const { version: proven, evidence } = facts.release ?? {};
+  if (!verdict.passed && evidence && sameVersion(proven, version) && !isWithdrawal(verdict.proof))
+    return { passed: true, healthyForMs: evidence.forMs };
   const isForgotten = !verdict.passed && verdict.proof.state === 'not-run';
   return (isForgotten && storedProof(facts, upstream.application, version)) || verdict;
 }

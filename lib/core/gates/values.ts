@@ -1,5 +1,5 @@
 import { standingVotes } from '../ledger/approvals.ts';
-import { approvalGate, requestOf } from './approval.ts';
+import { approvalGate, approvalRequestFor } from './approval.ts';
 import type { CandidateGate } from './gate.ts';
 
 /** An approval accepts the findings that the person saw, and no later ones. */
@@ -9,7 +9,7 @@ export const valuesGate: CandidateGate = {
   needsDigest: (facts, tag) => !!approvalGate.needsDigest?.(facts, tag),
   async check(facts, candidate) {
     const findings = (await candidate.catalog.findings?.(candidate.tag)) ?? [];
-    const request = requestOf(facts, candidate);
+    const request = approvalRequestFor(facts, candidate);
     const isAccepted =
       !!request &&
       standingVotes(request, facts.now).length >= request.needed &&

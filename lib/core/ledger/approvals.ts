@@ -3,14 +3,18 @@ import { describeAttribution, type Attribution } from '../model/attribution.ts';
 import { DAY } from '../model/duration.ts';
 import { sameVersion, type Version } from '../model/image.ts';
 import type { ApprovalRequest, Vote, WatchRecord } from '../model/record.ts';
+import { excerpt } from '../model/words.ts';
 import { addHold, RETRY_ADVICE } from './holds.ts';
 
 const VOTE_LIFETIME_MS = 7 * DAY;
 // Of those that nobody has approved. One that has a vote is never dropped for a newer one.
 const MAX_UNANSWERED = 100;
 
-export const standingVotes = ({ votes }: ApprovalRequest, now: number): Vote[] =>
+export const standingVotes = ({ votes }: Pick<ApprovalRequest, 'votes'>, now: number): Vote[] =>
   votes.filter(({ at }) => now < at + VOTE_LIFETIME_MS);
+
+export const describeVotes = (votes: readonly Vote[]): string[] =>
+  votes.map(({ actor, note }) => (note ? `${actor} (${excerpt(note, 200)})` : actor));
 
 /** The people whose approval still counts. Each stands once. */
 export const approversOf = (request: ApprovalRequest, now: number): string[] =>

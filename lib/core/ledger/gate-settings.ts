@@ -15,7 +15,7 @@ const formatUpstream = ({ instance, namespace, name }: UpstreamName): string =>
 
 /** By annotation key, as they would be written. */
 export function gateSettingsOf(
-  { app, watch: { rollout, together, writeBack } }: Pick<Subject, 'app' | 'watch'>,
+  { app, watch: { rollout, together, writeBack, release } }: Pick<Subject, 'app' | 'watch'>,
   global: GlobalGates,
 ): Record<string, string> {
   const { promotion, approval } = rollout;
@@ -25,6 +25,8 @@ export function gateSettingsOf(
     after: promotion?.after?.environment,
     pause: rollout.pause && 'true',
     together: together?.join(', '),
+    release: release?.name,
+    'release-order': !!release?.order && String(release.order),
     'promote-from': promotion?.from.map(formatUpstream).join(', '),
     'promote-from-selector': promotion?.selector,
     soak: durationOf(promotion?.soakMs),

@@ -75,6 +75,9 @@ function endReplaced(record: WatchRecord, successor: VersionRecord, now: number)
   }
   const ended = moveEntry(record, replaced, 'rolled-back', { endedAt: now });
   if (record.rollback) return withRollbackDone(ended, now);
+  // It has not failed itself, and may go out again beside a fix.
+  const { cause } = successor.write ?? {};
+  if ((cause === 'release' || cause === 'sibling') && !replaced.failure?.blamed) return ended;
   const isForBlock = successor.write?.cause === 'block' && !replaced.failure?.blamed;
   return addHold(ended, {
     ...failureHold(replaced, 'was rolled back'),

@@ -30,7 +30,7 @@ const podsRun = ({ running, shownBy }: RolloutStatus): string =>
   `${shownBy ? 'it runs' : 'the pods run'} ${describeVersions(running)}`;
 
 export const nothingRuns = ({ shownBy }: RolloutStatus): Judgement =>
-  undetermined(shownBy ? 'Argo CD does not tell which version of this chart runs' : 'No pod runs this image');
+  undetermined(shownBy ? 'Argo CD does not tell which version of it runs' : 'No pod runs this image');
 
 /** A status without comparisons tells only which pods there are, and how they do. */
 export function judgeByPods({

@@ -131,7 +131,8 @@ function judgeHealthy(
   const since =
     Math.max(
       ...healthy.flatMap((verdict) => [verdict.since, isOtherImage ? (verdict.startedAt ?? 0) : 0]),
-      entry.write ? entry.at : 0,
+      // Another chart or revision may leave the pods as they are.
+      entry.write || (!facts.versionsIn && entry.replaces) ? entry.at : 0,
       isFirst && entry.write ? (sync?.finishedAt ?? 0) : 0,
     ) || entry.at;
   if (since !== entry.healthySince && now - since < SETTLE_MS)

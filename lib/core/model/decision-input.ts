@@ -3,6 +3,7 @@ import type { Pause } from './attribution.ts';
 import type { Block } from './block.ts';
 import type { Version } from './image.ts';
 import type { ApprovalRequest, Hold, Pin } from './record.ts';
+import type { ReleaseFacts } from './release.ts';
 import type { UpstreamFacts } from './upstream.ts';
 import { followsDigest, type Rollout, type Watch } from './watch.ts';
 
@@ -54,6 +55,7 @@ export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 
   /** Whether a version with findings waits. In a pull request people see them anyway. */
   holdsFindings?: boolean;
   group?: GroupFacts;
+  release?: ReleaseFacts;
   stay?: Stay;
   now: number;
 }

@@ -37,8 +37,8 @@ export interface Decision {
   stall?: Stall;
   /** Of `to`. */
   review?: VersionReview;
-  /** A rollback is for a person's `order` or a `block`, or else automatic. An update may end a pin, and a pin `override` approvals. */
-  cause?: 'order' | 'block' | 'ends-pin' | 'override';
+  /** A rollback is for a person's `order`, a `block`, a failed `release` or a `sibling` in the Application, or else for its own failure. An update may end a pin, and a pin `override` approvals. */
+  cause?: 'order' | 'block' | 'release' | 'sibling' | 'ends-pin' | 'override';
   /** Every gate that holds each of the best few versions, best version first. */
   waits: Wait[];
   /** The best few, best first. */

@@ -1,4 +1,5 @@
 import type { Version } from './image.ts';
+import type { SourceCheckout } from './revision.ts';
 import type { VerificationStatus } from './verification.ts';
 import type { WorkloadKind, WorkloadSummary } from './workload.ts';
 
@@ -86,6 +87,8 @@ export interface RolloutStatus {
   running: Version[];
   /** What shows a chart's version, since no pod does: a source of the Application, or only the commit that is synced. */
   shownBy?: 'source' | 'commit';
+  /** Of a revision: its source. */
+  checkout?: SourceCheckout;
   health?: string;
   /** When the health last changed. */
   healthSince?: number;

@@ -33,6 +33,8 @@ export interface WatchRecord {
   orderedAt?: number;
   /** Of an upstream: the soaks that its downstreams wait for. */
   soaks?: SoakRequest[];
+  /** Of an upstream: a release waits for the version of this entry to soak beside the others. */
+  kept?: { entry: string; downstream: OneApplication; since: number; until: number };
   /** The last order that a check refused, for whoever waits for its answer. */
   refused?: { at: number; message: string };
   /** When the holds were last lifted. Earlier undoings no longer count. */

@@ -2,6 +2,7 @@ import type { ChartLocation } from './chart.ts';
 import type { Live } from './live.ts';
 import { REASONS, type Reason } from './reasons/index.ts';
 import type { Outcome } from './reasons/meaning.ts';
+import type { MemberStatus, ReleaseStatus } from './release.ts';
 import type { GateName } from './waits.ts';
 import type { ArtifactKindName } from './watch.ts';
 
@@ -27,6 +28,7 @@ export interface Result {
   live: Live;
   /** Every gate that holds a waiting version. A pin or a pause names no version. */
   waits: { version: string | null; gate: GateName; upstream?: string; until?: number }[];
+  release?: ReleaseResult;
   /** Send it with an order, which is then refused if what it acts on has changed since. */
   seen?: string;
   /** Of an update: where its version ran before, and who approved it. */
@@ -38,6 +40,16 @@ export interface Result {
   url?: string;
   /** In a dry run: the change as a unified diff. */
   diff?: string;
+}
+
+/** The release that a watch is in. `id` names its combination, as in `tagwire approve`. */
+export interface ReleaseResult extends Pick<ReleaseStatus, 'id' | 'state'> {
+  /** Null for an Application that only holds its own revision and images together. */
+  name: string | null;
+  /** The member that it waits for. */
+  waitsFor?: string;
+  message: string;
+  members: (Omit<MemberStatus, 'from' | 'to'> & { from: string; to: string })[];
 }
 
 export function remedyOf({ outcome, reason }: Pick<Result, 'outcome' | 'reason'>): string {

@@ -30,6 +30,8 @@ export interface Subject {
   where: SpecTarget | { kind: 'git'; url: string; branch?: string };
   /** Changes whenever the settings or the sources do. */
   fingerprint: string;
+  /** Equal for the watches of one release. */
+  releaseKey?: string;
   /** From a sweep, for a watch that is promoted: the ids of its upstreams, or why it has none. */
   resolved?: string[] | Verdict;
   listed?: ListedEntries;

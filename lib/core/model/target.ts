@@ -16,6 +16,8 @@ export interface Files {
   read(path: string): Promise<string | undefined>;
   /** For a file that is not text. Absent where there can be none. */
   readBytes?(path: string): Promise<Buffer | undefined>;
+  /** Of the file or the whole folder. Only in git. */
+  idOf?(path: string): Promise<string | undefined>;
   list(directory: string): Promise<DirectoryEntry[] | undefined>;
 }
 

@@ -37,6 +37,8 @@ export interface UpstreamFacts {
   /** It runs other images, and has never been seen with this artifact. */
   lacksArtifact?: true;
   isUnverifiable?: true;
+  /** Its versions are commits, of which several may share one time of health. */
+  isOfCommits?: true;
   /** Oldest first. */
   versions: UpstreamVersion[];
 }

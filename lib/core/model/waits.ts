@@ -4,6 +4,7 @@ import { groupBy } from './collections.ts';
 import type { Version } from './image.ts';
 import type { Reason } from './reasons/index.ts';
 import type { Pin } from './record.ts';
+import type { ReleaseWait } from './release.ts';
 import type { UpdateSize } from './watch.ts';
 
 /** What an upstream lacks as proof of a version. */
@@ -39,6 +40,8 @@ export type ShutGate = { until?: number } &
     | { gate: 'cosign-key'; key: string }
     | { gate: 'breaks-values'; findings: string[] }
     | { gate: 'approval'; size: UpdateSize; needed: number; approvers: string[] }
+    /** With `isNext`, this is the version that the release has for it. */
+    | { gate: 'release'; name: string; wait: ReleaseWait; isNext?: true }
     | { gate: 'freeze' | 'window'; schedule: string }
     /** `downstream` is left out for a reader who may not view it. */
     | { gate: 'kept-for-soak'; kept: Version; downstream?: OneApplication }
@@ -66,6 +69,8 @@ export interface Evidence {
   healthyIn?: { upstream?: OneApplication; forMs: number; verified?: string[] }[];
   /** Counts further upstreams in which it was healthy. */
   unlisted?: number;
+  /** The release that it went out with, and for how long that combination had been healthy upstream. */
+  release?: { name: string; forMs: number };
   /** Each with the reason that they gave. */
   approvers?: string[];
 }
@@ -85,13 +90,21 @@ const REASON_OF_GATE: Record<GateName, Reason> = {
   'cosign-key': 'unsigned',
   'breaks-values': 'breaks-values',
   approval: 'awaiting-approval',
+  release: 'release-incomplete',
   freeze: 'outside-window',
   window: 'outside-window',
   'kept-for-soak': 'kept-for-soak',
 };
 
-export const reasonOfWait = (wait: ShutGate): Reason =>
-  wait.gate === 'hold' && wait.isRejected ? 'rejected' : REASON_OF_GATE[wait.gate];
+const REASON_OF_RELEASE: Partial<Record<ReleaseWait['cause'], Reason>> = {
+  approval: 'awaiting-approval',
+  rejected: 'rejected',
+};
+
+export function reasonOfWait(wait: ShutGate): Reason {
+  if (wait.gate === 'hold' && wait.isRejected) return 'rejected';
+  return (wait.gate === 'release' && REASON_OF_RELEASE[wait.wait.cause]) || REASON_OF_GATE[wait.gate];
+}
 
 export const waitsFor = (waits: readonly Wait[], tag: string | undefined): Wait[] =>
   waits.filter(({ version }) => version?.tag === tag);
@@ -116,5 +129,10 @@ export const isUnderWayUpstream = (wait: Wait): boolean =>
 /** The one to tell of: that which needs a person, else that which is under way upstream, else that of the best version. */
 export function leadingWait(waits: readonly Wait[]): Wait | undefined {
   const firsts = firstWaits(waits);
-  return approvalsAskedFor(firsts)[0] ?? firsts.find(isUnderWayUpstream) ?? firsts[0];
+  return (
+    approvalsAskedFor(firsts)[0] ??
+    firsts.find((wait) => wait.gate === 'release' && wait.isNext) ??
+    firsts.find(isUnderWayUpstream) ??
+    firsts[0]
+  );
 }

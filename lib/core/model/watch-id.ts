@@ -53,3 +53,6 @@ export function recordIdOf(
 
 /** Stands for an artifact in an Application that does not watch it. No real alias looks like this. */
 export const unwatchedAlias = (repository: string): string => `@${repository}`;
+
+export const isAmong = (applications: readonly OneApplication[], one: OneApplication): boolean =>
+  applications.some((other) => applicationKey(other) === applicationKey(one));

@@ -9,11 +9,12 @@ import { NOT_READ, type Live, type SyncRules } from './live.ts';
 import type { Trace } from './messages.ts';
 import type { Reason } from './reasons/index.ts';
 import type { RolloutFailure } from './record.ts';
+import type { ReleaseStatus } from './release.ts';
 import type { SettingsExplained } from './subject.ts';
 import type { Reading } from './target.ts';
 import type { Wait } from './waits.ts';
 import { recordIdOf, type RecordId, type WatchId } from './watch-id.ts';
-import type { Artifact, Selection } from './watch.ts';
+import type { Artifact, Selection, Watch } from './watch.ts';
 
 /** What has become of the version in the target. */
 export interface RolloutProgress extends Live {
@@ -52,6 +53,7 @@ export interface UpdateDelivery extends Partial<Verdict> {
 /** The gates of a decision, with the first few of the upstreams and the versions on hold. */
 export interface GatesInForce extends GateSettings {
   held: Version[];
+  release?: Watch['release'];
   stay?: Omit<Stay, 'downstream'>;
   /** One that the reader may not view is null. */
   upstreams?: (OneApplication | null)[];
@@ -95,6 +97,7 @@ export interface WatchStatus extends WatchId {
   /** It overrules the decision. */
   fault?: Verdict & { retryable: boolean };
   basis?: DecisionBasis;
+  release?: ReleaseStatus;
   /** Where the registry login came from. */
   credential?: string;
 

@@ -3,7 +3,7 @@ import type { ChartLocation } from './chart.ts';
 import { unique } from './collections.ts';
 import type { NamedVerification } from './verification.ts';
 
-export const ARTIFACT_KIND_NAMES = ['image', 'chart'] as const;
+export const ARTIFACT_KIND_NAMES = ['image', 'chart', 'revision'] as const;
 export type ArtifactKindName = (typeof ARTIFACT_KIND_NAMES)[number];
 
 /** What a watch keeps up to date. `core/artifacts/` has all that differs between the kinds. */
@@ -106,7 +106,12 @@ export interface Placement {
   sharesRepository?: boolean;
   /** The other repositories that the Application watches. A value that names one of them is not this image's. */
   otherRepositories?: string[];
+  /** `promote-revision` holds the Application's git source at a commit, which therefore names no branch. */
+  holdsRevision?: true;
 }
+
+/** What a revision's watch knows of the Application's other watches. */
+export type Sibling = Pick<Watch, 'alias' | 'repository' | 'writeBack'> & { isPromoted: boolean };
 
 export interface PullRequestSettings {
   forge: ForgeName;
@@ -145,6 +150,10 @@ export interface Watch extends Artifact {
   writeBack: WriteBack;
   /** The aliases, its own among them, that move only at once and to the same tag. */
   together?: string[];
+  /** It moves only as part of a combination that ran together. Without a name, that is the Application's own. */
+  release?: { name?: string; order: number };
+  /** Of a revision. */
+  siblings?: Sibling[];
   /** Set where the Application lists this repository several times: all those aliases, in the order of the list. */
   twins?: string[];
   /** `source-repository` and `commit-from-tag`. They come before what a version says of itself. */
@@ -175,3 +184,7 @@ export function upstreamNamed(
     application: keyOf({ namespace: namespace ?? idOf(own.application).namespace, name }),
   };
 }
+
+/** Equal for watches that can go in one patch or commit. */
+export const routeOf = ({ writeBack }: Pick<Watch, 'writeBack'>): string =>
+  JSON.stringify(writeBack.method === 'git' ? { ...writeBack, target: undefined } : writeBack);

@@ -5,6 +5,7 @@ import { plural } from '../model/words.ts';
 import { describeWatch } from '../status/order-events.ts';
 import { approveRule, rejectRule } from './approvals.ts';
 import { pinRule, unpinRule } from './pin.ts';
+import { RELEASE_RULES } from './releases.ts';
 import { retryRule } from './retry.ts';
 import { rollbackRule } from './rollback.ts';
 import type { OrderChange, OrderedWatch, WatchRule } from './rule.ts';
@@ -76,7 +77,14 @@ export function confirmationOf(rule: WatchRule, watch: OrderedWatch, order: Orde
 /** The record and the pause of a watch as they would be after the order. */
 export function supposing(order: Order, watch: OrderedWatch): Pick<OrderedWatch, 'record' | 'paused'> {
   const [rule, { record, paused }] = [WATCH_RULES[order.name], watch];
-  if (rule) return { paused, record: rule.apply(watch, order).record };
+  // An answer to a release's request leaves the watch's record as it is.
+  const isOfRelease =
+    watch.status.release &&
+    order.name in RELEASE_RULES &&
+    order.name !== 'retry' &&
+    !record.approvals?.length &&
+    !record.rollback;
+  if (rule && !isOfRelease) return { paused, record: rule.apply(watch, order).record };
   const isEnded = order.name === 'resume' && paused?.everything === !order.application && !paused.environment;
   return { record, paused: isEnded ? undefined : paused };
 }

@@ -39,7 +39,7 @@ function stallAt(
     facts,
     maxStayOf(subject.watch.rollout),
   ];
-  if (!isOutpaced(versions, soakMs)) return undefined;
+  if (upstream.isOfCommits || !isOutpaced(versions, soakMs)) return undefined;
   const cause = !isWatched
     ? 'unwatched'
     : !isSameTeam(downstream, subject.app)

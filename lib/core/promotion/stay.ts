@@ -29,6 +29,33 @@ export function isSameTeam({ app, watch }: Subject, upstream: ApplicationSummary
 
 /** Until when the watch keeps the version in its target, if it does. */
 export function stayOf(record: WatchRecord, rollout: Rollout): Stay | undefined {
+  const [own, current, { kept }] = [stayForSoak(record, rollout), currentEntry(record), record];
+  if (!kept || kept.entry !== current?.id || current.failure || (record.orderedAt ?? 0) > kept.since)
+    return own;
+  const until = Math.min(kept.until, kept.since + maxStayOf(rollout));
+  return until > (own?.until ?? 0) ? { kept: current.version, downstream: kept.downstream, until } : own;
+}
+
+/** Has an upstream of a release keep its version until then. A time that has passed ends that. */
+export function withKeep(
+  record: WatchRecord,
+  downstream: OneApplication,
+  until: number,
+  now: number,
+): WatchRecord {
+  const entry = currentEntry(record)?.id;
+  const known = record.kept?.entry === entry ? record.kept : undefined;
+  const isOwn = known && applicationKey(known.downstream) === applicationKey(downstream);
+  if (until <= now)
+    return isOwn && known.until > now ? { ...record, kept: { ...known, until: now } } : record;
+  if (!entry || (known && (isOwn ? known.until === until : known.until >= until))) return record;
+  return {
+    ...record,
+    kept: { entry, downstream, since: known && known.until > now ? known.since : now, until },
+  };
+}
+
+function stayForSoak(record: WatchRecord, rollout: Rollout): Stay | undefined {
   const [entries, current] = [deployedEntries(record), currentEntry(record)];
   const { healthySince, firstHealthyAt = 0, failure, write } = current ?? {};
   if (!record.soaks || !current || healthySince === undefined || failure) return undefined;

@@ -18,6 +18,7 @@ import {
   type WatchStatus,
 } from '../model/watch-status.ts';
 import { seenOf } from '../orders/seen.ts';
+import { releaseStatusOf } from '../releases/facts.ts';
 import { applicationOf } from '../watches/upstream-match.ts';
 import { artifactOf, watchIdOf, type WatchCheck } from '../watches/watch-check.ts';
 
@@ -51,7 +52,7 @@ function rolloutOf(check: WatchCheck): RolloutProgress {
   };
 }
 
-function basisOf({ input, decision, explained }: WatchCheck): DecisionBasis | undefined {
+function basisOf({ input, decision, explained, watch }: WatchCheck): DecisionBasis | undefined {
   if (!input) return undefined;
   const { selection, rollout, together, global, paused, pin, blocked, holds, upstreams, stay } = input;
   const { candidates = [], excluded = [], waits = [] } = decision ?? {};
@@ -64,6 +65,7 @@ function basisOf({ input, decision, explained }: WatchCheck): DecisionBasis | un
     paused,
     pin,
     blocked: blocked?.map((block) => ({ ...block, applications: undefined })),
+    release: watch.release,
     held: holds.map(({ version }) => version),
     stay: stay && { kept: stay.kept, until: stay.until },
     upstreams: named,
@@ -126,11 +128,16 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
     waits: decision?.waits ?? [],
     fault: fault && faultOf(fault),
     basis: basisOf(check),
+    release: releaseStatusOf(check, check.input?.now ?? check.readAt),
     credential,
   };
-  const isAwaiting = status.waits.some(({ gate }) =>
-    ['promotion', 'approval', 'breaks-values', 'pause', 'pin'].includes(gate),
-  );
+  // Nothing else tells of a new commit upstream, or of a member's upstream that holds the others back.
+  const isAwaiting =
+    !!running.checkout ||
+    status.release?.state === 'waiting' ||
+    status.waits.some(({ gate }) =>
+      ['promotion', 'approval', 'breaks-values', 'release', 'pause', 'pin'].includes(gate),
+    );
   return {
     status,
     trace,

@@ -5,7 +5,7 @@ import { excerpt } from '../model/words.ts';
 import { parseImageList, type ListedArtifact } from './image-list.ts';
 import { isKey, type Key, type Layer } from './keys.ts';
 import { checkLimit } from './limits.ts';
-import { CHART_LIST, LIST, OLD_PREFIX, PREFIX } from './prefixes.ts';
+import { LIST, OLD_PREFIX, OWN_LISTS, PREFIX } from './prefixes.ts';
 import { strayOf, type Stray } from './strays.ts';
 
 /** How many letters a word may be off and still count as a slip of the pen. */
@@ -53,7 +53,7 @@ export function misspelledList(annotations: Annotations, prefixes: readonly stri
     const prefix = intendedPrefix(annotation, prefixes);
     const isNear = (list: string): boolean =>
       distance(nameOf(annotation).toLowerCase(), nameOf(list)) <= SLIP;
-    const meant = prefix && [prefix + LIST, PREFIX + CHART_LIST].find(isNear);
+    const meant = prefix && [prefix + LIST, ...OWN_LISTS.map((list) => PREFIX + list)].find(isNear);
     const message = `${excerpt(annotation)} is not a setting. Did you mean "${meant}"?`;
     if (meant) return new Fault('invalid-settings', message, { origin: annotation });
   }
@@ -115,7 +115,7 @@ export function readAnnotations(
   const unplaced: [annotation: string, prefix: string][] = [];
   for (const [origin, value] of Object.entries(annotations ?? {})) {
     const prefix = intendedPrefix(origin, prefixes);
-    if (!prefix || origin === PREFIX + CHART_LIST) continue;
+    if (!prefix || OWN_LISTS.some((list) => origin === PREFIX + list)) continue;
     checkLimit(`The name of ${excerpt(origin, 80)}`, nameOf(origin).length, 'keyLength', 'characters');
     if (isSuperseded(origin, annotations)) continue;
     const entry = { value: asText(value), origin };

@@ -67,3 +67,17 @@ export function readVerifyNames(text: string): string[] {
   if (names.length > 0 && names.length <= MAX_VERIFICATIONS) return names;
   throw invalidSettings(`Name from 1 to ${MAX_VERIFICATIONS} verifications, separated by commas.`);
 }
+
+export function readReleaseName(text: string): string {
+  if (/^[a-z0-9][\w.-]{0,99}$/i.test(text)) return text.toLowerCase();
+  throw invalidSettings(
+    `${quoted(text)} is not the name of a release. Use up to 100 letters, digits, dots and dashes, as in "checkout-production".`,
+  );
+}
+
+export function readReleaseOrder(text: string): number {
+  if (/^[+-]?\d{1,6}$/.test(text)) return Number(text);
+  throw invalidSettings(
+    `${quoted(text)} is not a place in the order. Write a whole number; lower ones go first.`,
+  );
+}

@@ -1,6 +1,6 @@
 import { excerpt, isSlipOf, nearest } from '../model/words.ts';
 import { KEYS, type SettingNote } from './keys.ts';
-import { CHART_LIST, LIST, OLD_PREFIX, PREFIX } from './prefixes.ts';
+import { LIST, OLD_PREFIX, OWN_LISTS, PREFIX } from './prefixes.ts';
 
 /** An annotation under one of the prefixes that sets nothing. */
 export interface Stray extends SettingNote {
@@ -19,7 +19,7 @@ export interface StrayContext {
 }
 
 const ALIASES_NAMED = 20;
-const NAMES = [...KEYS, LIST, CHART_LIST];
+const NAMES = [...KEYS, LIST, ...OWN_LISTS];
 const LONGEST_NAME = Math.max(...NAMES.map((name) => name.length));
 
 /** The ways to read a name as `ALIAS.KEY`, with any separator, and as `KEY`. */
@@ -60,9 +60,12 @@ export function strayOf(annotation: string, { prefix, aliases, isSet }: StrayCon
 
   const hasPrefix = annotation.startsWith(prefix);
   const isUnlisted = hasPrefix && name === `${written}.${key}` && !aliases.has(written);
-  const problem = isUnlisted
-    ? `names the alias "${written}", which is not in the image list (${excerpt([...aliases.values()].slice(0, ALIASES_NAMED).join(', '))})`
-    : 'is not a setting';
+  const problem =
+    OWN_LISTS.includes(key) && written && name.endsWith(key)
+      ? 'is for the whole Application'
+      : isUnlisted
+        ? `names the alias "${written}", which is not in the image list (${excerpt([...aliases.values()].slice(0, ALIASES_NAMED).join(', '))})`
+        : 'is not a setting';
   const mayBeMeant = !written || aliases.has(written) || meant.some((alias) => !isSet(alias, key));
   if (prefix === OLD_PREFIX && hasPrefix && !(meaning && mayBeMeant)) {
     return {
@@ -72,7 +75,7 @@ export function strayOf(annotation: string, { prefix, aliases, isSet }: StrayCon
     };
   }
   const alias = written && nearest(written, near.length > 0 ? near : [...aliases.keys()]);
-  const guess = key === CHART_LIST ? PREFIX + key : `${prefix}${alias ? `${alias}.` : ''}${key}`;
+  const guess = OWN_LISTS.includes(key) ? PREFIX + key : `${prefix}${alias ? `${alias}.` : ''}${key}`;
   return {
     origin: annotation,
     fails: true,

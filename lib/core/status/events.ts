@@ -40,6 +40,7 @@ export function snapshotOf(status: WatchStatus): WatchStatus {
       [status.update?.from, status.update?.to].some((version) => knownBuild([one], version)),
     ),
     twins: undefined,
+    release: undefined,
     orders: undefined,
     placement: undefined,
     basis: undefined,

@@ -9,6 +9,7 @@ import type { Evidence, GateName, MissingProof, Stall, Wait } from '../model/wai
 import type { GatesInForce } from '../model/watch-status.ts';
 import { cosignKeysOf } from '../model/watch.ts';
 import { formatDuration, formatTime, plural, shortVersion } from '../model/words.ts';
+import { describeReleaseWait } from './release-words.ts';
 
 /** The words for gates: what each demands, why it is shut, and why a version passed. `instance` is that of the watch. */
 
@@ -101,6 +102,8 @@ export function describeWait(
       const soFar = wait.approvers.length > 0 ? `, and has that of ${wait.approvers.join(' and ')}` : '';
       return `is a ${wait.size} update. It needs ${plural(wait.needed, 'approval')}${soFar}`;
     }
+    case 'release':
+      return `waits for the release ${wait.name}: ${describeReleaseWait(wait.wait)}`;
     case 'kept-for-soak':
       return `waits until ${until}, since ${formatVersion(wait.kept)} is kept here for the soak of ${upstreamName(wait.downstream, instance)}`;
     case 'freeze':
@@ -114,7 +117,7 @@ const STALL_FIXES = {
   'no-artifact': 'Deploy it there, or name the right upstream.',
   'no-digest': 'No version can be promoted until then.',
   'no-data': 'That Application tells what to mend.',
-  unverifiable: 'Give that Application a valid image-list.',
+  unverifiable: 'Give that Application a valid image-list, or promote-revision for a revision.',
 };
 
 /** What a person has to do about a promotion that is stalled. */
@@ -132,13 +135,18 @@ export function describeStall(stall: Stall, instance: string): string {
   return `${stall.count} versions in a row were replaced in ${name} before their ${soak} ended. ${fixes[stall.cause]}, or shorten the soak.`;
 }
 
-export function describeEvidence({ healthyIn, unlisted, approvers }: Evidence, instance: string): string {
+export function describeEvidence(
+  { healthyIn, unlisted, approvers, release }: Evidence,
+  instance: string,
+): string {
   const places = healthyIn?.map(
     ({ upstream, forMs, verified }) =>
       `${upstreamName(upstream, instance)} for ${formatDuration(forMs)}${verified ? `, where it passed ${verified.join(' and ')}` : ''}`,
   );
   return [
     places && `It was healthy in ${listed(places, unlisted)}.`,
+    release &&
+      `It goes with the release ${release.name}, which was healthy there as a whole for ${formatDuration(release.forMs)}.`,
     approvers && `It was approved by ${approvers.join(' and ')}.`,
   ]
     .filter(Boolean)
@@ -176,6 +184,9 @@ export function describeGates(gates: GatesInForce, instance: string, now: number
     'min-age': !!minAgeMs && `a version must have existed for ${minAgeMs / SECOND} s`,
     'cosign-key': cosignKey && `a version must be signed by ${cosignKey}`,
     'breaks-values': undefined,
+    release:
+      gates.release &&
+      `it moves only with ${gates.release.name ? `the other members of ${gates.release.name}, at the order ${gates.release.order}` : 'the revision and the other versions'}, as they ran together upstream`,
     approval: approval && `${UPDATES[approval.size]} needs ${plural(approval.count, 'approval')}`,
     'kept-for-soak':
       gates.stay && `${formatVersion(gates.stay.kept)} stays until ${formatTime(gates.stay.until)}`,

@@ -72,6 +72,7 @@ const contentOf = (status: WatchStatus): string =>
       status.waits,
       status.fault,
       status.basis,
+      status.release,
       status.credential,
     ],
   ]);

@@ -10,6 +10,7 @@ import { describe } from './describe.ts';
 import { upstreamName } from '../model/upstream.ts';
 import { describeEvidence } from './gate-words.ts';
 import { outcomeOf, versionInTarget } from './outcome.ts';
+import { releaseResultOf } from './release-words.ts';
 import { visibleTo } from './visible.ts';
 
 /** The JSON that programs get. It derives from a status, and is never stored in its place. */
@@ -46,6 +47,7 @@ export function resultOf(whole: WatchStatus, viewer: Viewer): Result {
         wait.gate === 'promotion' && wait.upstream ? upstreamName(wait.upstream, instance) : undefined,
       until: wait.until,
     })),
+    release: status.release && releaseResultOf(status.release),
     seen: status.orders?.seen,
     evidence: update?.evidence && describeEvidence(update.evidence, instance),
     credential,

@@ -3,7 +3,7 @@ import { CANDIDATES_SHOWN } from '../model/decision.ts';
 import type { Version } from '../model/image.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import { isRolloutFailure } from '../model/reasons/rollouts.ts';
-import { isWithdrawal, type Wait } from '../model/waits.ts';
+import { isWithdrawal, reasonOfWait, type Wait } from '../model/waits.ts';
 import type { WatchStatus } from '../model/watch-status.ts';
 import { followsDigest } from '../model/watch.ts';
 import { outcomeOf, versionInTarget } from './outcome.ts';
@@ -34,7 +34,8 @@ export type VersionStanding = (typeof VERSION_STANDINGS)[number];
 
 const DECLINED = new Set<Reason | undefined>(['pull-request-declined', 'branch-edited']);
 
-const isRefusal = ({ gate }: Wait): boolean => gate === 'hold' || gate === 'block';
+const isRefusal = (wait: Wait): boolean =>
+  wait.gate === 'hold' || wait.gate === 'block' || reasonOfWait(wait) === 'rejected';
 
 /** A search that ended within the candidates that are shown has passed over every other version. */
 function mayHaveTurn({ waits, delivery, basis }: WatchStatus, { tag }: Version): boolean {

@@ -1,6 +1,7 @@
 import type { OneApplication } from '../model/application.ts';
 import { groupBy } from '../model/collections.ts';
 import type { Mentions, Verdict } from '../model/fault.ts';
+import type { ReleaseWait } from '../model/release.ts';
 import type { Evidence, Wait } from '../model/waits.ts';
 import type { DecidedUpdate, GatesInForce, Viewer, WatchStatus } from '../model/watch-status.ts';
 import { upstreamNamed } from '../model/watch.ts';
@@ -29,7 +30,7 @@ export function visibleEvidence(evidence: Evidence | undefined, viewer: Viewer):
     ({ upstream }) => !!upstream && viewer.mayView(upstream),
     ({ forMs }) => ({ forMs }),
   );
-  return { healthyIn, approvers: evidence.approvers };
+  return { ...evidence, healthyIn, unlisted: undefined };
 }
 
 const ifVisible = (other: OneApplication | undefined, viewer: Viewer): OneApplication | undefined =>
@@ -70,14 +71,30 @@ function visibleGates(gates: GatesInForce, own: OneApplication, viewer: Viewer):
   };
 }
 
+/** Members share an instance and an environment. */
+function visibleReleaseWait(wait: ReleaseWait, own: OneApplication, viewer: Viewer): ReleaseWait {
+  if (!('member' in wait) || !wait.member || viewer.mayView({ ...own, application: wait.member }))
+    return wait;
+  return wait.cause === 'member'
+    ? { ...wait, member: undefined, why: 'is not ready' }
+    : { ...wait, member: undefined };
+}
+
 export function visibleTo(status: WatchStatus, viewer: Viewer): WatchStatus {
   if (viewer.seesAll) return status;
-  const { update, delivery, waits, fault, basis } = status;
+  const { update, delivery, waits, fault, basis, release } = status;
   return {
     ...status,
     update: update && visibleUpdate(update, viewer),
     delivery: delivery && visibleVerdict(delivery, viewer),
-    waits: visibleWaits(waits, viewer),
+    waits: visibleWaits(waits, viewer).map((wait) =>
+      wait.gate === 'release' ? { ...wait, wait: visibleReleaseWait(wait.wait, status, viewer) } : wait,
+    ),
+    release: release && {
+      ...release,
+      wait: release.wait && visibleReleaseWait(release.wait, status, viewer),
+      members: release.members.filter(({ application }) => viewer.mayView({ ...status, application })),
+    },
     fault: fault && visibleVerdict(fault, viewer),
     basis: basis && { ...basis, gates: basis.gates && visibleGates(basis.gates, status, viewer) },
     announced: undefined,

@@ -1,6 +1,7 @@
 import { groupBy, unique } from '../model/collections.ts';
 import { asFault, Fault, invalidAt } from '../model/fault.ts';
-import type { Watch } from '../model/watch.ts';
+import { REVISION } from '../model/revision.ts';
+import { routeOf, type Watch } from '../model/watch.ts';
 import { nearest } from '../model/words.ts';
 import type { AnnotatedSettings } from '../settings/annotations.ts';
 import { isOff, Layers, type Key, type Layer } from '../settings/keys.ts';
@@ -34,11 +35,6 @@ function idleRefinements(valid: readonly Valid[], own: readonly Layer[]): Map<st
   );
 }
 
-/** Equal for watches that can go in one patch or commit. */
-function routeOf({ writeBack }: Watch): string {
-  return JSON.stringify(writeBack.method === 'git' ? { ...writeBack, target: undefined } : writeBack);
-}
-
 function groupProblem(groups: string[][], byAlias: ReadonlyMap<string, WatchSettings>): string | undefined {
   const unknown = groups.flat().find((alias) => !byAlias.has(alias));
   if (unknown !== undefined)
@@ -56,6 +52,45 @@ function groupProblem(groups: string[][], byAlias: ReadonlyMap<string, WatchSett
   );
 }
 
+/** The promoted watches of a member move as one, and so do those of an Application that holds its revision. */
+function markRelease(all: readonly WatchSettings[], whole: Layers, own: Layer): void {
+  const [name, order] = [whole.get('release'), whole.get('release-order')];
+  const valid = all.filter((one) => 'watch' in one);
+  const promoted = valid.filter(({ watch }) => watch.rollout.promotion);
+  if (order !== undefined && own['release-order'] && !whole.originOf('release'))
+    throw invalidAt(
+      whole.origins['release-order'],
+      'It does nothing without release. Add that, or remove it.',
+    );
+  if (name && promoted.length === 0 && valid.length === all.length)
+    throw invalidAt(
+      whole.origins.release,
+      'A release takes what ran together upstream, and this Application has no upstream. Add promote-from, or write "none" here.',
+    );
+  const listed = all.find(({ repository }) => repository === REVISION);
+  const revision = listed && 'watch' in listed ? listed.watch : undefined;
+  // While its settings are wrong, the images wait for it.
+  const isHeld = !!listed && (!revision || !!revision.rollout.promotion);
+  for (const { watch, origins } of name || isHeld ? promoted : []) {
+    watch.release = { name, order: order ?? 0 };
+    Object.assign(
+      origins,
+      ...['release', 'release-order'].map((key) => whole.origins[key] && { [key]: whole.origins[key] }),
+    );
+  }
+  if (!isHeld) return;
+  for (const { watch } of valid) watch.placement.holdsRevision = true;
+  if (revision)
+    revision.siblings = valid
+      .filter(({ watch }) => watch !== revision)
+      .map(({ watch: { alias, repository, writeBack, rollout } }) => ({
+        alias,
+        repository,
+        writeBack,
+        isPromoted: !!rollout.promotion,
+      }));
+}
+
 export function checkAcrossWatches(
   images: readonly WatchSettings[],
   { general, byAlias }: AnnotatedSettings,
@@ -71,9 +106,11 @@ export function checkAcrossWatches(
     fault,
   });
   try {
-    const misplaced = own.find((layer) => layer.together)?.together;
-    if (misplaced)
-      throw invalidAt(misplaced.origin, 'It is for the whole Application. Write it as tagwire/together.');
+    for (const key of ['together', 'release', 'release-order'] as const) {
+      const misplaced = own.find((layer) => layer[key])?.[key];
+      if (misplaced)
+        throw invalidAt(misplaced.origin, `It is for the whole Application. Write it as tagwire/${key}.`);
+    }
     const whole = new Layers([general, defaults]);
     const groups = whole.get('together') ?? [];
     const problem = groupProblem(groups, new Map(images.map((image) => [image.alias, image])));
@@ -83,6 +120,7 @@ export function checkAcrossWatches(
       watch.together = groupOf.get(alias);
       origins.together = whole.origins.together ?? '';
     }
+    markRelease(images, whole, general);
   } catch (error) {
     return images.map((image) => ('watch' in image ? fail(image, asFault(error)) : image));
   }

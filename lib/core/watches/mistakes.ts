@@ -3,7 +3,7 @@ import { remember, unique } from '../model/collections.ts';
 import type { Membership } from '../model/environment.ts';
 import { Fault } from '../model/fault.ts';
 import { GATE_KEYS, OFF } from '../settings/keys.ts';
-import { CHART_LIST, LIST } from '../settings/prefixes.ts';
+import { LIST, OWN_LISTS } from '../settings/prefixes.ts';
 import { findSettings, type Settings, type SettingsOptions } from './settings.ts';
 
 /** Reading settings stops at the first mistake of each watch. This sets each one aside, to get at what lies behind it. */
@@ -14,7 +14,7 @@ export const isAnnotationOf = (annotation: string, key: string): boolean =>
   annotation.endsWith(`/${key}`) || annotation.endsWith(`.${key}`);
 
 export const isList = (annotation: string): boolean =>
-  [LIST, CHART_LIST].some((list) => annotation.endsWith(`/${list}`));
+  [LIST, ...OWN_LISTS].some((list) => annotation.endsWith(`/${list}`));
 
 const without = (annotations: Annotations, annotation: string): Annotations =>
   Object.fromEntries(Object.entries(annotations).filter(([name]) => name !== annotation));

@@ -135,8 +135,9 @@ function readWatch(
     );
     const layers = new Layers([layer, ...unenforced], values);
     const { gates, after, origins } = membership ? gatesOf(membership) : {};
-    const watch = watchOf(listed, artifact, layers, rules.ignoredTargets, after);
-    if (gates) watch.rollout.environment = gates;
+    const whole = watchOf(listed, artifact, layers, rules.ignoredTargets, after);
+    if (gates) whole.rollout.environment = gates;
+    const watch = rules.adapt?.(whole) ?? whole;
     const verify = verificationsOf(layers, membership?.requiring ?? [], verifications);
     if (verify) watch.rollout.verify = verify;
     rules.check(watch, layers);

@@ -46,11 +46,11 @@ function gitEvidenceOf(tracked: Tracked, { running, shownBy }: Shown, url: strin
 /** Fails as `locate` does. For `windows`, see `rolloutStatusOf`. */
 export function subjectOf(
   listed: Tracked,
-  read: Pick<Subject, 'instanceId' | 'app' | 'readAt' | 'explained'>,
+  read: Pick<Subject, 'instanceId' | 'app' | 'readAt' | 'explained' | 'releaseKey'>,
   windows?: readonly ProjectWindow[],
 ): { subject: Subject; target: Target } {
   const shown = kindOf(listed.watch).running.shown(listed);
-  const { watch, running, shownBy, inUse } = shown;
+  const { watch, running, shownBy, checkout, inUse } = shown;
   const tracked = { ...listed, watch };
   const { app, naming } = tracked;
   const target = locate(app, watch, tracked);
@@ -58,7 +58,7 @@ export function subjectOf(
   const subject: Subject = {
     ...read,
     watch,
-    status: { ...rolloutStatusOf(app, running, windows, evidence), shownBy },
+    status: { ...rolloutStatusOf(app, running, windows, evidence), shownBy, checkout },
     inUse,
     where:
       target.kind === 'spec' ? target : { kind: 'git', url: withoutLogin(target.url), branch: target.branch },

@@ -1,4 +1,4 @@
-import { kindOf } from '../artifacts/index.ts';
+import { ARTIFACT_KINDS, kindOf } from '../artifacts/index.ts';
 import type { Deployed, Shown } from '../artifacts/kind.ts';
 import { keyOf, type ApplicationSummary, type OneApplication } from '../model/application.ts';
 import type { Naming } from '../model/image.ts';
@@ -6,7 +6,7 @@ import type { RolloutStatus } from '../model/live.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Upstream } from '../model/upstream.ts';
 import { unwatchedAlias, watchKey } from '../model/watch-id.ts';
-import type { Watch } from '../model/watch.ts';
+import type { Sibling, Watch } from '../model/watch.ts';
 import { Layers } from '../settings/keys.ts';
 import { selectionOf } from '../settings/selection.ts';
 
@@ -19,9 +19,19 @@ export interface Member extends Deployed {
   listed: string[];
 }
 
-export const hasRepository = (member: Member, watch: Watch, naming: Naming): boolean =>
-  member.listed.includes(watch.repository) ||
-  kindOf(watch).running.unwatched(member, watch.repository, naming).running.length > 0;
+/** In a repository that many services share, a revision goes by the Application's images and charts. */
+export function hasRepository(member: Member, watch: Watch, naming: Naming): boolean {
+  const runs = (one: Watch): boolean => kindOf(one).running.unwatched(member, one, naming).running.length > 0;
+  if (!watch.siblings) return member.listed.includes(watch.repository) || runs(watch);
+  const promoted = watch.siblings.filter(({ isPromoted }) => isPromoted);
+  const hasSibling = ({ repository }: Sibling): boolean =>
+    member.listed.includes(repository) ||
+    Object.values(ARTIFACT_KINDS).some(
+      ({ running }) =>
+        running.unwatched(member, { ...watch, repository, name: repository }, naming).running.length > 0,
+    );
+  return runs(watch) && (promoted.length === 0 || promoted.some(hasSibling));
+}
 
 /** An Application, watched or not, with what is needed to use it as an upstream. */
 export interface KnownApplication extends Member {
@@ -54,7 +64,7 @@ export const idOfWatch = (one: PlacedSubject): string =>
 function unwatchedSubject(
   { instanceId, app, status, readAt }: KnownApplication,
   { kind, name, repository }: Watch,
-  shown: Pick<Shown, 'running' | 'shownBy'>,
+  shown: Pick<Shown, 'running' | 'shownBy' | 'checkout'>,
 ): Subject {
   const selection = selectionOf({ image: name, origin: '' }, new Layers([]));
   const placement = { helm: {}, kustomize: {}, plugin: { as: 'env' } } as const;
@@ -84,7 +94,7 @@ function unwatchedSubject(
 export function matchArtifact(known: KnownApplication, watch: Watch, naming: Naming): Upstream {
   const ofRepository = known.subjects.filter((other) => other.watch.repository === watch.repository);
   const hasAlias = (other: Subject): boolean => other.watch.alias === watch.alias;
-  const shown = kindOf(watch).running.unwatched(known, watch.repository, naming);
+  const shown = kindOf(watch).running.unwatched(known, watch, naming);
   const mayBeCopied = (other: Subject): boolean =>
     hasAlias(other) && other.watch.kind === watch.kind && kindOf(watch).catalog.mayBeCopied;
   const watched =
@@ -97,7 +107,11 @@ export function matchArtifact(known: KnownApplication, watch: Watch, naming: Nam
     ...upstream,
     id: idOfWatch(upstream),
     isWatched: !!watched,
-    isUnverifiable: (!watched && known.mayNeedVerifying) || undefined,
+    isUnverifiable:
+      (!watched &&
+        (known.mayNeedVerifying ||
+          (watch.siblings && known.subjects.some((one) => one.watch.rollout.verify)))) ||
+      undefined,
     runsOthersOnly: runsOthersOnly || undefined,
   };
 }

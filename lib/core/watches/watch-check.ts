@@ -14,6 +14,7 @@ import type { Live } from '../model/live.ts';
 import type { Trace } from '../model/messages.ts';
 import type { Instance } from '../model/ports/access.ts';
 import { EMPTY_RECORD, type LedgerEntry, type WatchRecord } from '../model/record.ts';
+import type { ReleaseFacts, ReleaseRead } from '../model/release.ts';
 import type { Subject } from '../model/subject.ts';
 import type { Reading } from '../model/target.ts';
 import type { UpstreamRequest, Upstream } from '../model/upstream.ts';
@@ -44,6 +45,9 @@ export interface WatchCheck extends Subject {
   /** What it has to tell those. */
   upstreamRequests?: UpstreamRequest[];
   group?: GroupFacts;
+  release?: ReleaseRead;
+  /** In place of what its release allows: whether it would take this version. */
+  releaseTrial?: ReleaseFacts;
   input?: DecisionInput;
   /** The requests for approval that its decision leaves open. */
   requests?: OpenRequests;

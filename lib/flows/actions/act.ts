@@ -32,6 +32,7 @@ import {
   type OrderPlan,
 } from './context.ts';
 import { planAdoption, planBlocks, planForgetting, planPause } from './on-fleet.ts';
+import { planOnRelease } from './on-releases.ts';
 import { planOnWatches } from './on-watches.ts';
 
 /** The one path of an order, from the command line, the API and the console alike. */
@@ -127,7 +128,9 @@ export async function planOrder(
       'The configuration has "dryRun: true", so no order would be carried out, and none is stored. Remove it first.',
     );
   const [rule, plan = planPause] = [WATCH_RULES[name], FLEET_PLANS[name]];
-  const planning = rule ? planOnWatches(context, checked, rule) : plan(context, checked);
+  const planning = rule
+    ? planOnRelease(context, checked, () => planOnWatches(context, checked, rule))
+    : plan(context, checked);
   const planned = await planning.catch(async (error: unknown) => {
     if (error instanceof OrderRefused && error.kind === 'no-longer-applies')
       await assertNotLost(context, name);

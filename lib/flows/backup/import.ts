@@ -17,7 +17,16 @@ import type { StoreContext } from '../context.ts';
 import { DIGEST_LIFETIME_MS } from '../decide/upstreams.ts';
 import { putEvents } from '../store/journal.ts';
 import { changeIdentity, readFleetOrders } from '../store/orders.ts';
-import { INSTANCES, LEDGER, ORDERS, PAUSES, STATUSES, UPSTREAM_DIGESTS } from '../store/partitions.ts';
+import {
+  INSTANCES,
+  LEDGER,
+  ORDERS,
+  PAUSES,
+  RELEASES,
+  SEEN_COMMITS,
+  STATUSES,
+  UPSTREAM_DIGESTS,
+} from '../store/partitions.ts';
 import { noteChangedStatuses } from '../store/statuses.ts';
 import { EXPORTED, sightingsOf } from './export.ts';
 
@@ -100,7 +109,11 @@ export async function importStore(
   for await (const line of parseExport(read())) {
     if ('tagwire' in line) continue;
     batch.push(
-      withInstanceIds(line, ids, 'key' in line && [LEDGER.name, PAUSES.name].includes(line.partition)),
+      withInstanceIds(
+        line,
+        ids,
+        'key' in line && [LEDGER, PAUSES, RELEASES, SEEN_COMMITS].some(({ name }) => name === line.partition),
+      ),
     );
     if (batch.length === LINES_AT_ONCE) await storeLines(context, batch.splice(0), file.at);
   }

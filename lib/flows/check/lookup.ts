@@ -5,7 +5,6 @@ import type { Order } from '../../core/model/order.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
 import { supposing } from '../../core/orders/watch-rules.ts';
-import { versionInTarget } from '../../core/status/outcome.ts';
 import { redactedStatus } from '../../core/status/redact.ts';
 import type { VersionLookup } from '../../core/status/version-standing.ts';
 import { reportOf, rolloutStatusOfCheck } from '../../core/reports/report.ts';
@@ -13,7 +12,7 @@ import type { Context } from '../context.ts';
 import { Evaluator } from '../decide/evaluator.ts';
 import { tryPin } from '../decide/pin-trial.ts';
 import { inspectTargets } from '../read/inspect.ts';
-import { assumedReading, Observer } from '../read/observe.ts';
+import { observeAsStored, Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { lookupsFor, STATUSES } from '../store/partitions.ts';
 import { watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
@@ -38,13 +37,7 @@ async function decideNamed(
   const [evaluator, observer] = [new Evaluator(context), new Observer(context)];
   async function decideOne(check: WatchCheck): Promise<WatchCheck> {
     const status = statuses.get(check.id);
-    const inGit = check.where.kind === 'git' &&
-      status && {
-        versions: [versionInTarget(status) ?? []].flat(),
-        chart: status.artifact?.chart,
-        dependencyRange: status.basis?.selection.dependencyRange,
-      };
-    const observed = await observer.observe(check, { reading: { ...assumedReading(check), ...inGit } });
+    const observed = await observeAsStored(observer, check, status);
     const blocked = blocksOn(check.blocks ?? [], watchIdOf(check));
     return evaluator.evaluate({
       ...observed,

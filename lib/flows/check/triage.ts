@@ -27,6 +27,7 @@ import {
   withFault,
   type WatchCheck,
 } from '../../core/watches/watch-check.ts';
+import { advanceReleases } from './releases/advance.ts';
 
 /** A watch either goes to a lane, or is reported on now. */
 interface Sorted {
@@ -165,7 +166,9 @@ export async function triage(
       check: withFault(check, error),
     })),
   );
+  const members: WatchCheck[] = [];
   for await (const sorted of batchAsCompleted(tasks, context.pace.checks)) {
+    members.push(...sorted.flatMap(({ check }) => (check.releaseKey ? check : [])));
     // `write` asks no Prometheus, so that none delays a lane.
     const measured = sorted.filter(({ lane }) => lane).flatMap(({ check }) => measurementsOf(check));
     if (measured.length > 0) await commit(context, measured);
@@ -175,4 +178,5 @@ export async function triage(
       sorted.filter(({ lane }) => !lane),
     );
   }
+  await advanceReleases(context, members);
 }

@@ -17,6 +17,7 @@ import { tellUpstreams, hasNewVerdict, registerDownstreams, wakeDownstreams } fr
 import { countRecordChange, countStatus } from './metrics.ts';
 import { addToOutboxes } from './outbox.ts';
 import type { Report } from '../../core/reports/report.ts';
+import { hasMoved, wakeReleases } from './releases.ts';
 import type { WatchChange } from './reports.ts';
 import { requeue } from './requeue.ts';
 import { retryFaults, willRetry } from './retries.ts';
@@ -145,6 +146,13 @@ export async function commit(context: Context, changes: readonly WatchChange[]):
     ),
     registerDownstreams(context, reports),
     tellUpstreams(context, reports),
+    wakeReleases(
+      context,
+      ledger.filter(
+        (change) =>
+          change.releaseKey && (hasNewVerdict(records.get(change)) || hasMoved(records.get(change))),
+      ),
+    ),
     wakeDownstreams(
       context,
       ledger.filter((change) => hasNewVerdict(records.get(change))).map(({ watch }) => watch),

@@ -46,20 +46,20 @@ export function findingsOf(context: Context, check: WatchCheck, also?: RecordCha
   };
 }
 
-export const ledgerChangeOf = (
-  check: WatchCheck,
-  change: RecordChange,
-): LedgerChange & { watch: WatchId } => ({
+export type WatchLedgerChange = LedgerChange & { watch: WatchId; releaseKey?: string };
+
+export const ledgerChangeOf = (check: WatchCheck, change: RecordChange): WatchLedgerChange => ({
   id: recordIdOfSubject(check),
   change,
   seen: check.ledgerEntry,
   watch: watchIdOf(check),
+  releaseKey: check.releaseKey,
 });
 
 /** What one piece of work has to store of one watch. */
 export interface WatchChange {
   events?: NewEvent[];
-  ledger?: LedgerChange & { watch: WatchId };
+  ledger?: WatchLedgerChange;
   report?: Report;
 }
 

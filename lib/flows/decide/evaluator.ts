@@ -122,6 +122,13 @@ export class Evaluator {
     return this.#catalogs.missed(repository, tag);
   }
 
+  #requestOf(check: WatchCheck): CatalogRequest {
+    return {
+      ...catalogRequestOf(check),
+      ofUpstreams: { id: check.id, open: () => this.upstreams.revisions.catalogOf(check) },
+    };
+  }
+
   /** A watch that is paused or pinned still observes its upstreams, or it would not know later which image ran there. */
   async #withUpstreams<Check extends WatchCheck>(check: Check, { current }: DecisionInput): Promise<Check> {
     const read = this.#upstreamsOfWatch.get(check.id);
@@ -143,7 +150,7 @@ export class Evaluator {
 
   /** One answer may be faulty, so a tag is gone only if the listing lacks it too. */
   #has(check: WatchCheck, { tag, digest }: Version): Promise<boolean | undefined> {
-    const asking = this.#catalogs.read(check.instance.access, catalogRequestOf(check), async (catalog) => {
+    const asking = this.#catalogs.read(check.instance.access, this.#requestOf(check), async (catalog) => {
       if (await catalog.confirm(digest ?? tag ?? '')) return true;
       const tags = await catalog.tags();
       return tags.length === 0 || (!digest && tags.includes(tag ?? ''));
@@ -158,7 +165,7 @@ export class Evaluator {
   }
 
   #describe(check: WatchCheck, references: string[]): ReturnType<DescribeVersions> {
-    const asking = this.#catalogs.read(check.instance.access, catalogRequestOf(check), (catalog) =>
+    const asking = this.#catalogs.read(check.instance.access, this.#requestOf(check), (catalog) =>
       catalog.describe(references, []),
     );
     return within(
@@ -175,7 +182,7 @@ export class Evaluator {
     asked: DecisionInput,
     review: WatchReview | undefined,
   ): ReturnType<Asker['ask']> {
-    const [{ access }, request] = [check.instance, catalogRequestOf(check)];
+    const [{ access }, request] = [check.instance, this.#requestOf(check)];
     const cosignKeys = await readCosignKeys(access, check);
     const read = asked.pin ? undefined : await this.upstreams.factsFor(check, asked.current);
     if (read) this.#upstreamsOfWatch.set(check.id, read);

@@ -26,6 +26,7 @@ import { unreadUpstream, UpstreamResolver } from '../read/upstream-resolver.ts';
 import type { RecordChange } from '../../core/model/record.ts';
 import { changeRecords } from '../store/ledger.ts';
 import { UPSTREAM_DIGESTS } from '../store/partitions.ts';
+import { RevisionCatalogs } from './revisions.ts';
 
 export const DIGEST_LIFETIME_MS = 90 * DAY;
 
@@ -40,6 +41,7 @@ export type DigestLookup = (
 export class Upstreams {
   /** The watched upstreams whose record is behind what their Application shows. */
   readonly outdated: Upstream[] = [];
+  readonly revisions: RevisionCatalogs;
   readonly #context: Context;
   readonly #digestOf: DigestLookup;
   /** Those that came with a sweep's shards, and so need no request. */
@@ -57,6 +59,7 @@ export class Upstreams {
 
   constructor(context: Context, digestOf: DigestLookup, carried: readonly Upstream[] = []) {
     this.#context = context;
+    this.revisions = new RevisionCatalogs(context);
     this.#digestOf = digestOf;
     this.#carried = new Map(carried.map((upstream) => [upstream.id, upstream]));
   }
@@ -64,14 +67,37 @@ export class Upstreams {
   /** Undefined for a watch that is not promoted. `current` is what it has now. */
   async factsFor(check: WatchCheck, current: readonly Version[]): Promise<UpstreamsRead | undefined> {
     if (!check.watch.rollout.promotion) return undefined;
-    const upstreams = await this.#resolve(check);
+    const upstreams = await this.#resolve(check, check.instance);
     const reads = upstreams.map((upstream) =>
       this.#factsOf(check, current, upstream).catch((error: unknown) => {
         throw faultMentioning(error, unreadUpstream(applicationOf(upstream)));
       }),
     );
     const read = await Promise.all(reads);
-    return { upstreams, facts: read.map(({ facts }) => facts), records: read.map(({ record }) => record) };
+    const found = {
+      upstreams,
+      facts: read.map(({ facts }) => facts),
+      records: read.map(({ record }) => record),
+    };
+    const [{ checkout }, commit] = [check.status, current[0]?.tag];
+    return checkout && commit
+      ? this.revisions.translate(
+          check,
+          checkout,
+          commit,
+          found,
+          await this.#tipsOf(check.instance, upstreams[0]),
+        )
+      : found;
+  }
+
+  /** The commit that the first stage has read. One that is held never sees a commit that changes only its downstream's files. */
+  async #tipsOf(instance: Instance, upstream: Upstream | undefined): Promise<string[]> {
+    const { checkout } = upstream?.subject.status ?? {};
+    if (!upstream || !checkout?.isHeld || !upstream.subject.watch.rollout.promotion)
+      return checkout?.running?.tag ? [checkout.running.tag] : [];
+    const [before] = await this.#resolve(upstream.subject, instance, upstream.instance).catch(() => []);
+    return this.#tipsOf(instance, before);
   }
 
   async #factsOf(
@@ -112,8 +138,8 @@ export class Upstreams {
     return remember(this.#sources, instance, () => upstreamSources(this.#context, [instance]));
   }
 
-  async #resolve(check: WatchCheck): Promise<Upstream[]> {
-    const { instance, resolved } = check;
+  async #resolve(subject: Subject, instance: Instance, instanceName = instance.name): Promise<Upstream[]> {
+    const { resolved } = subject;
     if (resolved && 'reason' in resolved) throw new Fault(resolved.reason, resolved.message, resolved);
     const carried = resolved?.map((id) => this.#carried.get(id));
     if (carried?.every((upstream) => upstream !== undefined)) return carried;
@@ -122,28 +148,33 @@ export class Upstreams {
       instance,
       () => new UpstreamResolver(this.#context, this.#sourcesFor(instance)),
     );
-    return resolver.resolve({ instance: instance.name, subject: check });
+    return resolver.resolve({ instance: instanceName, subject });
   }
 
   /** A watched upstream's record is its own checks' to change, so here it is only brought up to date in memory. */
-  async #observe(own: Instance, upstream: Upstream, isAtStake: boolean): Promise<WatchRecord> {
-    const id = recordIdOfSubject(upstream.subject);
-    const entries = await (this.#carried.has(upstream.id)
+  async #observe(own: Instance, read: Upstream, isAtStake: boolean): Promise<WatchRecord> {
+    const id = recordIdOfSubject(read.subject);
+    const entries = await (this.#carried.has(read.id)
       ? this.#carriedRecords()
       : readLedger(this.#context, [id]));
     const [stored, now] = [recordAmong(entries, id), this.#context.clock.now()];
     if (!stored)
       throw new Fault(
         'record-damaged',
-        `The record of its upstream ${keyOf(upstream.subject.app)} is damaged. Run "tagwire retry" on that.`,
+        `The record of its upstream ${keyOf(read.subject.app)} is damaged. Run "tagwire retry" on that.`,
       );
 
+    const source = this.#sourcesFor(own).get(read.instance);
+    const upstream = {
+      ...read,
+      subject: await this.revisions.trees.withSteadyRevision(source?.instance ?? own, read.subject, stored),
+    };
     const base = upstreamObservation(stored, upstream, {
       now,
       versionsIn: versionsInFor(upstream.subject.watch, this.#context.naming),
       inTemplates: stored.seen?.versions,
     });
-    const [inStep, source] = [observeTarget(stored, base), this.#sourcesFor(own).get(upstream.instance)];
+    const inStep = observeTarget(stored, base);
     const entry = currentEntry(inStep);
     const isNeeded =
       isAtStake || needsWorkloads(inStep, upstream.subject, !!entry && isCompared(entry, base));
@@ -167,7 +198,7 @@ export class Upstreams {
   ): Promise<Map<string, string>> {
     const { strategy, pinDigest } = check.watch.selection;
     // A tag that is followed moves all the time, so what it points to now says nothing of what ran.
-    if (strategy === 'digest') return new Map();
+    if (strategy === 'digest' || check.status.checkout) return new Map();
     const entries = deployedEntries(record);
     const reached = entries.findIndex(({ version }) => setsVersion(current, version));
     const ahead = entries.slice(pinDigest ? Math.max(reached, 0) : reached + 1);

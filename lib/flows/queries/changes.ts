@@ -1,6 +1,9 @@
+import type { OneApplication } from '../../core/model/application.ts';
+import { groupBy } from '../../core/model/collections.ts';
 import type { AskForge } from '../../core/model/commits.ts';
 import { UsageError } from '../../core/model/fault.ts';
 import type { JournalEvent } from '../../core/model/journal.ts';
+import { applicationKey } from '../../core/model/watch-id.ts';
 import { OPERATOR, type WatchStatus } from '../../core/model/watch-status.ts';
 import { excerpt } from '../../core/model/words.ts';
 import { changesOf, type Changes, type StatusStep } from '../../core/status/changes.ts';
@@ -39,6 +42,16 @@ async function lastUpdate(context: StoreContext, watch: WatchStatus): Promise<St
 
 const ORDER: Changes['update'][] = ['waiting', 'written', 'none'];
 
+/** One approval covers them all, so the other members that move with it are shown too. */
+export function otherMembers(own: readonly WatchStatus[]): OneApplication[] {
+  const others = own.flatMap(({ instance, application, release }) =>
+    (release?.state === 'waiting' ? release.members : [])
+      .filter((member) => member.state === 'due' && member.application !== application)
+      .map((member) => ({ instance, application: member.application })),
+  );
+  return [...groupBy(others, applicationKey).values()].map(([first]) => first);
+}
+
 /** For the watches of one Application, those that wait first. Fails with `UsageError` on an alias that it lacks. */
 export async function findChanges(
   context: StoreContext,
@@ -62,4 +75,12 @@ export async function findChanges(
     return changesOf(status, waiting ? 'waiting' : change ? 'written' : 'none', change, ask);
   });
   return (await Promise.all(all)).sort((a, b) => ORDER.indexOf(a.update) - ORDER.indexOf(b.update));
+}
+
+export function waitingChanges(statuses: readonly WatchStatus[], ask: AskForge): Promise<Changes[]> {
+  const waiting = statuses.flatMap((status) => {
+    const change = waitingChange(status);
+    return change ? [changesOf(status, 'waiting', { status, ...change }, ask)] : [];
+  });
+  return Promise.all(waiting);
 }

@@ -30,6 +30,7 @@ import { beginCheck, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { readMembership } from './environment.ts';
 import { instanceIdOf } from './instance-id.ts';
 import { readMarksAhead } from './marks.ts';
+import { releaseKeyOf } from './releases.ts';
 
 /** An image whose settings are valid and whose target is known. */
 export interface InspectedWatch {
@@ -131,6 +132,8 @@ export async function inspect(
       const explained = app.environment
         ? { origins: entry.origins, warnings: entry.overruled.map(({ message }) => message) }
         : undefined;
+      const { release } = entry.watch;
+      const releaseKey = release && (await releaseKeyOf(instance, instanceId, app, release.name));
       const own = {
         origins: entry.origins,
         updaters: kindOf(entry).settings.isKnownToImageUpdater ? updaters : [],
@@ -138,7 +141,7 @@ export async function inspect(
       inspection.watches.push({
         instance,
         application,
-        ...subjectOf(tracked, { instanceId, app, readAt, explained }, windows),
+        ...subjectOf(tracked, { instanceId, app, readAt, explained, releaseKey }, windows),
         ...own,
       });
     } catch (error) {

@@ -19,11 +19,14 @@ import { remember } from '../../core/model/collections.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { VersionRecord, WatchRecord } from '../../core/model/record.ts';
 import type { Reading } from '../../core/model/target.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
+import { versionInTarget } from '../../core/status/outcome.ts';
 import type { WatchCheck } from '../../core/watches/watch-check.ts';
 import type { Context } from '../context.ts';
 import { gitLoginOf } from '../lanes.ts';
 import type { RecordChange } from '../../core/model/record.ts';
 import { measureDue } from './measure.ts';
+import { TreeCache } from './trees.ts';
 
 /** What a flow read of a watch's target. */
 export interface TargetRead extends Pick<Observation, 'head' | 'onSideBranch'> {
@@ -79,12 +82,14 @@ export async function readWorkloads(
 export class Observer {
   readonly #context: Context;
   readonly #patienceMs: number;
+  readonly #trees: TreeCache;
   readonly #ancestry = new Map<string, Promise<boolean>>();
 
   /** `patienceMs` is how long a destination may take, where others wait for it. */
   constructor(context: Context, patienceMs = Infinity) {
     this.#context = context;
     this.#patienceMs = patienceMs;
+    this.#trees = new TreeCache(context);
   }
 
   async observe<Check extends WatchCheck>(check: Check, read: TargetRead): Promise<Check> {
@@ -100,7 +105,7 @@ export class Observer {
     const base = {
       verifiesAny: config.dryRun,
       ...read,
-      subject: check,
+      subject: check.status.checkout ? await this.#trees.withSteadyRevision(instance, check, stored) : check,
       versionsIn: versionsInFor(check.watch, naming),
       inTemplates: stored.seen?.versions,
       now: clock.now(),
@@ -132,6 +137,21 @@ export class Observer {
     });
     return (await Promise.all(found)).flat();
   }
+}
+
+/** Without a fetch: a git target is taken to be as the stored status has it. */
+export function observeAsStored(
+  observer: Observer,
+  check: WatchCheck,
+  status: WatchStatus | undefined,
+): Promise<WatchCheck> {
+  const inGit = check.where.kind === 'git' &&
+    status && {
+      versions: [versionInTarget(status) ?? []].flat(),
+      chart: status.artifact?.chart,
+      dependencyRange: status.basis?.selection.dependencyRange,
+    };
+  return observer.observe(check, { reading: { ...assumedReading(check), ...inGit } });
 }
 
 /** Adds the measurements that are due to a watch that has been observed. */

@@ -22,6 +22,7 @@ import { readFleetOrders } from '../store/orders.ts';
 import { LEDGER } from '../store/partitions.ts';
 import { recordIdOfSubject, watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { assertStoreIsWhole } from './marks.ts';
+import { readReleases } from './releases.ts';
 
 function damagedRecord({ app }: WatchCheck): Fault {
   const advice = `Restore the store, or run "tagwire retry ${keyOf(app)}" to start afresh.`;
@@ -66,12 +67,15 @@ export async function loadRecords<Check extends WatchCheck>(
     reading,
     Promise.all(instances.map((instance) => assertStoreIsWhole(context, instance, reading).catch(asFault))),
   ]);
+  const releases = await readReleases(context, checks, await reading);
   return checks.map((check) => {
     const fault = faults[instances.indexOf(check.instance)];
     if (fault) return withFault(check, fault);
     const [id, target] = [recordIdOfSubject(check), { ...watchIdOf(check), instanceId: check.instanceId }];
     const stored = check.listed ? recordIn(check.listed.entry, id) : recordAmong(entries, id);
     if (!stored) return withFault(check, damagedRecord(check));
+    const release = releases.get(check.releaseKey ?? '');
+    if (release instanceof Fault) return withFault(check, release);
     const unreadablePause = pauses.damaged.find((key) => pauseKeysFor(target).includes(key));
     if (unreadablePause) return withFault(check, damagedPause(check, unreadablePause));
 
@@ -90,6 +94,7 @@ export async function loadRecords<Check extends WatchCheck>(
       ledgerEntry: check.listed?.entry ?? entries.get(id.key),
       paused: pauseAmong(pauses, target, context.config.environments),
       blocks: own,
+      release,
       settlements,
     };
   });

@@ -66,6 +66,7 @@ export class UpstreamResolver {
       app.project,
       watch.alias,
       watch.repository,
+      watch.siblings && [watch.name, watch.siblings],
       from,
       selector,
       after,

@@ -8,7 +8,9 @@ import type { IndexValidator, ListedChart } from '../../core/model/ports/charts.
 import type { ImageMetadata, ManifestKind } from '../../core/model/ports/registry.ts';
 import type { Partition } from '../../core/model/ports/store.ts';
 import type { LedgerEntry } from '../../core/model/record.ts';
+import type { ReleaseRecord } from '../../core/model/release.ts';
 import type { SenderRecord, SweepRecord } from '../../core/model/result.ts';
+import type { SeenCommits } from '../../core/model/revision.ts';
 import type {
   CachedHead,
   CachedTarget,
@@ -35,6 +37,8 @@ const fleetWide = <T>(version: Partition<T>['version'], name: string): Partition
 // Users' data.
 /** By `RecordId`. */
 export const LEDGER = fleetWide<LedgerEntry>(3, 'records');
+/** By `releaseKey`. */
+export const RELEASES = plain<ReleaseRecord>(3, 'releases');
 /** By id. */
 export const INSTANCES = plain<KnownInstance>(3, 'instances');
 /** See journal.ts. */
@@ -98,3 +102,5 @@ export const WATCH_COMMITS = fleetWide<WatchCommits>(3, 'watch-commits');
 export const COMMIT_REPORTS = fleetWide<CommitReport>(3, 'commit-reports');
 /** By repository, commit and context: its lead time has been counted. */
 export const ARRIVALS = fleetWide<true>(3, 'arrivals');
+/** By the record of a revision's watch. */
+export const SEEN_COMMITS = fleetWide<SeenCommits>(3, 'seen-commits');

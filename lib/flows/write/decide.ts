@@ -11,7 +11,7 @@ import { Evaluator } from '../decide/evaluator.ts';
 import { watchesInTurn } from '../decide/turns.ts';
 import { applicationKeyOf, wantedVersion, withFault } from '../../core/watches/watch-check.ts';
 import { decideGroups } from '../../core/writing/groups.ts';
-import { decideRelease } from '../../core/writing/releases.ts';
+import { decideSiblings } from '../../core/writing/siblings.ts';
 import type { Update } from '../../core/writing/update.ts';
 import { forgeReplies } from '../read/forge-replies.ts';
 import { patchOf } from './writers/patch.ts';
@@ -116,7 +116,7 @@ export async function decideUpdates(context: Context, updates: readonly Update[]
     const applications = [...groupBy(grouped, applicationKeyOf).values()];
     const together = await Promise.all(
       applications.map((siblings) =>
-        decideRelease(siblings, (update) => decideOne(asking, evaluator, update)),
+        decideSiblings(siblings, (update) => decideOne(asking, evaluator, update)),
       ),
     );
     return await validateEdits(context, await withProposedCommits(context, together.flat()));

@@ -1,6 +1,8 @@
 import { usesSideBranch } from '../../core/ledger/side-branch.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
-import { groupBy } from '../../core/model/collections.ts';
+import { groupBy, unique } from '../../core/model/collections.ts';
+import { progressSeenBy } from '../../core/releases/facts.ts';
+import { partsInTurn } from '../../core/releases/progress.ts';
 import { groupKeyOf, targetKeyOf, valueKeyOf } from '../../core/writing/keys.ts';
 import { branchKeyOf } from '../lanes.ts';
 import { applicationKeyOf, watchIdOf } from '../../core/watches/watch-check.ts';
@@ -28,7 +30,7 @@ function partnerFinder(asked: readonly Update[]): (values: string[], files: stri
 
 /** Its siblings may have to move or go back with it, or be freed by it. */
 function concernsSiblings({ record, watch }: Update): boolean {
-  if (watch.together) return true;
+  if (watch.together ?? watch.release) return true;
   return !!currentEntry(record)?.failure?.blamed || record.holds.some(({ release }) => release);
 }
 
@@ -59,6 +61,30 @@ async function siblingsInLane(round: Round, asked: readonly Update[]): Promise<U
   return (await Promise.all(found)).flat();
 }
 
+/** The members of a release that go at the same time, and to the same branch, share a commit. */
+async function membersInTurn(round: Round, asked: readonly Update[]): Promise<Update[]> {
+  if (round.branch === undefined) return [];
+  const found = [
+    ...groupBy(
+      asked.filter(({ release }) => release),
+      ({ releaseKey }) => releaseKey,
+    ).values(),
+  ].map(async ([update]) => {
+    const applications = unique(
+      partsInTurn(progressSeenBy(update, round.context.clock.now())).map(({ application }) => application),
+    );
+    const reads = await Promise.all(
+      applications.map((application) => round.read({ ...watchIdOf(update), application }, update.trace)),
+    );
+    return reads
+      .flatMap(({ updates }) => updates)
+      .filter(
+        (other) => other.releaseKey === update.releaseKey && branchKeyOf(other) === branchKeyOf(update),
+      );
+  });
+  return (await Promise.all(found)).flat();
+}
+
 /** `observe` reads the candidates, and those that turn out to be unrelated or unreadable are dropped. */
 export async function loadRelated(
   round: Round,
@@ -66,14 +92,17 @@ export async function loadRelated(
   observe: (updates: Update[]) => Promise<Update[]>,
 ): Promise<Update[]> {
   const read = asked.filter(({ reading }) => reading);
+  const members = membersInTurn(round, read);
   const candidates = new Map(
-    (await Promise.all([knownCoOwners(round, read), siblingsInLane(round, read)]))
+    (await Promise.all([knownCoOwners(round, read), siblingsInLane(round, read), members]))
       .flat()
       .map((update) => [update.id, update]),
   );
   for (const { id } of asked) candidates.delete(id);
   const partnerOf = partnerFinder(read);
-  const needingSiblings = new Set(read.filter(concernsSiblings).map(applicationKeyOf));
+  const needingSiblings = new Set(
+    [...read.filter(concernsSiblings), ...(await members)].map(applicationKeyOf),
+  );
   const observed = await observe([...candidates.values()]);
   const related = observed.filter((update) => {
     if (!update.reading) return false;

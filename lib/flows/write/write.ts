@@ -4,6 +4,7 @@ import type { Entries } from '../../core/model/ports/store.ts';
 import type { Pending } from '../../core/model/stored-work.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
 import { watchIdOf } from '../../core/watches/watch-check.ts';
+import { holdIncompleteMembers } from '../../core/writing/siblings.ts';
 import { drainOutbox, wakeChannels } from '../commit/outbox.ts';
 import { refreshAfterCommit } from '../commit/refresh.ts';
 import { requeueApplications } from '../commit/requeue.ts';
@@ -50,7 +51,8 @@ async function writeRound(
   const { context } = round;
   const loaded = await load(round, pending);
   const decided = await awaitGuardedReaders(round, await decideUpdates(context, loaded));
-  const agreed = holdIncompleteGroups(resolveSharedValues(await failReadOnlyCoOwners(context, decided)));
+  const shared = resolveSharedValues(await failReadOnlyCoOwners(context, decided));
+  const agreed = holdIncompleteMembers(holdIncompleteGroups(shared), context.clock.now());
   const { intended, deferred } = context.config.dryRun
     ? { intended: agreed, deferred: [] }
     : await storeIntents(context, agreed);

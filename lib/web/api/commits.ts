@@ -1,8 +1,10 @@
 import * as z from 'zod/mini';
 import type { AskForge, ForgeReply } from '../../core/model/commits.ts';
 import { UsageError } from '../../core/model/fault.ts';
+import { isAmong } from '../../core/model/watch-id.ts';
 import { commitNamed, findWhere, notACommit, type WhereAnswer } from '../../core/status/where.ts';
 import { repliesThroughCheck } from '../../flows/actions/ask-forge.ts';
+import { otherMembers, waitingChanges } from '../../flows/queries/changes.ts';
 import { isReplied } from '../../flows/read/forge-replies.ts';
 import type { Exchange } from '../context.ts';
 import { RequestRefused } from '../refusal.ts';
@@ -56,8 +58,10 @@ export const getChanges = apiRoute({
   async handle(exchange, { application, alias, instance }) {
     const { fleet } = exchange.var;
     const statuses = await fleet.application(application, instance);
+    const members = alias ? [] : otherMembers(statuses);
+    const others = fleet.statuses.filter((status) => isAmong(members, status));
     return askingForges(exchange, async (ask) => ({
-      results: await fleet.changes(statuses, alias, ask),
+      results: [...(await fleet.changes(statuses, alias, ask)), ...(await waitingChanges(others, ask))],
     })).catch((error: unknown) => {
       throw error instanceof UsageError ? new RequestRefused(400, error.message) : error;
     });

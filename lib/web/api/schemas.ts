@@ -137,6 +137,28 @@ const result = z.looseObject({
       }),
     ),
   ),
+  release: described(
+    'The release that it is in.',
+    z.optional(
+      z.looseObject({
+        name: z.nullable(z.string()),
+        id: z.optional(z.string()),
+        state: z.string(),
+        waitsFor: z.optional(z.string()),
+        message: z.string(),
+        members: z.array(
+          z.looseObject({
+            application: z.string(),
+            alias: z.string(),
+            order: z.number(),
+            from: z.string(),
+            to: z.string(),
+            state: z.string(),
+          }),
+        ),
+      }),
+    ),
+  ),
   at: time,
   seen: optionalText('Send it with an order, which is refused if what it acts on has changed since.'),
   commit: z.optional(z.string()),

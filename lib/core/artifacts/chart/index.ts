@@ -65,7 +65,7 @@ export const chartKind: ArtifactKind = {
   },
   running: {
     shown: chartShown,
-    unwatched: ({ charts }, repository) => ({
+    unwatched: ({ charts }, { repository }) => ({
       running: runningChartVersions(charts, repository),
       shownBy: 'source',
     }),

@@ -13,7 +13,7 @@ import { isDigest, type Version } from '../../model/image.ts';
 type Deployment = Revisions & Pick<Application['spec'], 'source' | 'sources'>;
 
 /** A version that changes no manifest starts no sync, so a comparison that finds no difference counts too. */
-function lastDeployment({ status }: Application): Deployment | undefined {
+export function lastDeployment({ status }: Application): Deployment | undefined {
   const { sync, operationState: last, history } = status ?? {};
   if (sync?.status === 'Synced') return { ...sync, ...sync.comparedTo };
   const isWholeSync = last?.phase === 'Succeeded' && !last.operation?.sync?.dryRun;

@@ -49,7 +49,9 @@ export const imageKind: ArtifactKind = {
   running: {
     shown: imageShown,
     versionsIn: runningVersions,
-    unwatched: ({ images }, repository, naming) => ({ running: runningVersions(images, repository, naming) }),
+    unwatched: ({ images }, { repository }, naming) => ({
+      running: runningVersions(images, repository, naming),
+    }),
   },
   editor: {
     source: onlySource,

@@ -19,7 +19,7 @@ export interface Loaded {
 type Checkout = Pick<GitTarget, 'url' | 'branch'>;
 
 /** Where the source's files are committed to. A chart's `targetRevision` is a version, never a branch. */
-export function checkoutOf({ app, git, editor }: TrackedInGit, source: Source): Checkout {
+export function checkoutOf({ app, git, editor, watch }: TrackedInGit, source: Source): Checkout {
   const url = git.repository ?? (isInGit(source) ? source.repoURL : undefined);
   if (!url) {
     throw noTarget(
@@ -33,7 +33,9 @@ export function checkoutOf({ app, git, editor }: TrackedInGit, source: Source): 
   const hasPassword = /^\w+:\/\/[^/:]*:[^/]*@/.test(url);
   return {
     url: hasPassword ? withoutLogin(url) : url,
-    branch: branchOf(git.baseBranch ?? tracking?.targetRevision),
+    branch: branchOf(
+      git.baseBranch ?? (watch.placement.holdsRevision ? undefined : tracking?.targetRevision),
+    ),
   };
 }
 

@@ -6,6 +6,7 @@ export const ROLLOUT_REASONS = {
   ),
   'kept-for-soak': skipped('Wait: it is written when the soak is over. To go on now, run `tagwire retry`.'),
   'promotion-stalled': failed('Mend the upstream or its settings, as the message says.'),
+  'release-incomplete': skipped('Wait, or see to the member that the message names.'),
   'awaiting-approval': skipped('Run `tagwire approve` or `tagwire reject`.'),
   rejected: skipped('Push a newer version, or run `tagwire retry` to be asked again.'),
   'group-incomplete': skipped(

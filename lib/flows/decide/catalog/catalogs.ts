@@ -1,4 +1,5 @@
 import { kindOf } from '../../../core/artifacts/index.ts';
+import { noTarget } from '../../../core/edits/faults.ts';
 import {
   chartPath,
   chartVersionOfTag,
@@ -20,6 +21,8 @@ import { IndexListings, openIndexCatalog } from './chart-index.ts';
 /** What to list, and for whom. */
 export interface CatalogRequest extends Omit<LoginRequest, 'repository'> {
   artifact: Artifact;
+  /** For a kind whose versions are what the watch's upstreams ran, with an id of the watch. */
+  ofUpstreams?: { id: string; open(): Catalog };
 }
 
 /** `id` is equal for equal catalogs. */
@@ -41,8 +44,13 @@ export class Catalogs {
 
   /** Calls `use` with each login in turn until one may read the repository. `source` says which one did. */
   read<T>(access: Access, request: CatalogRequest, use: Use<T>): Promise<{ value: T; source: string }> {
-    const { artifact, ...reader } = request;
+    const { artifact, ofUpstreams, ...reader } = request;
     return kindOf(artifact).catalog.read(artifact, {
+      async upstreams() {
+        if (!ofUpstreams)
+          throw noTarget('A revision is known only through its Application, which cannot be read from here.');
+        return { value: await use(ofUpstreams.open(), ofUpstreams.id), source: 'git' };
+      },
       chartRepository: (chart) => this.#readChart(access, reader, chart, use),
       registry: (repository) =>
         access.withRegistryLogin({ ...reader, repository }, (login) =>

@@ -135,7 +135,9 @@ const EVERYTHING = {
 test.each([OLD, `${OLD}app.`, 'tagwire/', 'tagwire/app.'])(
   'every key works under %s, as people type it',
   (prefix) => {
-    expect(Object.keys(EVERYTHING).sort()).toEqual(KEYS.filter((key) => key !== 'together').sort());
+    expect(Object.keys(EVERYTHING).sort()).toEqual(
+      KEYS.filter((key) => !['together', 'release', 'release-order'].includes(key)).sort(),
+    );
     const [image] = images(
       Object.fromEntries(Object.entries(EVERYTHING).map(([key, value]) => [prefix + key, value])),
     );

@@ -1,9 +1,14 @@
 import { isBlockedIn } from '../decision/rollback.ts';
 import { rollbackBecause, rollbackTarget } from '../ledger/rollback.ts';
 import { currentEntry } from '../ledger/versions.ts';
+import { keyOf } from '../model/application.ts';
+import { groupBy } from '../model/collections.ts';
 import { decided } from '../model/decision.ts';
 import type { Reason } from '../model/reasons/index.ts';
-import { wantedVersion } from '../watches/watch-check.ts';
+import type { Part } from '../model/release.ts';
+import type { Wait } from '../model/waits.ts';
+import { progressSeenBy, releaseNameOf, samePart } from '../releases/facts.ts';
+import { applicationKeyOf, recordIdOfSubject, wantedVersion, withFault } from '../watches/watch-check.ts';
 import type { Update } from './update.ts';
 
 /** The watches of one Application that went out together go back together, and a fix for one is a fix for all. */
@@ -24,11 +29,13 @@ function awaitFix(update: Update, fix: Update): Update {
   return { ...update, isJudgedAnew: true, decision: decided('up-to-date', message, update.decision?.from) };
 }
 
-/** A person's rollback takes along only the aliases in `together`. */
+/** A person's rollback takes along only the aliases in `together`, and what went out with a held revision. */
 function goesBackWith(update: Update, leader: Update): boolean {
   if (leader.watch.together?.includes(update.watch.alias))
     return update.decision?.from?.tag === leader.decision?.from?.tag;
-  return rollsBackByItself(leader) && releaseOf(update) === releaseOf(leader) && !hasReason(update, 'paused');
+  const leads =
+    rollsBackByItself(leader) || (!!leader.watch.placement.holdsRevision && !!update.watch.release);
+  return leads && releaseOf(update) === releaseOf(leader) && !hasReason(update, 'paused');
 }
 
 function takeAlong(update: Update, leaders: readonly Update[]): Update {
@@ -40,11 +47,13 @@ function takeAlong(update: Update, leaders: readonly Update[]): Update {
     `went out with ${leader.watch.alias}, which is rolled back`,
     rollbackTarget(update.record, isBlockedIn(update.record, update.input?.blocked)),
   );
-  return decision ? { ...update, decision, fault: undefined } : update;
+  // In a release, a version that has not failed itself may go out again.
+  const cause = update.watch.release && 'sibling';
+  return decision ? { ...update, decision: { ...decision, cause }, fault: undefined } : update;
 }
 
 /** `decideAgain` is for a watch whose hold has ended. */
-export async function decideRelease(
+export async function decideSiblings(
   siblings: readonly Update[],
   decideAgain: (update: Update) => Promise<Update>,
 ): Promise<readonly Update[]> {
@@ -65,4 +74,48 @@ export async function decideRelease(
       return decideAgain({ ...update, record: { ...update.record, holds } });
     }),
   );
+}
+
+/** The last word before the write: the watches of a member go in one patch or commit, or none of them does. */
+export function holdIncompleteMembers(updates: readonly Update[], now: number): Update[] {
+  const byApplication = groupBy(updates, applicationKeyOf);
+  return updates.map((update) => {
+    const { release, decision, watch } = update;
+    if (!release || !decision?.evidence?.release || !wantedVersion(update)) return update;
+    const siblings = byApplication.get(applicationKeyOf(update)) ?? [];
+    const goes = (part: Part): boolean =>
+      siblings.some(
+        (other) =>
+          samePart(part.record, recordIdOfSubject(other)) &&
+          (wantedVersion(other) ?? other.reading?.versions[0])?.tag === part.to.tag,
+      );
+    const own = progressSeenBy(update, now).filter(
+      ({ application, state }) => application === keyOf(update.app) && state === 'due',
+    );
+    // Only an Application that holds its revision is sure to have them all in one lane.
+    const missing = own.find(
+      (part) =>
+        !goes(part) &&
+        (watch.placement.holdsRevision ??
+          siblings.some((other) => samePart(part.record, recordIdOfSubject(other)))),
+    );
+    if (!missing) return update;
+    const fault = siblings.find((other) => other.fault?.retryable)?.fault;
+    const edits = update.edits && [];
+    if (fault) return { ...withFault(update, fault), edits };
+    const wait = {
+      cause: 'member',
+      member: missing.application,
+      why: `cannot take ${missing.to.tag} for ${missing.record.alias}`,
+    } as const;
+    const waits: Wait[] = [
+      ...decision.waits,
+      { gate: 'release', name: releaseNameOf(update), wait, isNext: true, version: decision.to },
+    ];
+    return {
+      ...update,
+      edits,
+      decision: { ...decision, reason: 'release-incomplete', evidence: undefined, waits },
+    };
+  });
 }

@@ -1,0 +1,177 @@
+import { describe, expect } from 'vitest';
+import { parse } from 'yaml';
+import { grantApplicationSet } from '../support/application-sets.ts';
+import { it } from '../support/argocd.ts';
+import { SOURCES } from '../support/argocd-sources.ts';
+import { example } from '../support/manual.ts';
+import { eventually } from '../support/processes.ts';
+import { serving } from '../support/releases.ts';
+
+const TAGWIRE_TOKEN = 'a-token-that-may-approve-and-operate';
+const access = {
+  tokens: { ada: 'env:TAGWIRE_TOKEN' },
+  grants: [{ who: 'token:ada', can: ['approve', 'operate'] }],
+};
+
+/** The annotations of an example in a guide, without their `tagwire/`. */
+const settingsIn = (guide: string, start: string) =>
+  Object.fromEntries(
+    Object.entries(parse(example(`guides/${guide}.md`, start))).map(([key, value]) => [
+      key.replace('tagwire/', ''),
+      value as string,
+    ]),
+  );
+
+describe.concurrent('on the running Argo CD', () => {
+  it('a new variable and the image that needs it reach production in one sync, and go back in one', async ({
+    argo,
+  }) => {
+    const { files } = SOURCES.helm(argo.image('shop'), '1.0.0', {});
+    const withVariable = files['templates/app.yaml'].replace(
+      /( +)image:/,
+      '$1env: [{name: CURRENCY, value: EUR}]\n$1image:',
+    );
+    const chart = Object.fromEntries(
+      Object.entries({ ...files, 'staging.yaml': '', 'production.yaml': '' }).map(([path, text]) => [
+        `chart/${path}`,
+        text,
+      ]),
+    );
+    const stage = (name, settings) =>
+      argo.deploy(name, {
+        kind: 'helm',
+        files: chart,
+        source: { path: 'chart', helm: { valueFiles: [`${name}.yaml`] } },
+        settings,
+      });
+    const guided = settingsIn('configuration', 'tagwire/promote-from');
+    const staging = await stage('staging', { 'write-back-method': 'git' });
+    const production = await stage('production', {
+      ...guided,
+      'image-list': `app=${argo.image('shop')}`,
+      'promote-from': staging.name,
+      soak: '12s',
+    });
+    const revision = async () => (await production.read()).spec.source.targetRevision;
+    const syncs = async () =>
+      (await production.read()).status.history.map(({ revision: commit, source }) => [
+        commit,
+        source.helm.parameters?.find(({ name }) => name === 'image.tag')?.value,
+      ]);
+    const variables = async () =>
+      (await production.pods()).flatMap(({ spec }) => spec.containers[0].env ?? []).map(({ name }) => name);
+    const running = (await production.read()).status.sync.revision;
+    const { cli, server, until } = await serving(
+      argo,
+      { access, sweep: { interval: '5s' } },
+      { TAGWIRE_TOKEN },
+    );
+    await until(production, ({ live }) => live.state === 'healthy', 'revision');
+    await eventually(async () => (await revision()) === running, 'the source to be held');
+
+    // Another team's commit is nothing new, and production's own values have nothing to prove.
+    await argo.repository.commit({ 'other/app.yaml': 'a: b\n' });
+    await staging.refresh();
+    const own = await argo.repository.commit({ 'chart/production.yaml': 'size: large\n' });
+    await staging.refresh();
+    await eventually(async () => (await revision()) !== running, "production's own change");
+    expect(await revision()).toBe(own);
+    await until(production, ({ release }) => release.state === 'done', 'revision');
+
+    const before = (await syncs()).length;
+    await argo.repository.commit({ 'chart/templates/app.yaml': withVariable });
+    await argo.push('shop:1.1.0');
+    await production.deploys('shop:1.1.0');
+    const promoted = await revision();
+    expect((await syncs()).slice(before)).toEqual([[promoted, '1.1.0']]);
+    expect(await variables()).toEqual(['CURRENCY']);
+    await until(production, ({ release }) => release.state === 'done', 'revision');
+
+    await cli.json('rollback', production.name, 'app', '--server', server.url);
+    await production.deploys('shop:1.0.0');
+    expect((await syncs()).slice(before + 1)).toEqual([[own, '1.0.0']]);
+    expect(await variables()).toEqual([]);
+    expect((await cli.run('explain', production.name)).stdout).toMatch(
+      /revision[^]*Release[^]*cannot take 1\.1\.0/,
+    );
+  });
+
+  it('three services of an ApplicationSet go in order after one approval, and a failure of the second takes back the first', async ({
+    argo,
+  }) => {
+    const services = ['db', 'api', 'web'];
+    let prepared;
+    for (const service of services) {
+      await argo.create(`${service}-staging`, { image: `${service}:1.0.0`, labels: { env: 'staging' } });
+      prepared = await argo.prepare(service, { image: `${service}:1.0.0` });
+    }
+    const { template, generators } = parse(
+      example('guides/releases.md', 'kind: ApplicationSet').replaceAll(
+        'registry.example.com/acme',
+        argo.image('').slice(0, -1),
+      ),
+    ).spec;
+    const name = `${argo.id}-{{ .service }}`;
+    await argo.cluster.create({
+      kind: 'ApplicationSet',
+      metadata: { namespace: 'argocd', name: argo.id, labels: argo.labels },
+      spec: {
+        goTemplate: true,
+        generators,
+        template: {
+          metadata: { ...template.metadata, name, labels: { ...argo.labels, ...template.metadata.labels } },
+          spec: {
+            ...prepared.spec,
+            source: { ...prepared.spec.source, path: '{{ .service }}' },
+            destination: { ...prepared.spec.destination, namespace: `${name}-production` },
+          },
+        },
+      },
+    });
+    await grantApplicationSet(argo, argo.id);
+    const apps = services.map((service) => argo.application(service));
+    for (const service of services)
+      for (const one of [service, `${service}-staging`])
+        await argo.application(one).deploys(`${service}:1.0.0`);
+    const { environments } = parse(
+      example('guides/releases.md', 'environments:').replace('soak: 30m', 'soak: 10s'),
+    );
+    const { cli, server, until, notices } = await serving(argo, { access, environments }, { TAGWIRE_TOKEN });
+    const moves = () =>
+      notices()
+        .filter(
+          ({ event, environment }) =>
+            environment === 'production' && ['updated', 'rolled-back'].includes(event),
+        )
+        .map(({ application, to }) => `${application.split('-').at(-1)} ${to}`);
+
+    async function approve(tag: string, before = async () => {}) {
+      for (const service of services) await argo.push(`${service}:${tag}`);
+      const { release } = await until(
+        apps[2],
+        (result) =>
+          result?.reason === 'awaiting-approval' && result.release.members.every(({ to }) => to === tag),
+      );
+      await before();
+      expect((await cli.json('changes', apps[0].name, '--server', server.url)).others).toHaveLength(2);
+      expect((await cli.json('approve', apps[1].name, release.id, '--server', server.url)).changed).toBe(
+        true,
+      );
+    }
+    await approve('1.1.0');
+    expect(
+      (await cli.json('wait', argo.image('web:1.1.0'), '--app', apps[2].name, '--server', server.url))
+        .outcome,
+    ).toBe('healthy');
+    expect(moves()).toEqual(['db 1.1.0', 'api 1.1.0', 'web 1.1.0']);
+
+    // Staging's pods are ready by then, and stay so.
+    await approve('1.2.0', () => argo.crash('api:1.2.0'));
+    await eventually(() => moves().length === 7, 'the release to be taken back');
+    expect(moves().slice(3)).toEqual(['db 1.2.0', 'api 1.2.0', 'api 1.1.0', 'db 1.1.0']);
+    for (const [index, app] of apps.entries()) await app.deploys(`${services[index]}:1.1.0`);
+    expect((await cli.run('status')).stdout).toContain(
+      'The release checkout-production has failed, and was taken back',
+    );
+  });
+});
