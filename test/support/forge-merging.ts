@@ -48,6 +48,10 @@ async function github({ route, commit, body, pull }, { checksOf, hasConflict, me
           conclusion: spelt(state, [null, 'success', 'timed_out']),
         })),
       };
+    case 'GET /actions/runs':
+      return { workflow_runs: [] };
+    case 'GET /rules/branches/main':
+      return [];
     case 'PUT /pulls/N/merge':
       if (body.merge_method !== 'rebase')
         return new Refusal(405, 'That method is not allowed on this repository.');
@@ -86,6 +90,8 @@ async function bitbucket({ route, commit, pull }, { head, checksOf, merge }: Mer
           state: spelt(state, ['INPROGRESS', 'SUCCESSFUL', 'FAILED']),
         })),
       };
+    case 'GET /N/mergeability/checks':
+      return { values: [{ type: 'pullrequest_state_check', status: 'PASSED', blocking: false }] };
     case 'POST /N/merge':
       return merge(head, { state: 'MERGED' });
   }

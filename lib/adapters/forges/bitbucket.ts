@@ -113,7 +113,7 @@ export const bitbucket: OpenForge = (access, base) => {
   }
 
   return {
-    ...bitbucketMerging(createApi(access, root, authorize)),
+    ...bitbucketMerging(createApi(access, root, authorize), base),
     maxBodyLength: 32_000,
     listOpen: async () => own(await allPages(PAGE, (page) => list(['OPEN'], page))),
     listClosed: closedBy(async (branch) => own(await list(['MERGED', 'DECLINED'], 1, branch))),

@@ -70,3 +70,12 @@ export function forgeFault(doing: string, response: HttpResponse): Fault {
 /** Whether a forge has said that it will not merge a request as it stands. */
 export const isMergeRefusal = (error: unknown): error is Fault =>
   error instanceof Fault && [400, 405, 406, 409, 422].includes(error.status ?? 0);
+
+/** Undefined if the token may not read it, or the forge lacks it. A rate limit still fails. */
+export function ifReadable<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => {
+    if (error instanceof Fault && !error.retryable && (error.status === 403 || error.status === 404))
+      return undefined;
+    throw error;
+  });
+}

@@ -34,13 +34,21 @@ export interface CommitCheck {
   state: 'pending' | 'passed' | 'failed';
 }
 
+/** Why a pull request may not be merged, checks aside. */
+export interface Obstacle {
+  /** It completes "since". */
+  why: string;
+  /** It does not end by itself. */
+  needsPerson?: boolean;
+  /** It may end once the commit is made again on the base. */
+  isOutdated?: boolean;
+}
+
 /** What a forge says of merging a pull request at one commit. */
 export interface Readiness {
   checks: CommitCheck[];
-  /** Why it may not be merged, checks aside. It completes "since". */
-  obstacle?: string;
-  /** It may only be merged once its commit is made again on the base. */
-  isOutdated?: boolean;
+  /** To save requests, it may be left out while a check has not passed. */
+  obstacle?: Obstacle;
 }
 
 export interface Merging {

@@ -21,7 +21,7 @@ export const github: OpenForge = (access, base) => {
       return ownPulls(await list({ state: 'closed', head, sort: 'updated', direction: 'desc' }), base);
     }),
     ...pullWriters(api, base),
-    ...githubMerging(api),
+    ...githubMerging(api, base),
     label: ({ number }, labels) =>
       api.tell('labelling a pull request', 'POST', `/issues/${number}/labels`, { labels }),
   };

@@ -48,7 +48,8 @@ export const gitlab: OpenForge = (access, base) => {
   const prefix = new URL(apiUrl).pathname.replace(/api\/v4$/, '').slice(1);
   const project =
     url.protocol !== 'ssh' && url.name.startsWith(prefix) ? url.name.slice(prefix.length) : url.name;
-  const api = createApi(access, `${apiUrl}/projects/${encodeURIComponent(project)}/merge_requests`, asBearer);
+  const root = `${apiUrl}/projects/${encodeURIComponent(project)}`;
+  const api = createApi(access, `${root}/merge_requests`, asBearer);
   const list = (query: object): Promise<MergeRequest[]> =>
     api.get(
       'listing the merge requests',
@@ -68,7 +69,7 @@ export const gitlab: OpenForge = (access, base) => {
   }
 
   return {
-    ...gitlabMerging(api),
+    ...gitlabMerging(api, createApi(access, root, asBearer)),
     maxBodyLength: 65_000,
     listOpen: async () => own(await allPages(PAGE, (page) => list({ state: 'opened', page }))),
     listClosed: (query) => closedBy((branch) => listClosed(branch, query))(query),

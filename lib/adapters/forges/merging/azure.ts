@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Api } from '../api.ts';
-import type { CommitCheck, Merging } from '../forge.ts';
+import type { CommitCheck, Merging, Obstacle } from '../forge.ts';
 import { CHANGES_REQUESTED, checkReader, HAS_CONFLICT, IS_DRAFT } from './checks.ts';
 
 const BUILD_POLICY = '0609b952-1397-4640-95ec-e00a01b2c241';
@@ -21,13 +21,15 @@ const checkOf = checkReader(
 const pullState = z.object({
   isDraft: z.optional(z.boolean()),
   mergeStatus: z.optional(z.string()),
-  reviewers: z.optional(z.array(z.object({ vote: z.number() }))),
+  reviewers: z.optional(z.array(z.object({ vote: z.number(), isRequired: z.nullish(z.boolean()) }))),
   repository: z.object({ project: z.object({ id: z.string() }) }),
 });
 const evaluation = z.object({
   status: z.string(),
+  context: z.nullish(z.object({ isExpired: z.nullish(z.boolean()), buildId: z.nullish(z.number()) })),
   configuration: z.object({
     isBlocking: z.boolean(),
+    isEnabled: z.optional(z.boolean()),
     type: z.object({ id: z.string(), displayName: z.string() }),
     settings: z.optional(z.record(z.string(), z.unknown())),
   }),
@@ -51,20 +53,41 @@ const isOfType =
 const policyCheck = ({ configuration, status }: Evaluation): CommitCheck =>
   checkOf(configuration.type.displayName, status);
 
+/** A manual or an expired build stays `queued` until somebody starts it. */
+const isUnstarted = ({ status, context, configuration }: Evaluation): boolean =>
+  status === 'queued' &&
+  (!!context?.isExpired || (configuration.settings?.manualQueueOnly === true && !context?.buildId));
+
 function obstacleOf(
   { isDraft, mergeStatus, reviewers = [] }: PullState,
   policies: Evaluation[],
-): string | undefined {
+): Obstacle | undefined {
   if (isDraft) return IS_DRAFT;
   if (reviewers.some(({ vote }) => vote < 0)) return CHANGES_REQUESTED;
   if (mergeStatus === 'conflicts') return HAS_CONFLICT;
-  if (mergeStatus !== 'succeeded') return `Azure DevOps gives its merge status as ${mergeStatus ?? 'notSet'}`;
+  if (mergeStatus !== 'succeeded')
+    return { why: `Azure DevOps gives its merge status as ${mergeStatus ?? 'notSet'}` };
   // The policy on strategies is met by the merge itself.
-  const unmet = policies
-    .filter((one) => one.configuration.isBlocking && !isOfType(STRATEGY_POLICY)(one))
-    .map(policyCheck)
-    .find(({ state }) => state !== 'passed');
-  return unmet && `the policy "${unmet.name}" is not met`;
+  const unmet = policies.find(
+    (one) =>
+      one.configuration.isBlocking && !isOfType(STRATEGY_POLICY)(one) && policyCheck(one).state !== 'passed',
+  );
+  if (unmet) {
+    const problem = isUnstarted(unmet) ? 'waits for somebody to queue its build' : 'is not met';
+    return {
+      why: `the policy "${policyCheck(unmet).name}" ${problem}`,
+      needsPerson: unmet.status !== 'running',
+      isOutdated: !!unmet.context?.isExpired,
+    };
+  }
+  const isAwaited = reviewers.some(({ vote, isRequired }) => isRequired && vote === 0);
+  return isAwaited ? { why: 'a required reviewer has not approved it', needsPerson: true } : undefined;
+}
+
+/** An old policy has one setting, which demands a squash or forbids it. */
+function allows({ configuration: { settings = {} } }: Evaluation, setting: string): boolean {
+  if (Object.keys(STRATEGIES).some((one) => one in settings)) return settings[setting] === true;
+  return setting === (settings.useSquashMerge ? 'allowSquash' : 'allowNoFastForward');
 }
 
 /** `pulls` stands at the repository's pull requests, `preview` too, and `policies` at the project's evaluations. */
@@ -76,10 +99,8 @@ export function azureMerging({
   async function read(number: number): Promise<[PullState, Evaluation[]]> {
     const state = await pulls.get('reading a pull request', `/${number}`, {}, pullState);
     const artifactId = `vstfs:///CodeReview/CodeReviewId/${state.repository.project.id}/${number}`;
-    return [
-      state,
-      (await policies.get('reading the policies', '', { artifactId }, listOf(evaluation))).value,
-    ];
+    const { value } = await policies.get('reading the policies', '', { artifactId }, listOf(evaluation));
+    return [state, value.filter(({ configuration }) => configuration.isEnabled !== false)];
   }
 
   /** Each service's last word. One about an earlier push means that it has yet to judge this one. */
@@ -100,19 +121,14 @@ export function azureMerging({
   return {
     async readiness({ number }) {
       const [[state, evaluations], posted] = await Promise.all([read(number), postedChecks(number)]);
-      return {
-        checks: [...evaluations.filter(isOfType(BUILD_POLICY)).map(policyCheck), ...posted],
-        obstacle: obstacleOf(state, evaluations),
-        isOutdated: state.mergeStatus === 'conflicts',
-      };
+      const builds = evaluations.filter((one) => isOfType(BUILD_POLICY)(one) && !isUnstarted(one));
+      return { checks: [...builds.map(policyCheck), ...posted], obstacle: obstacleOf(state, evaluations) };
     },
     async merge({ number }, commitId) {
       const [, evaluations] = await read(number);
-      const limits = evaluations
-        .filter(isOfType(STRATEGY_POLICY))
-        .map(({ configuration }) => configuration.settings);
+      const limits = evaluations.filter(isOfType(STRATEGY_POLICY));
       const [, mergeStrategy = 'squash'] =
-        Object.entries(STRATEGIES).find(([setting]) => limits.every((allowed) => allowed?.[setting])) ?? [];
+        Object.entries(STRATEGIES).find(([setting]) => limits.every((one) => allows(one, setting))) ?? [];
       const fields = {
         status: 'completed',
         lastMergeSourceCommit: { commitId },

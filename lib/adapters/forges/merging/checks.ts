@@ -1,9 +1,12 @@
-import type { CommitCheck } from '../forge.ts';
+import type { CommitCheck, Obstacle } from '../forge.ts';
 
-export const IS_DRAFT = 'it is a draft';
-export const CHANGES_REQUESTED = 'a reviewer asks for changes';
-export const HAS_CONFLICT = 'it conflicts with its base';
-export const STILL_COMPUTING = 'the forge has yet to work out whether it can be merged';
+export const IS_DRAFT: Obstacle = { why: 'it is a draft', needsPerson: true };
+export const CHANGES_REQUESTED: Obstacle = { why: 'a reviewer asks for changes', needsPerson: true };
+export const HAS_CONFLICT: Obstacle = { why: 'it conflicts with its base', isOutdated: true };
+export const STILL_COMPUTING: Obstacle = { why: 'the forge has yet to work out whether it can be merged' };
+
+export const haveAllPassed = (checks: readonly CommitCheck[]): boolean =>
+  checks.every(({ state }) => state === 'passed');
 
 /** Reads a check's state by a forge's own words. Any other word means that it has not ended. */
 export const checkReader =

@@ -1,68 +1,89 @@
 import * as z from 'zod/mini';
+import { Fault } from '../../../core/model/fault.ts';
 import { allPages, type Api } from '../api.ts';
-import type { CommitCheck, Merging } from '../forge.ts';
-import { CHANGES_REQUESTED, checkReader, HAS_CONFLICT, IS_DRAFT, STILL_COMPUTING } from './checks.ts';
+import { ifReadable, isMergeRefusal } from '../faults.ts';
+import type { Merging, Obstacle } from '../forge.ts';
+import { CHANGES_REQUESTED, HAS_CONFLICT, haveAllPassed, IS_DRAFT, STILL_COMPUTING } from './checks.ts';
+import { githubChecks } from './github-checks.ts';
 import { hasObjection } from './hub-reviews.ts';
 
 const PAGE = 100;
-
+const MERGEABLE = ['clean', 'has_hooks', 'unstable'];
 /** By `mergeable_state`. An administrator's token could merge a blocked request, so it is not tried. */
-const OBSTACLES: Record<string, string> = {
-  behind: 'it is behind its base',
-  blocked: 'the rules of the branch ask for a review or a check that it lacks',
+const OBSTACLES: Record<string, Obstacle> = {
+  behind: { why: 'it is behind its base', isOutdated: true },
+  blocked: { why: 'the rules of the branch ask for a review or a check that it lacks', needsPerson: true },
   dirty: HAS_CONFLICT,
   draft: IS_DRAFT,
-  unknown: STILL_COMPUTING,
 };
-
-const checkOf = checkReader(
-  ['success', 'neutral', 'skipped'],
-  ['failure', 'error', 'cancelled', 'timed_out', 'action_required', 'startup_failure', 'stale'],
-);
+const HIDDEN_CHECK: Obstacle = { why: 'a check that the token may not read has not passed' };
 
 const pullState = z.object({ mergeable_state: z.string(), draft: z.optional(z.boolean()) });
-const statusPage = z.object({ statuses: z.array(z.object({ context: z.string(), state: z.string() })) });
-const runPage = z.object({
-  check_runs: z.array(z.object({ name: z.string(), conclusion: z.nullish(z.string()) })),
-});
-const methods = z.object({
+const settings = z.object({
   allow_squash_merge: z.optional(z.boolean()),
   allow_merge_commit: z.optional(z.boolean()),
+  allow_rebase_merge: z.optional(z.boolean()),
+});
+const rule = z.object({
+  type: z.string(),
+  parameters: z.nullish(z.object({ allowed_merge_methods: z.nullish(z.array(z.string())) })),
 });
 
-/** GitHub keeps commit statuses and check runs apart. */
-async function checksOf(api: Api, commit: string): Promise<CommitCheck[]> {
-  const read = <T>(kind: string, page: number, shape: z.ZodMiniType<T>): Promise<T> =>
-    api.get('reading the checks', `/commits/${commit}/${kind}`, { per_page: PAGE, page }, shape);
-  const [statuses, runs] = await Promise.all([
-    allPages(PAGE, async (page) => (await read('status', page, statusPage)).statuses),
-    allPages(PAGE, async (page) => (await read('check-runs', page, runPage)).check_runs),
+/** Those that the repository and every ruleset of the branch allow, best first. */
+async function mergeMethods(api: Api, base: string): Promise<string[]> {
+  const path = `/rules/branches/${encodeURIComponent(base)}`;
+  // Old servers have no rulesets, and neither have private repositories on the free plan.
+  const [allowed, rules = []] = await Promise.all([
+    api.get('reading the merge methods', '', {}, settings),
+    ifReadable(
+      allPages(PAGE, (page) => api.get('reading the rules', path, { per_page: PAGE, page }, z.array(rule))),
+    ),
   ]);
-  return [
-    ...statuses.map(({ context, state }) => checkOf(context, state)),
-    ...runs.map(({ name, conclusion }) => checkOf(name, conclusion)),
-  ];
+  const isLinear = rules.some(({ type }) => type === 'required_linear_history');
+  const byRepository = {
+    squash: allowed.allow_squash_merge !== false,
+    merge: allowed.allow_merge_commit !== false && !isLinear,
+    rebase: allowed.allow_rebase_merge !== false,
+  };
+  const byRules = (method: string): boolean =>
+    rules.every(({ parameters }) => parameters?.allowed_merge_methods?.includes(method) ?? true);
+  return Object.entries(byRepository).flatMap(([method, is]) => (is && byRules(method) ? [method] : []));
 }
 
-async function mergeMethod(api: Api): Promise<string> {
-  const allowed = await api.get('reading the merge methods', '', {}, methods);
-  if (allowed.allow_squash_merge !== false) return 'squash';
-  return allowed.allow_merge_commit ? 'merge' : 'rebase';
-}
+/** A classic branch protection may forbid merge commits too, and only administrators can read it. */
+const isMethodRefusal = (error: unknown): boolean =>
+  isMergeRefusal(error) && /(merges|merge commits) are not allowed/i.test(error.message);
 
-export const githubMerging = (api: Api): Merging => ({
+export const githubMerging = (api: Api, base: string): Merging => ({
   async readiness({ number }, commit) {
-    const [{ mergeable_state: state, draft }, checks, isOpposed] = await Promise.all([
+    const { checks, areAllVisible } = await githubChecks(api, commit);
+    if (!haveAllPassed(checks)) return { checks };
+    const [{ mergeable_state: state, draft }, isOpposed] = await Promise.all([
       api.get('reading a pull request', `/pulls/${number}`, {}, pullState),
-      checksOf(api, commit),
       hasObjection(api, number),
     ]);
-    const obstacle = isOpposed ? CHANGES_REQUESTED : OBSTACLES[draft ? 'draft' : state];
-    return { checks, obstacle, isOutdated: state === 'behind' || state === 'dirty' };
+    if (isOpposed || draft) return { checks, obstacle: isOpposed ? CHANGES_REQUESTED : IS_DRAFT };
+    if (!MERGEABLE.includes(state)) return { checks, obstacle: OBSTACLES[state] ?? STILL_COMPUTING };
+    // A fine-grained token cannot read check runs, but this state sums them all up.
+    return { checks, obstacle: state === 'unstable' && !areAllVisible ? HIDDEN_CHECK : undefined };
   },
+
   async merge({ number }, sha) {
-    const fields = { sha, merge_method: await mergeMethod(api) };
-    await api.tell('merging a pull request', 'PUT', `/pulls/${number}/merge`, fields);
-    return true;
+    let refusal: unknown = new Fault(
+      'forge-error',
+      `the repository and the rules of ${base} have no merge method in common`,
+      { status: 405 },
+    );
+    for (const method of await mergeMethods(api, base)) {
+      try {
+        const fields = { sha, merge_method: method };
+        await api.tell('merging a pull request', 'PUT', `/pulls/${number}/merge`, fields);
+        return true;
+      } catch (error) {
+        if (!isMethodRefusal(error)) throw error;
+        refusal = error;
+      }
+    }
+    throw refusal;
   },
 });

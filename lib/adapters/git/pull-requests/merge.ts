@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../../core/model/duration.ts';
 import type { Delivery, MergeWait, Proposal } from '../../../core/model/ports/git.ts';
 import type { FileEdit } from '../../../core/model/target.ts';
 import { isMergeRefusal } from '../../forges/faults.ts';
-import type { Forge, PullRequest } from '../../forges/forge.ts';
+import type { Forge, Obstacle, PullRequest } from '../../forges/forge.ts';
 import { deleteBranch, tipOf } from '../branches.ts';
 import type { Commit } from '../format/objects.ts';
 import type { GitSession } from '../session.ts';
@@ -16,6 +16,8 @@ const CHECKS_APPEAR_MS = 30 * SECOND;
 const NO_CHECKS_MS = 2 * MINUTE;
 // How Gitea and Bitbucket refuse a request that must first catch up with its base.
 const MUST_CATCH_UP = /behind|fast.?forward|diverg/i;
+// How Gitea and GitHub refuse a request that they are still examining.
+const NOT_YET = /try.* again/i;
 
 /** An open pull request whose one commit is tagwire's, and makes just the change that is wanted. */
 export interface MergeCandidate {
@@ -71,14 +73,14 @@ export async function mergeIfReady(candidate: MergeCandidate): Promise<Delivery 
   const { session, forge, request, tip, drift } = candidate;
   const [{ url }, since] = [request, tip.at];
   const waiting = (wait: MergeWait): Delivery => ({ status: 'present', url, wait });
-  const heldByForge = (why: string, isOutdated = false): Delivery | undefined => {
+  const heldByForge = ({ why, isOutdated, needsPerson }: Obstacle): Delivery | undefined => {
     const mayHelp = drift === 'same-files' || (drift === 'elsewhere' && isOutdated);
-    return mayHelp ? undefined : waiting({ kind: 'forge', since, why });
+    return mayHelp ? undefined : waiting({ kind: 'forge', since, why, needsPerson });
   };
 
   const age = session.platform.clock.now() - since;
   if (age < CHECKS_APPEAR_MS) return waiting({ kind: 'checks', since });
-  const { checks, obstacle, isOutdated } = await forge.readiness(request, tip.id);
+  const { checks, obstacle } = await forge.readiness(request, tip.id);
   const names = unique(checks.filter(({ state }) => state === 'failed').map(({ name }) => name)).sort();
   // A newer base may have mended what failed.
   if (names.length > 0)
@@ -86,7 +88,7 @@ export async function mergeIfReady(candidate: MergeCandidate): Promise<Delivery 
   const arePending =
     checks.length === 0 ? age < NO_CHECKS_MS : checks.some(({ state }) => state === 'pending');
   if (arePending) return waiting({ kind: 'checks', since });
-  if (obstacle) return heldByForge(obstacle, isOutdated);
+  if (obstacle) return heldByForge(obstacle);
 
   try {
     const commit = await merge(candidate);
@@ -95,6 +97,7 @@ export async function mergeIfReady(candidate: MergeCandidate): Promise<Delivery 
   } catch (error) {
     if (!isMergeRefusal(error)) throw error;
     const words = error.message.replace(/\.$/, '');
-    return heldByForge(words, MUST_CATCH_UP.test(words));
+    const needsPerson = error.status !== 409 && !NOT_YET.test(words);
+    return heldByForge({ why: words, isOutdated: MUST_CATCH_UP.test(words), needsPerson });
   }
 }
