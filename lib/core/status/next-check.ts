@@ -37,8 +37,15 @@ function tickOf(cadence: Cadence, since: number | undefined, now: number): numbe
   return step && nextTick(now, step.everyMs);
 }
 
-export const nextMergeCheckAt = (awaitedSince: number | undefined, now: number): number | undefined =>
-  tickOf(MERGE, awaitedSince, now);
+/** `paceMs` is the least time between two looks at the pull request. */
+export function nextMergeCheckAt(
+  awaitedSince: number | undefined,
+  now: number,
+  paceMs = 0,
+): number | undefined {
+  const cadence = MERGE.map(({ untilMs, everyMs }) => ({ untilMs, everyMs: Math.max(everyMs, paceMs) }));
+  return tickOf(cadence, awaitedSince, now);
+}
 
 export const isFollowed = ({ rollout: { followed } }: WatchStatus, now: number): boolean =>
   now < (followed?.until ?? 0);
@@ -72,7 +79,11 @@ export function nextCheckAt(status: WatchStatus, now: number): number | undefine
   const times = [
     isFollowed(status, now) ? tickOf(ROLLOUT, rollout.followed?.since, now) : undefined,
     endOfWait({ until: rollout.verifyAt }, now),
-    nextMergeCheckAt(delivery?.mergeAwaitedSince, now),
+    nextMergeCheckAt(
+      delivery?.mergeAwaitedSince,
+      now,
+      Math.min(delivery?.checkEveryMs ?? 0, LONGEST_STEP_MS),
+    ),
     isWriteOwed(status) ? nextTick(now, LONGEST_STEP_MS) : undefined,
     isOrderOwed(status) ? nextTick(now, MINUTE) : undefined,
     ...waits.flatMap((wait) => [nextUpstreamCheckAt(wait, now), endOfWait(wait, now)]),

@@ -33,7 +33,7 @@ export function describeAutoMerge(watch: Watch): Record<string, string> {
 }
 
 /** Somebody has asked for it already, or something is broken, so its size does not count. */
-const isUrgent = (update: Update): boolean =>
+export const isUrgent = (update: Update): boolean =>
   !!wantedVersion(update) && ['rolled-back', 'pin-written'].includes(update.decision?.reason ?? '');
 
 /** Whether the pull request holds anything of this watch. */

@@ -10,7 +10,7 @@ const rolling = (forMs, leftMs = HOUR) => ({
   rollout: { followed: { since: NOW - forMs, until: NOW + leftMs } },
 });
 const upstream = (proof, until?) => waiting({ gate: 'promotion', proof, until });
-const merging = (forMs) => ({ delivery: { mergeAwaitedSince: NOW - forMs } });
+const merging = (forMs, checkEveryMs?) => ({ delivery: { mergeAwaitedSince: NOW - forMs, checkEveryMs } });
 const down = { fault: { reason: 'registry-error', retryable: true } };
 const owed = { update: { reason: 'newer-version', to: { tag: '1.1.0' } } };
 
@@ -22,6 +22,8 @@ it.each([
   ['a rollout is no longer followed', rolling(HOUR, 0), undefined, false],
   ['a pull request has just been opened', merging(0), 15 * SECOND, true],
   ['a pull request is two hours old', merging(2 * HOUR), 5 * MINUTE, true],
+  ['a pull request waits for a person', merging(0, MINUTE), MINUTE, true],
+  ['a pull request is one of many', merging(0, HOUR), 15 * MINUTE, true],
   ['a pull request is a day old', merging(DAY), undefined, true],
   ['a version is too young', waiting({ gate: 'min-age', until: NOW + 90_500 }), 91 * SECOND, false],
   ['a window opens tomorrow', waiting({ gate: 'window', until: NOW + DAY }), 15 * MINUTE, false],
