@@ -5,6 +5,7 @@ import { parseGitUrl, type GitUrl } from '../../core/model/git-url.ts';
 import type { GitLogin } from '../../core/model/ports/git.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
 import type { CommitText } from '../../core/templates/index.ts';
+import { ForgeAnswers } from '../forges/conditional.ts';
 import { createLoginClient } from './login/client.ts';
 import { loginField } from './login/fields.ts';
 import { namedApiUrl } from './login/github-app.ts';
@@ -19,6 +20,7 @@ export interface GitDependencies {
   platform: Platform;
   clouds: LoginContext['clouds'];
   servers: KnownServers;
+  answers: ForgeAnswers;
   commitText: CommitText;
   signal?: AbortSignal;
 }
@@ -58,7 +60,12 @@ export async function openGitSession(
         `The API of ${url.hostname} needs a token, and the login (${login.source}) has none. ${advice}`,
       );
     }
-    return { url, apiUrl: namedApiUrl(context), apiUsername: loginField(login, 'apiUsername'), client };
+    return {
+      url,
+      apiUrl: namedApiUrl(context),
+      apiUsername: loginField(login, 'apiUsername'),
+      client: shared.answers.conditional(client, login.id),
+    };
   }
 
   const commitMethod = host?.commitMethod ?? config.commitMethod;

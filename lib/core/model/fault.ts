@@ -14,6 +14,8 @@ export interface Verdict {
   message: string;
   mentions?: Mentions;
   url?: string;
+  /** Of a pull request that waits for its merge: the least time between two looks at it. */
+  checkEveryMs?: number;
 }
 
 export interface FaultOptions {

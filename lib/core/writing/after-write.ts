@@ -1,6 +1,7 @@
 import { liveOf } from '../ledger/observe-rollout.ts';
 import { statusSeen } from '../ledger/rollout-facts.ts';
 import { withSettlement, type Settlement } from '../ledger/settlements.ts';
+import { proposedEntry } from '../ledger/versions.ts';
 import { dropIntent, dropProposal, markProposed, markWritten } from '../ledger/writes.ts';
 import { judgeByPods } from '../live/by-application.ts';
 import { runsVersion } from '../live/versions.ts';
@@ -34,7 +35,10 @@ export function deliveryOf(result: WriteResult): UpdateDelivery | undefined {
     default:
       // A pull request that could not be looked at just now is still waited for.
       return ('fault' in result ? result.fault : result.update.fault)?.retryable
-        ? { mergeAwaitedSince: mergeAwaitedSince(result.update) }
+        ? {
+            mergeAwaitedSince: mergeAwaitedSince(result.update),
+            checkEveryMs: proposedEntry(result.update.record)?.proposal?.verdict?.checkEveryMs,
+          }
         : undefined;
   }
 }

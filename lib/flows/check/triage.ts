@@ -66,7 +66,9 @@ function standingVerdict(
   // A rollback must end as soon as its pull request is closed.
   const isTrusted =
     (!check.record.rollback || context.config.dryRun) &&
-    trusted?.head === head.commit &&
+    !!trusted &&
+    // One that waits for its merge keeps its commit when the base moves, and so its pace too.
+    (trusted.head === head.commit || (context.pace.requeues && mergeAwaitedSince(check) !== undefined)) &&
     isRecent(context, check, trusted.until);
   return isTrusted && sameVersion(entry?.version, wantedVersion(check))
     ? entry?.proposal?.verdict

@@ -66,6 +66,9 @@ export const CHART_LISTINGS = fleetWide<{ validator: IndexValidator; versions: L
   2,
   'chart-listings',
 );
+export type WaitingMerge = { url: string; isUrgent: boolean };
+/** By watch: the pull requests that are polled on one forge. */
+export const mergesWaitingOn = (host: string): Partition<WaitingMerge> => plain(3, `merges#${host}`);
 /** By shard: the repositories that it is still busy with. */
 export const RUNNING_SHARDS = plain<string[]>(3, 'running-shards');
 /** By instance: short ids of the watches for which a message is on its way, to arrive at that time. */

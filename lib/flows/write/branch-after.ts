@@ -39,15 +39,15 @@ function contentOf(
 
 function sideBranchAfter(
   { clock, pace }: Context,
-  { status, update }: WriteResult,
+  result: WriteResult,
   head: string,
   earlier: CachedTarget['sideBranch'],
 ): CachedTarget['sideBranch'] {
-  if (status !== 'proposed') return earlier;
+  if (result.status !== 'proposed') return earlier;
   // A command looks at a merge every time, so a later time would only be a write to the store.
-  const awaitedSince = mergeAwaitedSince(update);
+  const awaitedSince = mergeAwaitedSince(result.update);
   if (!pace.requeues && awaitedSince !== undefined) return { head, until: 0 };
-  const nextCheck = nextMergeCheckAt(awaitedSince, clock.now());
+  const nextCheck = nextMergeCheckAt(awaitedSince, clock.now(), result.verdict.checkEveryMs);
   return { head, until: nextCheck ? nextCheck - EARLY_MS : clock.now() + SIDE_BRANCH_LIFETIME_MS };
 }
 

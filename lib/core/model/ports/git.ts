@@ -69,7 +69,7 @@ export type MergeWait =
   | { kind: 'checks'; since: number }
   | { kind: 'failed-checks'; since: number; names: string[] }
   /** `why` completes "since". */
-  | { kind: 'forge'; since: number; why: string }
+  | { kind: 'forge'; since: number; why: string; needsPerson?: boolean }
   /** A person has committed to its branch. */
   | { kind: 'edited' };
 

@@ -8,6 +8,7 @@ import { failedWrite, type GitUpdate, type Update, type WriteResult } from '../.
 import type { MergePlan } from '../../../core/writing/auto-merge.ts';
 import { deliveredWrite, leftOutWrite } from '../../../core/writing/git-results.ts';
 import { mergePlansOf, proposalsOf } from '../../../core/writing/proposals.ts';
+import { paceMerges } from '../pace-merges.ts';
 import type { Writer } from './writer.ts';
 
 // Each costs several requests to the forge, and a round has to fit one invocation.
@@ -54,10 +55,12 @@ async function* deliverByLogin(
       ? failAll(carried, nextRound('Another login was pushing to the branch.'))
       : await deliver(context, workspace, carried);
     hasMoved ||= deliveries.some((one) => one.status === 'committed' && one.branch === workspace.branch);
-    yield deliveries.flatMap((delivery, index) => {
+    const delivered = deliveries.flatMap((delivery, index) => {
       const [, own = []] = carried[index] ?? [];
-      return own.map((update) => deliveredWrite(update, delivery, plans.get(update)));
+      const wait = 'wait' in delivery ? delivery.wait : undefined;
+      return own.map((update) => ({ result: deliveredWrite(update, delivery, plans.get(update)), wait }));
     });
+    yield await paceMerges(context, delivered);
   }
 }
 
