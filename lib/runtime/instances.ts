@@ -11,6 +11,7 @@ import { createClouds } from '../adapters/cloud/clouds.ts';
 import { KubeClient } from '../adapters/clusters/client.ts';
 import { openEndpoint, type ClusterEndpoint, type Connection } from '../adapters/clusters/connection.ts';
 import { Destinations } from '../adapters/clusters/destinations.ts';
+import { openEksClusters } from '../adapters/clusters/eks-clusters.ts';
 import { openHome } from '../adapters/clusters/home.ts';
 import { parseKubeconfig } from '../adapters/clusters/kubeconfig.ts';
 import { createClusterTransport } from '../adapters/clusters/transport.ts';
@@ -47,7 +48,7 @@ async function connectHome(
   const open = (connection: Connection): Promise<ClusterEndpoint> =>
     openEndpoint(connection, clouds, platform.redactor);
   if (eks) {
-    const { server, ca } = await clouds.describeEks(eks);
+    const { server, ca } = await (await clouds.eks()).describe(eks);
     return open({ server, tls: { ca: ca || undefined }, login: { kind: 'eks', cluster: eks } });
   }
   if (kubeconfig && !kubeconfig.startsWith('file:')) {
@@ -76,7 +77,8 @@ function throughKubernetes(
   const client = new KubeClient(
     createClusterTransport(() => connectHome(settings, dependencies), platform.http, signal, FIRST_REQUESTS),
   );
-  const home = openHome(client, settings.namespace, config.clusters.discover, platform.log);
+  const eks = openEksClusters(settings, config.cloud, clouds, platform);
+  const home = openHome(client, settings.namespace, config.clusters.discover, eks, platform.log);
   const destinations = new Destinations(home, (connection) =>
     createClusterTransport(
       async () => openEndpoint(await connection(), clouds, platform.redactor),
