@@ -10,6 +10,7 @@ import { proposeEnvironments } from './environments.ts';
 import { needsOf } from './grants.ts';
 import { findUpdaterConfig, importUpdaterConfig } from './import-updater.ts';
 import { findArgoCdNamespace, wayInOf } from './instance.ts';
+import { notesOnManaged } from './managed.ts';
 import type { Hosting } from './next-steps.ts';
 import { writeStackFolder } from './stack-folder.ts';
 import { renderConfig, type Sections } from './template.ts';
@@ -62,6 +63,7 @@ async function learn(
   draft.namespace = namespace;
   draft.sections.argocd = [{ name, namespace, ...wayIn }];
 
+  draft.notes.push(...(await notesOnManaged(open().kubernetes, hosting, wayIn.eks)));
   const updater = await findUpdaterConfig(open().kubernetes.home);
   if (updater) {
     const imported = importUpdaterConfig(updater);

@@ -167,8 +167,25 @@ export function functionPermissions(config: Config, name: FunctionName): Stateme
   ];
 }
 
+/** AWS's managed Argo CD names its clusters by ARN, in any region. Each cluster still has to admit the role. */
+function eksDestinationPermissions({ argocd, clusters }: Config): Statement[] {
+  if (!argocd.some(({ eks, kubeconfig }) => eks ?? kubeconfig)) return [];
+  const everyCluster = arn('eks', 'cluster/*', '*');
+  const homes = argocd.flatMap(({ eks }) => (eks && !eks.roleArn ? [eks] : []));
+  const capabilities = homes.flatMap(({ name, region }) => [
+    arn('eks', `cluster/${name}`, region),
+    arn('eks', `capability/${name}/*`, region),
+  ]);
+  const toRegister = [
+    ...allow(['eks:ListClusters'], ['*']),
+    ...allow(['eks:ListCapabilities', 'eks:DescribeCapability'], capabilities),
+  ];
+  return [...allow(['eks:DescribeCluster'], [everyCluster]), ...(clusters.register ? toRegister : [])];
+}
+
 /** For the one identity that EKS clusters, Google and Azure admit. */
-export function clusterAccessPermissions({ argocd, cloud }: Config): Statement[] {
+export function clusterAccessPermissions(config: Config): Statement[] {
+  const { argocd, cloud } = config;
   const clusters = argocd.flatMap(({ eks }) => eks ?? []);
   const direct = clusters.filter(({ roleArn }) => !roleArn);
   return [
@@ -180,6 +197,7 @@ export function clusterAccessPermissions({ argocd, cloud }: Config): Statement[]
       ['sts:AssumeRole'],
       [...clusters.map(({ roleArn }) => roleArn), ...(cloud.aws?.clusterRoles ?? [])],
     ),
+    ...eksDestinationPermissions(config),
     ...allow(['sts:GetWebIdentityToken'], cloud.azure && !cloud.azure.clientSecret ? ['*'] : []),
   ];
 }

@@ -2,6 +2,7 @@ import { afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { fromBase64, mapValues } from '../../lib/adapters/clusters/resources.ts';
 import { syncClusters } from '../../lib/runtime/clusters.ts';
 import { IN_CLUSTER, OF_CROSSPLANE, ofClusterApi } from '../support/access.ts';
+import { eksArn, OTHER_ACCOUNT, OTHER_ROLE, startEks } from '../support/eks.ts';
 import { looseCrd } from '../support/kubernetes-crds.ts';
 import { applyRbac, tagwireKubeconfig } from '../support/kubernetes-rbac.ts';
 import { base64, kubeconfigOf, startKubernetes, type Kubernetes } from '../support/kubernetes.ts';
@@ -71,6 +72,32 @@ describe.skipIf(lacks('kube-apiserver', 'etcd', 'openssl'))(
         version: secret.metadata.resourceVersion,
       };
     }
+
+    it("registers by ARN for AWS's managed Argo CD, where the cloud login is allowed", async () => {
+      // Only compared, and never connected to.
+      const endpoint = (id) => `https://${id}.gr7.us-west-2.eks.example.test`;
+      const [b, c] = [eksArn('real-b', 'us-west-2'), eksArn('real-c', 'us-west-2', OTHER_ACCOUNT)];
+      await startEks({ [b]: endpoint('B'), [c]: endpoint('C') });
+      const cloud = { aws: { clusterRoles: [OTHER_ROLE] } };
+      const trusting = () => sync([{ ...RULE, cloudLogin: true, project: 'fleet' }], { cloud });
+      await capi('b', kubeconfigFor('b', undefined, { server: endpoint('b') }));
+      expect(await trusting()).toEqual(['b created']);
+
+      await byHand('hub', { name: 'hub', server: eksArn('hub') });
+      await capi('c', kubeconfigFor('c', undefined, { server: endpoint('c') }));
+      await capi('metal');
+      expect((await results())[1].message).toContain('cloudLogin: true');
+      expect(await trusting()).toEqual(['b updated', 'c created', 'metal failed']);
+      expect(await read('cluster-b')).toMatchObject({ server: b, project: 'fleet' });
+      expect((await read('cluster-b')).config).toEqual({ tlsClientConfig: {} });
+      expect(await read('cluster-c')).toMatchObject({ server: c });
+      expect((await hub.get('Secret', 'argocd/cluster-c')).data.config).toBeUndefined();
+      expect(await trusting()).toEqual(['b unchanged', 'c unchanged', 'metal failed']);
+
+      await hub.delete('Secret', 'argocd/cluster-c');
+      await byHand('pointer', { name: 'c', existingKubeconfigSecret: 'fleet/c-kubeconfig' });
+      expect([(await trusting())[0], (await read('pointer')).server]).toEqual(['c updated', c]);
+    });
 
     it('waits for a secret, creates one with the listed labels, follows rotation, and removes it at the end', async () => {
       const rules = [{ ...RULE, project: 'fleet', labels: ['env', 'region'] }];

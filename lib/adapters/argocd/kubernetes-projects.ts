@@ -35,7 +35,10 @@ const globalProjects = z.nullable(
 );
 
 async function readGlobalProjects(home: Home): Promise<{ name: string; selector: Selector }[]> {
-  const document = parseDocument((await home.configMap('argocd-cm')).globalProjects ?? '');
+  const text = (await home.configMap('argocd-cm')).globalProjects;
+  // AWS's managed Argo CD ignores the setting, which an earlier installation may have left.
+  if (!text || (await home.isManaged())) return [];
+  const document = parseDocument(text);
   const parsed = globalProjects.safeParse(document.errors.length > 0 ? undefined : document.toJS());
   if (!parsed.success)
     throw new Fault('cluster-error', 'globalProjects in argocd-cm cannot be read. Mend it.');

@@ -2,6 +2,7 @@ import type { CloudConfig } from '../../config/cloud.ts';
 import { once } from '../../core/model/collections.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
 import { createAzure, type ServicePrincipal } from './azure.ts';
+import type { EksApi } from './eks-api.ts';
 import type { EksCluster } from './eks.ts';
 import { createGoogle } from './google.ts';
 import type { CloudName } from './hosts.ts';
@@ -12,7 +13,7 @@ import type { Token } from './token.ts';
 /** Our identity in each cloud, for the life of the process. An SDK is loaded when it is first needed. */
 export interface Clouds {
   registry(cloud: CloudName): Promise<RegistryCloud>;
-  describeEks(cluster: EksCluster): Promise<{ server: string; ca: string }>;
+  eks(): Promise<EksApi>;
   eksToken(cluster: EksCluster): Promise<Token>;
   signGet(url: URL, signer: AwsSigner): Promise<Record<string, string>>;
   googleToken(): Promise<Token>;
@@ -30,7 +31,7 @@ export function createClouds(config: CloudConfig, platform: Platform): Clouds {
   };
   return {
     registry: async (cloud) => registries[cloud](),
-    describeEks: async (cluster) => (await import('./eks.ts')).describeEks(cluster, await aws(), platform),
+    eks: once(async () => new (await import('./eks-api.ts')).EksApi(await aws(), platform)),
     eksToken: async (cluster) => (await import('./eks.ts')).eksToken(cluster, await aws(), platform),
     signGet: async (url, signer) => (await import('./sigv4.ts')).signGet(url, signer, await aws(), platform),
     googleToken: () => google.token(),

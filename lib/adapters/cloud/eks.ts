@@ -1,9 +1,8 @@
 import { SignatureV4 } from '@smithy/signature-v4';
-import { AWS_CLIENT_OPTIONS, awsDomainOf } from '../net/aws.ts';
-import { HOUR, MINUTE } from '../../core/model/duration.ts';
-import { Fault } from '../../core/model/fault.ts';
+import { awsDomainOf } from '../net/aws.ts';
+import { MINUTE } from '../../core/model/duration.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
-import { awsCall, type AwsIdentity } from './aws-identity.ts';
+import type { AwsIdentity } from './aws-identity.ts';
 import { cachedToken, type Token } from './token.ts';
 
 // EKS takes a token for 15 minutes, but not after the keys that signed it have expired.
@@ -36,26 +35,5 @@ export async function eksToken(cluster: EksCluster, aws: AwsIdentity, platform: 
     );
     const url = `https://${hostname}/?${new URLSearchParams(query as Record<string, string>).toString()}`;
     return { value: `k8s-aws-v1.${Buffer.from(url).toString('base64url')}`, expiresAt: now + TOKEN_MS };
-  });
-}
-
-export async function describeEks(
-  cluster: EksCluster,
-  aws: AwsIdentity,
-  { tokens, clock }: Platform,
-): Promise<{ server: string; ca: string }> {
-  const { name, roleArn, region = await aws.defaultRegion() } = cluster;
-  return tokens.get(`eks-endpoint:${region}/${name}/${roleArn ?? ''}`, async () => {
-    const { DescribeClusterCommand, EKSClient } = await import('@aws-sdk/client-eks');
-    const credentials = await aws.clusterKeys(region, roleArn);
-    const client = new EKSClient({ ...AWS_CLIENT_OPTIONS, region, credentials });
-    const doing = `describing the EKS cluster ${name} in ${region} (eks:DescribeCluster)`;
-    const found = (await awsCall(doing, client.send(new DescribeClusterCommand({ name })))).cluster;
-    if (!found?.endpoint) {
-      const message = `The EKS cluster ${name} has no endpoint yet. Wait until it is active.`;
-      throw new Fault('cluster-unreachable', message, { retryable: true });
-    }
-    const ca = Buffer.from(found.certificateAuthority?.data ?? '', 'base64').toString();
-    return { value: { server: found.endpoint, ca }, expiresAt: clock.now() + HOUR };
   });
 }

@@ -37,3 +37,18 @@ export function cloudOf(host: string): CloudName | undefined {
 export function eksRegionOf(server: string): string | undefined {
   return /\.([a-z]+(?:-[a-z]+)+-\d+)\.(?:eks|api)\./.exec(server)?.[1];
 }
+
+export interface EksArn {
+  text: string;
+  region: string;
+  account: string;
+  name: string;
+}
+
+const EKS_ARN =
+  /^arn:aws[a-z-]{0,20}:eks:([a-z]+(?:-[a-z]+)+-\d+):(\d{12}):cluster\/([A-Za-z\d][\w-]{0,99})$/;
+
+export function eksArnOf(text: string): EksArn | undefined {
+  const [, region, account, name] = EKS_ARN.exec(text) ?? [];
+  return region && account && name ? { text, region, account, name } : undefined;
+}

@@ -2,7 +2,8 @@ import * as z from 'zod/mini';
 import { keyOf, type ApplicationId } from '../../core/model/application.ts';
 import { isRecord } from '../../core/model/collections.ts';
 import { parseJson } from '../../core/model/parsing.ts';
-import { assertServerUrl, unusable, type ClusterLogin, type Connection } from './connection.ts';
+import { eksArnOf, type EksArn } from '../cloud/hosts.ts';
+import { assertServerUrl, unusable, withoutSlash, type ClusterLogin, type Connection } from './connection.ts';
 import { loginOfExec } from './exec-helpers.ts';
 import { pemOf } from './kubeconfig.ts';
 import { toBase64, type Secret } from './resources.ts';
@@ -56,6 +57,12 @@ function configOf(secret: Secret): ClusterConfig {
     `has an invalid "${parsed.error.issues[0]?.path.join('.')}" in its config. Mend it.`,
   );
 }
+
+export const arnOfSecret = ({ data }: Secret): EksArn | undefined =>
+  eksArnOf(withoutSlash(data.server?.trim()));
+
+export const roleOfSecret = (secret: Secret): string | undefined =>
+  configOf(secret).awsAuthConfig?.roleARN || undefined;
 
 function loginOf(config: ClusterConfig, origin: string): ClusterLogin | undefined {
   const { awsAuthConfig: aws, execProviderConfig: exec, bearerToken, username, password } = config;

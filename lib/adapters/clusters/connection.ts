@@ -57,6 +57,8 @@ export function unusable(origin: string, problem: string): Fault {
 
 export function assertServerUrl(server: string, origin: string): void {
   if (URL.canParse(server) && /^https?:\/\/[^?#@]+$/i.test(server)) return;
+  if (server.startsWith('arn:'))
+    throw unusable(origin, 'has no valid ARN. Write it like arn:aws:eks:REGION:ACCOUNT:cluster/NAME.');
   throw unusable(origin, 'has no valid server URL. Write it like https://HOST:PORT.');
 }
 

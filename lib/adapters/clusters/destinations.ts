@@ -3,8 +3,9 @@ import { once, remember } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import { Fault, invalidSettings } from '../../core/model/fault.ts';
 import { excerpt } from '../../core/model/words.ts';
+import { eksArnOf } from '../cloud/hosts.ts';
 import { hasStatus, KubeClient } from './client.ts';
-import { connectionOf, hasPointer, pointerOf } from './cluster-secret.ts';
+import { arnOfSecret, connectionOf, hasPointer, pointerOf, roleOfSecret } from './cluster-secret.ts';
 import { describeLogin, IN_CLUSTER, sameServer, withoutSlash, type Connection } from './connection.ts';
 import type { DiscoveredCluster } from './discovery.ts';
 import { splitList, type Home } from './home.ts';
@@ -25,11 +26,13 @@ export interface Cluster {
   project?: string;
   namespaces?: string[];
   client: KubeClient;
+  /** It holds Argo CD, and is reached with the instance's login. */
+  isOwn?: boolean;
   /** The kind of login, for people. */
   login(): Promise<string>;
 }
 
-export const isHome = ({ server }: Cluster): boolean => sameServer(server, IN_CLUSTER.server);
+export const isHome = ({ isOwn }: Cluster): boolean => !!isOwn;
 
 /** A cluster whose kubeconfig secret does not exist yet. */
 export class PendingCluster extends Fault {
@@ -50,15 +53,15 @@ export class Destinations {
     this.#home = home;
     this.#dial = dial;
     const login = (): Promise<string> => Promise.resolve("the instance's login");
-    this.home = { ...IN_CLUSTER, origin: "Argo CD's own cluster", client: home.client, login };
+    this.home = { ...IN_CLUSTER, origin: "Argo CD's own cluster", client: home.client, login, isOwn: true };
   }
 
-  /** Those that Argo CD knows, its own first. */
+  /** Those that Argo CD knows, its own first. AWS's managed Argo CD knows its own only if that is registered. */
   readonly registered = once(async (): Promise<Cluster[]> => {
     const clusters = await Promise.all(
       (await this.#home.clusterSecrets()).map((secret) => this.#ofSecret(secret)),
     );
-    return clusters.some(isHome) ? clusters : [this.home, ...clusters];
+    return clusters.some(isHome) || (await this.#home.isManaged()) ? clusters : [this.home, ...clusters];
   });
 
   /** Those that only `clusters.discover` finds. None of them can take the place of one that Argo CD knows. */
@@ -77,16 +80,19 @@ export class Destinations {
     return remember(this.#resolved, `${name ?? ''} ${server ?? ''}`, () => this.#find(name, server));
   }
 
-  /** By name or by URL, as an annotation gives it. */
-  named(text: string): Promise<Cluster> {
-    return this.resolve(text.includes('://') ? { server: text } : { name: text });
+  /** By name, URL or ARN, as an annotation gives it. */
+  async named(text: string): Promise<Cluster> {
+    // `argocd cluster add` names an EKS cluster after its ARN, also where the server is a URL.
+    const isServer = eksArnOf(text) ? await this.#home.isManaged() : text.includes('://');
+    return this.resolve(isServer ? { server: text } : { name: text });
   }
 
   async #find(name: string | undefined, server: string | undefined): Promise<Cluster> {
     if (!name === !server)
       throw invalidSettings('spec.destination needs either a "name" or a "server". Set just one.');
+    const meansHome = !!server && sameServer(server, IN_CLUSTER.server);
     const fits = (cluster: Cluster): boolean =>
-      server ? sameServer(cluster.server, server) : cluster.name === name;
+      server ? sameServer(cluster.server, server) || (meansHome && isHome(cluster)) : cluster.name === name;
     const registered = await this.registered().catch((error: unknown) => {
       if (hasStatus(error, 403) && fits(this.home)) return [this.home];
       throw error;
@@ -146,9 +152,10 @@ export class Destinations {
       project: data.project?.trim() || undefined,
       namespaces: splitList(data.namespaces),
     };
-    return sameServer(server, IN_CLUSTER.server)
-      ? { ...this.home, ...place }
-      : this.#remote(place, connection);
+    const isOwn = arnOfSecret(secret)
+      ? server === (await this.#home.eks.homeArn())
+      : sameServer(server, IN_CLUSTER.server);
+    return isOwn ? { ...this.home, ...place } : this.#remote(place, connection);
   }
 
   /** For a secret that leaves its server to a kubeconfig, whose writer must not get to pose as another cluster. */
@@ -163,6 +170,8 @@ export class Destinations {
 
   /** A copied login may have expired since it was copied, so its source is read again. */
   async #connectionOf(secret: Secret): Promise<Connection> {
+    const arn = arnOfSecret(secret);
+    if (arn) return this.#home.eks.connectionTo(arn, roleOfSecret(secret));
     if (hasPointer(secret)) {
       const kubeconfig = await followPointer(this.#home.client, secret);
       if (!kubeconfig) throw new PendingCluster(keyOf(pointerOf(secret)));

@@ -17,6 +17,7 @@ export interface DiscoveredCluster {
   project: string | undefined;
   /** The ones to copy. Undefined when they could not be read. */
   labels: Record<string, string> | undefined;
+  mayUseCloudLogin?: boolean;
   /** With neither of these it is waiting for its kubeconfig. */
   connection?: Connection;
   fault?: Fault;
@@ -108,6 +109,7 @@ async function applyRule(home: KubeClient, rule: DiscoveryConfig): Promise<Disco
         source: keyOf(secret.metadata),
         project: rule.project,
         labels,
+        mayUseCloudLogin: rule.cloudLogin,
         ...connectionOrFault(secret, rule),
       },
     ];

@@ -4,10 +4,11 @@ import { fingerprint, groupBy } from '../../core/model/collections.ts';
 import { asFault } from '../../core/model/fault.ts';
 import { anyOf, namespaceMatcher } from '../../core/model/glob.ts';
 import { assertNoClash, claimOf, holderOf, standingClaims, type ClusterClaim } from './claims.ts';
-import { hasPointer, pointerOf } from './cluster-secret.ts';
+import { arnOfSecret, hasPointer, pointerOf } from './cluster-secret.ts';
 import type { DiscoveredCluster, Discovery } from './discovery.ts';
 import type { Home } from './home.ts';
 import { followPointer } from './kubeconfig-secret.ts';
+import { byArn, clustersByArn } from './managed-form.ts';
 import { ownershipOf } from './ownership.ts';
 import { SECRET_TYPE_LABEL, SECRETS, type Secret } from './resources.ts';
 import { updateFor, type DesiredSecret } from './secret-update.ts';
@@ -56,11 +57,19 @@ class Planner {
     this.#standing = standingClaims(secrets);
   }
 
-  async fill(secret: Secret): Promise<RegistrationStep> {
+  async fill(secret: Secret, isManaged: boolean): Promise<RegistrationStep> {
+    if (arnOfSecret(secret))
+      return {
+        cluster: nameOf(secret),
+        outcome: 'unchanged',
+        message: 'Its server is an ARN, which needs no login.',
+      };
     const connection = await followPointer(this.#home.client, secret);
-    return connection
-      ? this.#update(secret, { connection })
-      : waiting(nameOf(secret), keyOf(pointerOf(secret)));
+    if (!connection) return waiting(nameOf(secret), keyOf(pointerOf(secret)));
+    // A server that a person wrote stays, and so must the login that goes with it.
+    const takesArn =
+      isManaged && (!secret.data.server?.trim() || !!ownershipOf(secret)?.wrote['data:server']);
+    return this.#update(secret, { connection: takesArn ? await byArn(this.#home, connection) : connection });
   }
 
   register(found: DiscoveredCluster, all: readonly DiscoveredCluster[]): RegistrationStep {
@@ -160,18 +169,24 @@ export async function attempt(
   }
 }
 
-/** Fails only if the cluster secrets cannot be listed. One cluster's trouble is that cluster's step. */
+/** Fails only if the cluster secrets cannot be listed, or the EKS API is down. One cluster's trouble is that cluster's step. */
 export async function planRegistration(
   home: Home,
   rules: readonly DiscoveryConfig[],
 ): Promise<RegistrationStep[]> {
   const [secrets, discovery] = await Promise.all([home.clusterSecrets(), home.discovery()]);
   const planner = new Planner(home, secrets);
+  // Before its first cluster is registered, only the EKS API can tell.
+  const hasWork = discovery.clusters.length > 0 || secrets.some(hasPointer);
+  const isManaged = hasWork && ((await home.isManaged()) || (await home.eks.hasCapability()));
+  const clusters = isManaged ? await clustersByArn(home, discovery.clusters) : discovery.clusters;
   const fills = await Promise.all(
-    secrets.filter(hasPointer).map((secret) => attempt(nameOf(secret), () => planner.fill(secret))),
+    secrets
+      .filter(hasPointer)
+      .map((secret) => attempt(nameOf(secret), () => planner.fill(secret, isManaged))),
   );
   const registrations = await Promise.all(
-    discovery.clusters.map((found) => attempt(found.name, () => planner.register(found, discovery.clusters))),
+    clusters.map((found) => attempt(found.name, () => planner.register(found, clusters))),
   );
   const retirements = secrets.flatMap((secret) => {
     const source = sourceOf(secret);

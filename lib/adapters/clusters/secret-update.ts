@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fingerprint, isRecord, unique } from '../../core/model/collections.ts';
+import { eksArnOf } from '../cloud/hosts.ts';
 import { configFor, rawConfigOf } from './cluster-secret.ts';
 import type { Connection } from './connection.ts';
 import {
@@ -109,7 +110,9 @@ export function updateFor(secret: Secret, desired: DesiredSecret): { server: str
   const merger = new Merger(before?.wrote);
   const fields = { name: desired.name, server: desired.connection.server, project: desired.project };
   const data = { ...merger.merge('data', secret.data, fields) };
-  data.config = mergedConfig(secret, desired.connection, merger);
+  // A secret with an ARN needs no config. One from before it had the ARN loses its login.
+  if (data.config || !eksArnOf(desired.connection.server))
+    data.config = mergedConfig(secret, desired.connection, merger);
   const labels = desired.labels ? merger.merge('label', ownLabels, desired.labels) : ownLabels;
 
   const record: Ownership = {

@@ -5,6 +5,7 @@ import { withoutLogin } from '../../core/model/git-url.ts';
 import type { WritePolicy } from '../../core/model/ports/access.ts';
 import type { GitLogin } from '../../core/model/ports/git.ts';
 import { excerpt } from '../../core/model/words.ts';
+import { eksArnOf } from '../cloud/hosts.ts';
 import { isHome, type Cluster, type Destinations } from '../clusters/destinations.ts';
 import type { Home } from '../clusters/home.ts';
 import { SECRET_TYPE_LABEL, type Secret } from '../clusters/resources.ts';
@@ -160,7 +161,10 @@ export class Tenancy {
     // A cluster secret may give Argo CD's own cluster another name.
     const named = isHome(cluster) ? await destinations.resolve({ server: cluster.server }) : cluster;
     if (!(await this.#projects.permitsDestination(app.project, named, namespace))) return false;
-    return !isHome(cluster) || (await home.configMap('argocd-cm'))['cluster.inClusterEnabled'] !== 'false';
+    if (!isHome(cluster)) return true;
+    // AWS's managed Argo CD deploys to its own cluster only if that is registered, whatever argocd-cm says.
+    if (await home.isManaged()) return !!eksArnOf(named.server);
+    return (await home.configMap('argocd-cm'))['cluster.inClusterEnabled'] !== 'false';
   }
 
   async #deploysTo(

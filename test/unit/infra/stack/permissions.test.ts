@@ -197,9 +197,18 @@ describe('the role that clusters admit', () => {
     const statements = clusterAccessPermissions(EVERYTHING);
     expect(resourcesFor(statements, 'eks:DescribeCluster')).toEqual([
       'arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/home',
+      'arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*',
     ]);
     expect(resourcesFor(statements, 'sts:AssumeRole')).toEqual([role('eks'), role('fleet-*')]);
     expect(resourcesFor(statements, 'sts:GetWebIdentityToken')).toEqual([]);
+  });
+
+  it.each([true, false])('may look for clusters and capabilities only to register them: %s', (register) => {
+    const statements = clusterAccessPermissions(
+      testConfig({ argocd: { eks: { name: 'home' } }, clusters: { register } }),
+    );
+    for (const action of ['eks:ListClusters', 'eks:ListCapabilities', 'eks:DescribeCapability'])
+      expect(resourcesFor(statements, action).length > 0).toBe(register);
   });
 
   it('may mint a token for Azure when there is no client secret', () => {
