@@ -1,11 +1,13 @@
-FROM node:24-bookworm-slim AS build
+FROM node:24-trixie-slim AS build
 WORKDIR /src
 COPY . .
 # This also builds the bundles.
 RUN npm ci --no-audit --no-fund
 
-FROM gcr.io/distroless/nodejs24-debian12:nonroot
+FROM gcr.io/distroless/nodejs24-debian13:nonroot
 COPY --from=build /src/package.json /app/package.json
+COPY --from=build /src/LICENSE /app/LICENSE
+# With the notices of what is bundled.
 COPY --from=build /src/dist/cli /app/dist/cli
 # The database has a native part, so no bundle holds it.
 COPY --from=build /src/node_modules/libsql /app/node_modules/libsql

@@ -2,6 +2,7 @@ import { isBuiltin } from 'node:module';
 import { relative } from 'node:path';
 import type { BuildOptions, OnLoadResult, Plugin } from 'esbuild';
 import type { FunctionName } from './functions.ts';
+import { withNotices } from './notices.ts';
 
 // Bundled CommonJS packages expect these. The aliases keep clear of the names that they declare themselves.
 const COMMONJS_GLOBALS = [
@@ -75,6 +76,8 @@ const kubeconfigAlone: Plugin = {
 // The build that yaml offers Node is CommonJS, which does not shake, and it reads the environment for each token.
 const YAML_AS_ES_MODULES = { yaml: './node_modules/yaml/browser/index.js' };
 
+const PLUGINS = [requireBuiltins, lazyPackages, kubeconfigAlone];
+
 const COMMON = {
   bundle: true,
   platform: 'node',
@@ -89,7 +92,7 @@ const COMMON = {
   // Optional native speed-ups of ssh2 and ws.
   external: ['*.node', 'cpu-features', 'bufferutil', 'utf-8-validate'],
   banner: { js: COMMONJS_GLOBALS },
-  plugins: [requireBuiltins, lazyPackages, kubeconfigAlone],
+  plugins: [withNotices(), ...PLUGINS],
   logLevel: 'warning',
 } satisfies BuildOptions;
 
@@ -105,6 +108,8 @@ export const CLI_BUNDLE: BuildOptions = {
   ...COMMON,
   entryPoints: ['cli/tagwire.ts'],
   outdir: 'dist/cli',
+  // The image has the database's packages too.
+  plugins: [withNotices(['libsql', '@neon-rs/load']), ...PLUGINS],
   // On Node 20 the SDK warns of its later versions, which this bundle never gets, in the midst of the JSON logs.
   define: { 'process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED': '"true"' },
 };

@@ -7,6 +7,7 @@ import { PACKAGE_HOME } from '../lib/runtime/local-paths.ts';
 import { FUNCTIONS, type FunctionName } from './functions.ts';
 import type { CommandOptions, PluginTools, Serverless } from './serverless-types.ts';
 import { addressesOf } from './stack/addresses.ts';
+import { fitConcurrency } from './stack/concurrency.ts';
 import { deploymentProblems, deploymentWarnings } from './stack/deployable.ts';
 import { CLUSTER_USERS } from './stack/references.ts';
 import { lacksRegion } from './stack/region.ts';
@@ -30,7 +31,7 @@ export default class TagwirePlugin {
     },
   };
 
-  readonly hooks: Record<string, () => void>;
+  readonly hooks: Record<string, () => void | Promise<void>>;
 
   constructor(serverless: Serverless, options: CommandOptions, { log }: PluginTools) {
     this.#serverless = serverless;
@@ -45,7 +46,11 @@ export default class TagwirePlugin {
       'before:package:createDeploymentArtifacts': () => this.#package(FUNCTIONS),
       'before:deploy:function:packageFunction': () =>
         this.#package(FUNCTIONS.filter((name) => name === options.function)),
-      'before:package:finalize': () => this.#dropRedundantDependencies(),
+      'before:package:finalize': async () => {
+        this.#dropRedundantDependencies();
+        // Packaging alone needs no account.
+        if (serverless.processedInput.commands[0] === 'deploy') await this.#fitConcurrency();
+      },
       'after:aws:info:displayEndpoints': () => this.#printAddresses(),
     };
   }
@@ -109,12 +114,20 @@ export default class TagwirePlugin {
   #dropRedundantDependencies(): void {
     const { Resources } = this.#serverless.service.provider.compiledCloudFormationTemplate;
     for (const resource of Object.values(Resources)) {
-      const properties = JSON.stringify(resource.Properties);
+      const properties = JSON.stringify(resource.Properties ?? {});
       const isReferredTo = (id: string): boolean =>
         properties.includes(`{"Ref":"${id}"}`) || properties.includes(`{"Fn::GetAtt":["${id}",`);
       const needed = [resource.DependsOn ?? []].flat().filter((id) => !isReferredTo(id));
       resource.DependsOn = needed.length > 0 ? needed : undefined;
     }
+  }
+
+  async #fitConcurrency(): Promise<void> {
+    const { Resources } = this.#serverless.service.provider.compiledCloudFormationTemplate;
+    const { maximumConcurrency } = this.#loaded().config.aws;
+    const provider = this.#serverless.getProvider('aws');
+    const warning = await fitConcurrency(provider, Object.values(Resources), maximumConcurrency);
+    if (warning) this.#log.warning(warning);
   }
 
   #printAddresses(): void {

@@ -11,8 +11,14 @@ export interface Serverless {
       compiledCloudFormationTemplate: { Resources: Record<string, CompiledResource> };
     };
   };
+  getProvider(name: 'aws'): AwsProvider;
   pluginManager: { plugins: { gatheredData?: StackInfo }[] };
   addServiceOutputSection(title: string, lines: string[]): void;
+}
+
+export interface AwsProvider {
+  getAwsSdkV3Config?(): Promise<object>;
+  request(service: string, method: string, input: object): Promise<unknown>;
 }
 
 export interface CommandOptions {
@@ -22,7 +28,7 @@ export interface CommandOptions {
 
 export interface CompiledResource {
   DependsOn?: string | string[];
-  Properties: object;
+  Properties?: Record<string, unknown>;
 }
 
 export interface StackInfo {

@@ -41,6 +41,8 @@ function serverlessYml(configPath: string): string {
 /** The Serverless Framework loads a plugin only from inside the folder. */
 function pluginLoader(): string {
   return `// Loads the tagwire that is installed for this folder, or else the one that wrote it.
+if (!process.features.require_module)
+  throw new Error('tagwire cannot be loaded by Node ' + process.versions.node + '. Use Node 20.19, or 22.12 or later.');
 let plugin = ${JSON.stringify(join(PACKAGE_HOME, PLUGIN))};
 try {
   plugin = require.resolve('tagwire/${PLUGIN}');

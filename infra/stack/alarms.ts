@@ -83,7 +83,7 @@ export function alarms(config: Config): Resources {
     ),
     alarm(
       'ApiErrors',
-      'The API answered 5xx, so a push may not have been queued. Read the log of the webhook function.',
+      'The API answered 5xx, so a push may not have been queued. Read the log of the webhook function, and look for throttles of Lambda.',
       apiMetric('5xx'),
     ),
     ...QUEUES.map((queue) =>

@@ -5,8 +5,10 @@ import { PACKAGED_CONFIG, parsedPathOf, parsedTextOf } from '../../lib/runtime/a
 import type { LoadedConfig } from '../../lib/runtime/config-file.ts';
 import { PACKAGE_HOME } from '../../lib/runtime/local-paths.ts';
 import type { FunctionName } from '../functions.ts';
+import { LICENSE_FILE, NOTICES_FILE } from '../license-files.ts';
 import { referencesOf, targetOf } from './references.ts';
 
+const AT_THE_TOP = [LICENSE_FILE, NOTICES_FILE];
 const UNIX = 3;
 // The same bytes for the same input, so that a deploy with no change is skipped. Lambda needs the files readable by all.
 const ZIP_OPTIONS = { mtime: '2020-01-01T12:00:00', os: UNIX, attrs: 0o100644 * 2 ** 16 };
@@ -25,7 +27,10 @@ export function zipOf(
     ...certificates.map((path): [string, string] => [posix.normalize(path), resolve(directory, path)]),
     ...readdirSync(code)
       .toSorted()
-      .map((part): [string, string] => [`functions/${part}`, join(code, part)]),
+      .map((part): [string, string] => [
+        AT_THE_TOP.includes(part) ? part : `functions/${part}`,
+        join(code, part),
+      ]),
   ];
   const files = Object.fromEntries(sources.map(([path, source]) => [path, readFileSync(source)]));
   return zipSync(

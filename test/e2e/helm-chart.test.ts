@@ -102,13 +102,25 @@ describe.skipIf(lacks('helm'))('the Helm chart', () => {
     expect(await podOf({ config: { dryRun: false } })).not.toEqual(pod);
   });
 
-  it('offers its Service to Prometheus', async () => {
-    const objects = await render({ serviceMonitor: { enabled: true } });
-    const [monitor, service] = ['ServiceMonitor', 'Service'].map((name) =>
-      objects.find(({ kind }) => kind === name),
+  it('offers its metrics to Prometheus, and to no Ingress or load balancer', async () => {
+    const objects = await render({
+      serviceMonitor: { enabled: true },
+      service: { type: 'LoadBalancer' },
+      ingress: { enabled: true, host: 'tagwire.example.com', paths: ['/'] },
+    });
+    const ofKind = (name) => objects.filter(({ kind }) => kind === name);
+    const [[monitor], [ingress], services] = ['ServiceMonitor', 'Ingress', 'Service'].map(ofKind);
+    const ports = services.map(({ spec }) =>
+      [spec.type, ...spec.ports.map(({ name, targetPort }) => `${name} ${targetPort}`)].join(),
     );
-    expect(service.metadata.labels).toMatchObject(monitor.spec.selector.matchLabels);
-    expect(monitor.spec.endpoints).toEqual([{ port: service.spec.ports[0].name, path: '/metrics' }]);
+    expect(ports.toSorted((a, b) => a.localeCompare(b))).toEqual([
+      'ClusterIP,metrics metrics',
+      'LoadBalancer,http http',
+    ]);
+    for (const { metadata } of services)
+      expect(metadata.labels).toMatchObject(monitor.spec.selector.matchLabels);
+    expect(monitor.spec.endpoints).toEqual([{ port: 'metrics', path: '/metrics' }]);
+    expect(ingress.spec.rules[0].http.paths[0].backend.service.port).toEqual({ name: 'http' });
   });
 
   it.each([
@@ -121,8 +133,16 @@ describe.skipIf(lacks('helm'))('the Helm chart', () => {
   });
 });
 
+it('builds the image on Debian 13, from a context that has what it copies', () => {
+  expect(read('Dockerfile').match(/^FROM \S+/gm)).toEqual([
+    expect.stringContaining('trixie'),
+    expect.stringContaining('debian13'),
+  ]);
+  expect(read('.dockerignore')).toContain('!LICENSE\n');
+});
+
 /** No container runs here. This lays out the last stage of the Dockerfile in a folder, and gives its command. */
-function imageFolder() {
+function imageFolder(args) {
   const root = tempFolder('image');
   const stage = read('Dockerfile')
     .split(/^FROM .*$/m)
@@ -132,7 +152,8 @@ function imageFolder() {
     cpSync(from === 'dist/cli' ? dirname(process.env.TAGWIRE_TEST_CLI!) : join(ROOT, from), root + to, {
       recursive: true,
     });
-  const [, ...command] = [...JSON.parse(instruction('ENTRYPOINT')), ...JSON.parse(instruction('CMD'))];
+  const [, ...command] = [...JSON.parse(instruction('ENTRYPOINT')), ...args];
+  expect(args).toEqual(expect.arrayContaining(JSON.parse(instruction('CMD'))));
   const [name, value] = instruction('ENV').split('=');
   return { root, command, env: { [name]: root + value } };
 }
@@ -172,7 +193,7 @@ it("is synced by Argo CD with the guide's values, and its pod then updates an Ap
   const [{ volumeMounts, envFrom, readinessProbe, livenessProbe }] = pod.containers;
   const mountOf = (kind) =>
     volumeMounts.find((mount) => mount.name === pod.volumes.find((one) => one[kind]).name).mountPath;
-  const { root, command, env } = imageFolder();
+  const { root, command, env } = imageFolder(pod.containers[0].args);
   mkdirSync(root + mountOf('configMap'), { recursive: true });
   for (const [file, text] of Object.entries<string>(
     (await cluster.get('ConfigMap', `${namespace}/${name}`)).data,
@@ -189,7 +210,7 @@ it("is synced by Argo CD with the guide's values, and its pod then updates an Ap
   );
 
   const [port, before] = [String(await freePort()), new Set(filesIn(root))];
-  const local = { '0.0.0.0': '127.0.0.1', 8080: port };
+  const local = { '0.0.0.0': '127.0.0.1', 8080: port, 9090: String(await freePort()) };
   const args = command.map((arg) =>
     arg.startsWith('/') ? root + arg.replace(/\.js$/, '.mjs') : (local[arg] ?? arg),
   );
@@ -199,6 +220,12 @@ it("is synced by Argo CD with the guide's values, and its pod then updates an Ap
   await relayNotifications(id, `http://127.0.0.1:${port}/webhook/${Object.keys(values.config.webhooks)[0]}`);
   await argo.push('shop:1.1.0');
   await shop.deploys('shop:1.1.0');
+  const statusAt = async (one, path) => (await fetch(`http://127.0.0.1:${one}${path}`)).status;
+  const asked = [statusAt(port, '/metrics'), statusAt(local[9090], '/metrics'), statusAt(local[9090], '/')];
+  expect(await Promise.all(asked)).toEqual([404, 200, 404]);
+  expect([...before]).toEqual(
+    expect.arrayContaining(['app/LICENSE', 'app/dist/cli/THIRD-PARTY-NOTICES.txt']),
+  );
 
   expect((await stop('SIGTERM')).code).toBe(0);
   expect(output.stderr).not.toMatch(/"level":"(warn|error)"|Warning/);

@@ -109,6 +109,14 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git', 'moto_server',
       expect(Number.parseInt(await succeed('du', ['-sk', fromPack])) * 1024).toBeLessThan(60e6);
     });
 
+    it('carries its licence, and the notices of each bundle', () => {
+      const notices = ['cli', 'infra', 'functions/write'].map((one) => `dist/${one}/THIRD-PARTY-NOTICES.txt`);
+      const missing = ['LICENSE', ...notices].filter(
+        (one) => !existsSync(join(fromPack, 'node_modules/tagwire', one)),
+      );
+      expect(missing).toEqual([]);
+    });
+
     it('updates an Application from npm pack, on the oldest Node and on this one', async () => {
       await expectSweepToUpdate(fromPack, 'on-oldest', oldest);
       await expectSweepToUpdate(fromPack, 'on-current', pathWith(join(process.execPath, '..')));
@@ -128,7 +136,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git', 'moto_server',
 
     it('has no lazy part that fails to load on the oldest Node', async () => {
       const folder = join(fromPack, 'node_modules/tagwire/dist/cli');
-      const parts = readdirSync(folder).filter((name) => name !== 'tagwire.js');
+      const parts = readdirSync(folder).filter((name) => name !== 'tagwire.js' && name.endsWith('js'));
       const imports = parts.map((name) => `await import('./${name}');`).join('');
       expect(parts.length).toBeGreaterThan(20);
       expect(

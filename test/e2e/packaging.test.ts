@@ -63,11 +63,37 @@ describe('npm run package, with no configuration', () => {
     expect(new Set(functions.map(({ Role }) => Role['Fn::GetAtt'][0])).size).toBe(FUNCTIONS.length);
     for (const name of FUNCTIONS)
       expect(Object.keys(filesOfZip(checkout, name))).toEqual(
-        expect.arrayContaining([`functions/${name}.mjs`, 'tagwire.yaml']),
+        expect.arrayContaining([
+          `functions/${name}.mjs`,
+          'tagwire.yaml',
+          'LICENSE',
+          'THIRD-PARTY-NOTICES.txt',
+        ]),
       );
     expect(propertiesOf(template, 'AWS::Logs::LogGroup')).toMatchObject(
       FUNCTIONS.map(() => ({ RetentionInDays: 30 })),
     );
+  });
+
+  it('names what each zip holds, and keeps OpenPGP.js as a file that can be replaced', () => {
+    const [webhook, write] = ['webhook', 'write'].map((name) => filesOfZip(checkout, name));
+    const textOf = (file) => Buffer.from(file).toString();
+    expect(textOf(webhook['THIRD-PARTY-NOTICES.txt'])).toMatch(/^@aws-sdk\/client-sqs \S+ \(Apache-2.0\)$/m);
+    expect(textOf(webhook['THIRD-PARTY-NOTICES.txt'])).not.toMatch(/openpgp|ssh2/);
+    for (const words of [
+      '\nssh2 ',
+      'GNU LESSER GENERAL PUBLIC LICENSE',
+      'GNU GENERAL PUBLIC LICENSE',
+      'openpgpjs/tree/v',
+    ])
+      expect(textOf(write['THIRD-PARTY-NOTICES.txt'])).toContain(words);
+
+    const holders = Object.keys(write).filter((path) =>
+      textOf(write[path]).includes('this is LGPL licensed code'),
+    );
+    expect(holders).toEqual(['functions/openpgp.mjs']);
+    const original = readFileSync(join(checkout, 'node_modules/openpgp/dist/node/openpgp.mjs'));
+    expect(original.equals(write['functions/openpgp.mjs'])).toBe(true);
   });
 
   it('feeds check and write from queues with partial batches, dead letters and time enough', () => {

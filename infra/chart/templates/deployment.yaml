@@ -28,8 +28,10 @@ spec:
         - name: tagwire
           image: "{{ required "Set image.repository to the image that you built from the Dockerfile. See docs/guides/cluster.md." .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [serve, --host, 0.0.0.0, --port, '8080', --metrics-port, '9090', --state, /var/lib/tagwire/state]
           ports:
             - { name: http, containerPort: 8080 }
+            - { name: metrics, containerPort: 9090 }
           {{- range $key := list "env" "envFrom" "resources" }}
           {{- with get $.Values $key }}
           {{ $key }}: {{ toJson . }}

@@ -9,5 +9,5 @@ spec:
   selector:
     matchLabels: {{- include "tagwire.selector" . | nindent 6 }}
   endpoints:
-    - { port: http, path: /metrics }
+    - { port: metrics, path: /metrics }
 {{- end }}

@@ -40,7 +40,13 @@ async function requestOf(incoming: IncomingMessage, limits: ClientLimits): Promi
   };
 }
 
-export async function listen(route: Route, host: string, port: number, log: Logger): Promise<Listening> {
+export async function listen(
+  route: Route,
+  host: string,
+  port: number,
+  log: Logger,
+  portFlag = '--port',
+): Promise<Listening> {
   const limits = new ClientLimits();
   async function answer(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
     try {
@@ -58,7 +64,7 @@ export async function listen(route: Route, host: string, port: number, log: Logg
   server.on('connection', (socket) => limits.admit(socket));
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw new UsageError(
-      `Cannot listen on ${host}:${port}: ${messageOf(error)}. Choose another --host or --port.`,
+      `Cannot listen on ${host}:${port}: ${messageOf(error)}. Choose another --host or ${portFlag}.`,
     );
   });
 

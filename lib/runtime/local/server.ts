@@ -28,6 +28,8 @@ const WEBHOOK_PATHS = /^\/(healthz$|webhook)/;
 export interface ServerOptions {
   host: string;
   port: number;
+  /** With it, `/metrics` is served there and not on `port`. */
+  metricsPort?: number;
   store: Store;
   /** Holds the queues. It is on this machine even when the store is a stack's. */
   stateFolder: StateFolder;
@@ -53,7 +55,7 @@ export async function startServer(
   platform: Platform,
   options: ServerOptions,
 ): Promise<Listening> {
-  const { host, port, store, stateFolder, metrics } = options;
+  const { host, port, metricsPort, store, stateFolder, metrics } = options;
   const probe = (): Promise<void> => probeStores(stateFolder, store, platform.clock);
   await probe();
 
@@ -74,20 +76,33 @@ export async function startServer(
   );
   const status: Route = async (request) => (await openStatus())(request);
   const readiness = createReadinessRoute(probe, platform.log);
+  const notFound = { status: 404, headers: { 'content-type': 'text/plain' }, body: 'Not found.\n' };
+  const metricsRoute: Route = async ({ path }) =>
+    path === '/metrics'
+      ? {
+          status: 200,
+          headers: { 'content-type': 'text/plain; version=0.0.4' },
+          body: await metrics.render(),
+        }
+      : notFound;
   const route: Route = async (request) => {
     if (request.path === '/readyz') return readiness(request);
-    if (request.path !== '/metrics') return (WEBHOOK_PATHS.test(request.path) ? webhooks : status)(request);
-    return {
-      status: 200,
-      headers: { 'content-type': 'text/plain; version=0.0.4' },
-      body: await metrics.render(),
-    };
+    if (request.path === '/metrics') return metricsPort === undefined ? metricsRoute(request) : notFound;
+    return (WEBHOOK_PATHS.test(request.path) ? webhooks : status)(request);
   };
   const server = await listen(route, host, port, platform.log);
-  await queues.resume().catch(async (error: unknown) => {
-    await server.close();
+  let metricsServer: Listening | undefined;
+  const stopListening = (): Promise<unknown> => Promise.all([server.close(), metricsServer?.close()]);
+  try {
+    if (metricsPort !== undefined) {
+      metricsServer = await listen(metricsRoute, host, metricsPort, platform.log, '--metrics-port');
+      platform.log.info('Serving metrics', { url: `${metricsServer.url}/metrics` });
+    }
+    await queues.resume();
+  } catch (error) {
+    await stopListening();
     throw error;
-  });
+  }
 
   const stopping = new AbortController();
   const { register, interval } = config.clusters;
@@ -108,7 +123,7 @@ export async function startServer(
     url: server.url,
     async close() {
       stopping.abort();
-      await Promise.all([server.close(), ...schedules]);
+      await Promise.all([stopListening(), ...schedules]);
       await queues.stop();
     },
   };

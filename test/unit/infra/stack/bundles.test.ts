@@ -78,7 +78,7 @@ describe.each(['check', 'write'])('the bundle of %s', (name) => {
       'google-auth-library/',
       '@kubernetes/',
       '/ssh2/',
-      '/openpgp/',
+      'signing/openpgp.ts',
       '/jose/',
     ];
     expect(lazy.filter((part) => matching(all, part).length === 0)).toEqual([]);

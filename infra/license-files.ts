@@ -1,0 +1,2 @@
+export const LICENSE_FILE = 'LICENSE';
+export const NOTICES_FILE = 'THIRD-PARTY-NOTICES.txt';
