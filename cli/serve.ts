@@ -7,6 +7,7 @@ import { openFleetSession, type CommonOptions } from './options.ts';
 export interface ServeOptions extends CommonOptions {
   host: string;
   port: number;
+  metricsPort?: number;
 }
 
 const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
@@ -22,7 +23,7 @@ function firstSignal(): Promise<string> {
   });
 }
 
-export async function serveCommand({ host, port, ...options }: ServeOptions): Promise<number> {
+export async function serveCommand({ host, port, metricsPort, ...options }: ServeOptions): Promise<number> {
   keepHeapSmall();
   const metrics = createPrometheusMetrics(SYSTEM_CLOCK);
   const format = process.stderr.isTTY && !options.json ? 'text' : 'json';
@@ -33,7 +34,14 @@ export async function serveCommand({ host, port, ...options }: ServeOptions): Pr
   const claim = stateFolder.claim();
   const signal = firstSignal();
   const { store } = await openStore('write');
-  const server = await startServer(config, platform, { host, port, store, stateFolder, metrics });
+  const server = await startServer(config, platform, {
+    host,
+    port,
+    metricsPort,
+    store,
+    stateFolder,
+    metrics,
+  });
   platform.log.info('Listening', { url: server.url, dryRun: config.dryRun || undefined });
 
   platform.log.info('Finishing the work that is due', { signal: await signal });

@@ -99,6 +99,7 @@ command(program, 'serve', 'take webhooks and sweep on a schedule, in one process
 ])
   .option('--host <host>', 'the address to listen on', '127.0.0.1')
   .option('--port <port>', 'the port to listen on', parsePort, 8080)
+  .option('--metrics-port <port>', 'serve /metrics on this port, and not with the console', parsePort)
   .action(async (options: ServeOptions) =>
     exitWith(await (await import('./serve.ts')).serveCommand(options)),
   );
