@@ -3,6 +3,7 @@ import { forgeContract } from '../support/forge-contract.ts';
 import { failedWith, gitClient, loginWith, proposal, valuesOf } from '../support/git-client.ts';
 import { createSshKey, startGitea } from '../support/gitea.ts';
 import { eventually } from '../support/processes.ts';
+import { scriptedClock } from '../support/timeline.ts';
 import { lacks } from '../support/tools.ts';
 
 describe.skipIf(lacks('gitea', 'git', 'ssh-keygen'))('against real Gitea', () => {
@@ -135,6 +136,20 @@ describe.skipIf(lacks('gitea', 'git', 'ssh-keygen'))('against real Gitea', () =>
 
   describe('pull requests', () => {
     const pullRequest = { forge: 'gitea', labels: [] };
+
+    test('a merge takes a style that is allowed, and waits for the approval that the branch asks for', async () => {
+      const repository = await create(valuesOf('shop'));
+      await repository.api('PATCH', '', { has_pull_requests: true, allow_merge_commits: false });
+      await repository.api('POST', '/branch_protections', { rule_name: 'main', required_approvals: 1 });
+      const clock = scriptedClock();
+      const client = gitClient({ clock, login: loginWith({ password: gitea.token }) });
+      const wish = proposal('shop', '1.1.0', { pullRequest, mayMerge: true });
+      const look = async () => (clock.advance(600_000), (await client.deliver(repository.url, wish))[0]);
+      await eventually(async () => (await look()).wait.needsPerson, 'the approval to be missed');
+      await repository.api('PATCH', '/branch_protections/main', { required_approvals: 0 });
+      await eventually(async () => (await look()).status === 'merged', 'the merge');
+      expect(await repository.read('apps/shop/values.yaml')).toBe('tag: 1.1.0\n');
+    });
 
     forgeContract('gitea', async (files) => {
       const repository = await create(files);

@@ -37,7 +37,7 @@ const roleOf = (name) => `${STACK}-eu-west-1-${name}`;
 describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'docker-registry'))(
   'the packaged functions, deployed to moto',
   () => {
-    let moto, kube, registry, gitea, repository, overSsh, recorder, stack, image, folder, provider;
+    let moto, kube, registry, gitea, repository, overSsh, recorder, stack, image, folder, provider, eks;
     let notifying = true;
     const sourceOf = async (key) => (await kube.get('Application', key)).spec.source;
     const shopImages = async () => (await sourceOf('team-a/shop')).kustomize.images;
@@ -136,7 +136,7 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
         startGitea(),
         npm(folder, ['run', 'build']),
       ]);
-      const eks = await startStandIn(emptyCluster, await authority.issue());
+      eks = await startStandIn(emptyCluster, await authority.issue());
       recorder = await startCallRecorder(moto, {
         name: 'production',
         endpoint: eks.url,
@@ -500,6 +500,28 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
       await stack.drain();
       expect((await sourceOf('argocd/indexed')).targetRevision).toBe('1.1.0');
       expect(index.requests.at(-1)?.headers['if-none-match']).toBe('"1"');
+    });
+
+    it('look up a destination that is an EKS ARN, for its pull secret', async () => {
+      const server = 'arn:aws:eks:eu-west-1:123456789012:cluster/spoke';
+      await kube.secret('argocd/spoke', { name: 'spoke', server }, { argo: 'cluster' });
+      const app = watching('argocd/on-spoke', `${image}:1.0.0`, {
+        settings: { 'pull-secret': 'pullsecret:shop/regcred' },
+      });
+      await kube.create({ ...app, spec: { ...app.spec, destination: { server, namespace: 'shop' } } });
+      await stack.invoke('sweep', SCHEDULE_EVENT);
+      await stack.drain();
+      await Promise.all([
+        kube.delete('Application', 'argocd/on-spoke'),
+        kube.delete('Secret', 'argocd/spoke'),
+      ]);
+
+      expect(recorder.calls.find(({ resource }) => resource === server)).toMatchObject({
+        role: roleOf('cluster-access'),
+      });
+      expect(eks.requests.map(({ url }) => url.pathname)).toContain(
+        '/api/v1/namespaces/shop/secrets/regcred',
+      );
     });
 
     it('fail the invocation of a sweep that cannot list', async () => {
