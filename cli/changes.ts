@@ -1,7 +1,10 @@
 import { commitLines } from '../lib/core/commits/words.ts';
+import type { OneApplication } from '../lib/core/model/application.ts';
+import { isAmong } from '../lib/core/model/watch-id.ts';
+import type { WatchStatus } from '../lib/core/model/watch-status.ts';
 import { shortVersion } from '../lib/core/model/words.ts';
 import type { Changes } from '../lib/core/status/changes.ts';
-import { findChanges } from '../lib/flows/queries/changes.ts';
+import { findChanges, otherMembers, waitingChanges } from '../lib/flows/queries/changes.ts';
 import { forgeReplies } from '../lib/flows/read/forge-replies.ts';
 import { findApplication } from './application-name.ts';
 import { openDryRun } from './dry-run.ts';
@@ -47,13 +50,14 @@ async function changesFromHere(
   options: CommonOptions,
 ): Promise<Changes[]> {
   const { run, stored } = await openDryRun(options);
-  const reports = await run.checkApplications(await findApplication(run.context, name));
-  return findChanges(
-    stored,
-    reports.map(({ status }) => status),
-    alias,
-    forgeReplies(run.context),
-  );
+  const statusesOf = async (targets: OneApplication[]): Promise<WatchStatus[]> =>
+    (await run.checkApplications(targets))
+      .map(({ status }) => status)
+      .filter((status) => isAmong(targets, status));
+  const ask = forgeReplies(run.context);
+  const own = await statusesOf(await findApplication(run.context, name));
+  const others = alias ? [] : await statusesOf(otherMembers(own));
+  return [...(await findChanges(stored, own, alias, ask)), ...(await waitingChanges(others, ask))];
 }
 
 export async function changesCommand(

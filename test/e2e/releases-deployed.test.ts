@@ -170,8 +170,12 @@ describe.concurrent('on the running Argo CD', () => {
     await eventually(() => moves().length === 7, 'the release to be taken back');
     expect(moves().slice(3)).toEqual(['db 1.2.0', 'api 1.2.0', 'api 1.1.0', 'db 1.1.0']);
     for (const [index, app] of apps.entries()) await app.deploys(`${services[index]}:1.1.0`);
-    expect((await cli.run('status')).stdout).toContain(
-      'The release checkout-production has failed, and was taken back',
+    await eventually(
+      async () =>
+        (await cli.run('status')).stdout.includes(
+          `has failed, and was taken back: argocd/${apps[1].name} has failed`,
+        ),
+      'the status to name the cause',
     );
   });
 });

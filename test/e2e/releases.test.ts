@@ -26,7 +26,7 @@ describe.skipIf(lacks('docker-registry'))('a release of three services', () => {
     await scene.sweep();
     /** The version becomes Degraded as soon as that member has it, and not in staging. */
     function failsIn(name: string, tag: string) {
-      const { reconcile } = scene.fleet;
+      const reconcile = scene.fleet.reconcile.bind(scene.fleet);
       scene.fleet.reconcile = () => {
         if (scene.version(name) === tag) scene.behave(`${name}:${tag}`, 'Degraded');
         reconcile();
@@ -169,7 +169,7 @@ describe.skipIf(lacks('docker-registry'))('a release of three services', () => {
     const web = {
       image: scene.image('web'),
       version: '1.1.0',
-      rights: { subjects: [], mayOperate: true, applications: ['web'] },
+      rights: { subjects: [], mayOperate: true, applications: ['argocd/web'] },
     };
     await scene.order('block', web);
     await scene.act('resume', 'web');

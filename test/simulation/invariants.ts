@@ -1,6 +1,6 @@
 import { LEDGER } from '../../lib/flows/store/partitions.ts';
 import { journalIn } from '../support/stored.ts';
-import { hasErrors, NAMES, numberOf, SOAK_MS } from './world.ts';
+import { hasErrors, NAMES, numberOf, SOAK_MS } from './fleets.ts';
 
 /**
  * What must be true, from what people were told and what really happened. An order binds tagwire from its answer on.

@@ -9,7 +9,8 @@ import { readFleetOrders } from '../../lib/flows/store/orders.ts';
 import { recordsIn, resultsIn } from '../support/stored.ts';
 import { createInvariants } from './invariants.ts';
 import { createScheduler } from './scheduler.ts';
-import { createWorld, IMAGE, NAMES, SOAK_MS, tagOf } from './world.ts';
+import { IMAGE, NAMES, SOAK_MS, tagOf } from './fleets.ts';
+import { createWorld } from './world.ts';
 
 const STEPS = 30;
 const FAULT_RATES = [0.001, 0.005, 0.02];

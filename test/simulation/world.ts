@@ -6,42 +6,27 @@ import { check } from '../../lib/flows/check/check.ts';
 import { sweep } from '../../lib/flows/sweep/sweep.ts';
 import { write } from '../../lib/flows/write/write.ts';
 import { testConfig } from '../support/platform.ts';
+import { hasErrors, IMAGE, numberOf, SHOP, tagOf } from './fleets.ts';
 
-/** A fleet of three Applications, a registry, queues and a store, all in memory, around the real flows. */
+/** A fleet, a registry, queues and a store, all in memory, around the real flows. */
 
-export const IMAGE = 'registry.test/shop';
-export const SOAK_MS = 20_000;
-export const NAMES = ['dev', 'production', 'plain'];
-const ENVIRONMENTS = [
-  {
-    name: 'dev',
-    match: { namespaces: 'dev' },
-    defaults: { rollback: '1m', 'max-stay': '1m', verify: 'errors' },
-  },
-  {
-    name: 'production',
-    match: { namespaces: 'production' },
-    after: 'dev',
-    require: { rollback: '1m', soak: `${SOAK_MS / 1000}s`, approval: 'always' },
-  },
-  { name: 'preview', match: { labels: { preview: 'yes' } } },
-];
-const CONFIGS = ['main', 'hub'].map((name) =>
-  testConfig({
-    argocd: [{ name, directory: '.' }],
-    environments: ENVIRONMENTS,
-    verifications: {
-      errors: {
-        prometheus: { url: 'https://prometheus.test' },
-        query: 'errors{version="{{ .Version }}"}',
-        max: 0,
-        for: '15s',
-        interval: '5s',
+const configsOf = ({ environments }) =>
+  ['main', 'hub'].map((name) =>
+    testConfig({
+      argocd: [{ name, directory: '.' }],
+      environments,
+      verifications: {
+        errors: {
+          prometheus: { url: 'https://prometheus.test' },
+          query: 'errors{version="{{ .Version }}"}',
+          max: 0,
+          for: '15s',
+          interval: '5s',
+        },
       },
-    },
-    notifications: [{ type: 'webhook', url: 'env:HOOK', events: ['ordered'] }],
-  }),
-);
+      notifications: [{ type: 'webhook', url: 'env:HOOK', events: ['ordered'] }],
+    }),
+  );
 const PACE = {
   tries: { push: 6, sweep: 3 },
   checks: { windowMs: 1000, maxDelayMs: 1000 },
@@ -61,10 +46,6 @@ const ACCESS = {
   }),
 };
 
-export const tagOf = (number: number) => `1.${number}.0`;
-export const numberOf = (tag: string) => Number(tag.split('.')[1]);
-/** Such a version is healthy, and answers every request with an error. */
-export const hasErrors = (tag: string) => numberOf(tag) % 7 === 5;
 const digestOf = (tag: string) => `sha256:${String(numberOf(tag)).padStart(64, '0')}`;
 const iso = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z/, 'Z');
 
@@ -84,10 +65,13 @@ function applyPatch(app, patch) {
 }
 
 /** `hear` is told what really happens: each write that lands, each change of health, and each unexpected error. */
-export function createWorld(scheduler, hear) {
+export function createWorld(scheduler, hear, fleet = SHOP) {
   const { clock, random } = scheduler;
+  const configs = configsOf(fleet);
+  /** By number: the image that has that version. */
+  const owners: string[] = [];
   const world = {
-    config: CONFIGS[0],
+    config: configs[0],
     store: createMemoryStore(clock),
     mark: undefined as any,
     /** By number: whether it crashes. */
@@ -101,7 +85,7 @@ export function createWorld(scheduler, hear) {
     const [app, tag] = [world.apps[name], versionOf(name)];
     const { source } = structuredClone(app.spec);
     if (JSON.stringify(source) === JSON.stringify(app.status?.sync.comparedTo.source)) return;
-    const [time, isHealthy] = [iso(at), !world.versions[numberOf(tag)]];
+    const [time, isHealthy] = [iso(at), !world.versions[numberOf(tag)] && !fleet.breaks(name, tag)];
     app.status = {
       sourceType: 'Kustomize',
       summary: { images: source.kustomize.images },
@@ -118,11 +102,11 @@ export function createWorld(scheduler, hear) {
     hear.ran(name, tag, isHealthy, at);
   }
 
-  for (const name of NAMES) {
+  for (const { name, namespace, image, annotations } of fleet.apps) {
     const source = {
       repoURL: 'https://git.test/deploy.git',
       path: name,
-      kustomize: { images: [`${IMAGE}:${tagOf(0)}`] },
+      kustomize: { images: [`${image}:${tagOf(0)}`] },
     };
     world.apps[name] = {
       metadata: {
@@ -130,9 +114,9 @@ export function createWorld(scheduler, hear) {
         name,
         uid: name,
         resourceVersion: '1',
-        annotations: { 'tagwire/image-list': `app=${IMAGE}` },
+        annotations: { 'tagwire/image-list': `app=${image}`, ...annotations },
       },
-      spec: { project: 'default', source, destination: { name: 'in-cluster', namespace: name } },
+      spec: { project: 'default', source, destination: { name: 'in-cluster', namespace } },
     };
     sync(name, clock.now() - 86_400_000);
   }
@@ -156,13 +140,14 @@ export function createWorld(scheduler, hear) {
     }),
   };
   const marks = { read: () => [world.mark ?? []].flat(), write: (mark) => void (world.mark = mark) };
-  const repository = {
-    listTags: () => ({ tags: world.versions.map((_, number) => tagOf(number)) }),
+  const tagsOf = (image: string) =>
+    world.versions.flatMap((_, number) => (number === 0 || owners[number] === image ? tagOf(number) : []));
+  const repositoryOf = (image: string) => ({
+    listTags: () => ({ tags: tagsOf(image) }),
     kindOf: () => 'image',
-    digestOf: (tag) =>
-      /^1\.\d+\.0$/.test(tag) && numberOf(tag) < world.versions.length ? digestOf(tag) : undefined,
+    digestOf: (tag) => (tagsOf(image).includes(tag) ? digestOf(tag) : undefined),
     describe: (digest) => ({ platforms: [], labels: {}, createdAt: 1e12 + Number(digest.slice(7)) }),
-  };
+  });
 
   /** A failed message comes again, as from SQS. */
   function invoke(name: string, flow, again: () => void, onEnd = nothing) {
@@ -253,7 +238,7 @@ export function createWorld(scheduler, hear) {
       pace: PACE,
       openInstances,
       openUnselected: () => [],
-      registries: { open: () => port(repository, 1500) },
+      registries: { open: (repository) => port(repositoryOf(repository), 1500) },
       channels: [channel],
       onReport: nothing,
       afterChecks: (action) => action(),
@@ -267,7 +252,8 @@ export function createWorld(scheduler, hear) {
     contextOf,
     sweep: () => invoke('sweep', sweep, nothing),
 
-    push(crashes: boolean) {
+    push(crashes: boolean, image = IMAGE) {
+      owners[world.versions.length] = image;
       const tag = tagOf(world.versions.push(crashes) - 1);
       deliver({
         v: 3,
@@ -276,7 +262,7 @@ export function createWorld(scheduler, hear) {
         attempt: 0,
         kind: 'push',
         sender: 'ci',
-        repository: IMAGE,
+        repository: image,
         tag,
       });
       return tag;
@@ -295,7 +281,7 @@ export function createWorld(scheduler, hear) {
       metadata.annotations[`tagwire/${key}`] = 'none';
     },
     renameInstance() {
-      world.config = CONFIGS.find((other) => other !== world.config)!;
+      world.config = configs.find((other) => other !== world.config)!;
       scheduler.killAll();
       invoke('check', (context) => check(context, []), nothing);
     },

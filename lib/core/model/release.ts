@@ -30,6 +30,8 @@ export interface Part {
 export interface Combination {
   /** People can name it by this. */
   id: string;
+  /** Of the versions alone, whatever they replace. A rejection holds by this. */
+  versionsId: string;
   parts: Part[];
   /** For how long it had been healthy upstream when it was found. */
   provenForMs: number;
@@ -59,7 +61,7 @@ export interface ReleaseRecord {
   run?: Combination & { approvers?: string[] };
   /** Newest first. */
   requests?: ReleaseRequest[];
-  rejected?: (Attribution & { id: string })[];
+  rejected?: (Attribution & { versionsId: string })[];
   /** What the next combination waits for, if some member has a newer version upstream. */
   next?: { wait: ReleaseWait; combination?: Combination };
   /** How many runs and rejections there have been. Asking again is then a new event. */

@@ -89,7 +89,7 @@ const reject: ReleaseRule = (release, order) => {
   return {
     record: {
       ...replacing(release.record, request),
-      rejected: [...rejected, { ...order.by, id: request.id }].slice(-MAX_REJECTED),
+      rejected: [...rejected, { ...order.by, versionsId: request.versionsId }].slice(-MAX_REJECTED),
       round: round + 1,
     },
     message: `The release ${release.name} is rejected as ${request.id}: ${visibleMoves(release, request)}. That combination stays held until "tagwire retry".`,

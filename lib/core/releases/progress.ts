@@ -28,6 +28,8 @@ export interface PartProgress extends Part {
   holds?: string;
   /** Its failure takes the release back. */
   reverses?: boolean;
+  /** It is where the release has failed. */
+  isCause?: boolean;
   /** When its version was written or failed. */
   at?: number;
 }
@@ -49,7 +51,7 @@ function stateOfPart(
   part: Part,
   record: WatchRecord,
   now: number,
-): Pick<PartProgress, 'state' | 'reverses' | 'at'> {
+): Pick<PartProgress, 'state' | 'reverses' | 'isCause' | 'at'> {
   const [entries, current] = [deployedEntries(record), currentEntry(record)];
   const later = entries.slice(entries.findIndex(({ id }) => id === part.after) + 1);
   const moved = part.moves ? later.find(({ version }) => version.tag === part.to.tag) : undefined;
@@ -62,6 +64,7 @@ function stateOfPart(
     if (moved.state === 'failed')
       return {
         state: 'failed',
+        isCause: true,
         reverses: !!whyRollbackIsDue(record, rollout, 'failed'),
         at: moved.failure?.at,
       };
@@ -73,10 +76,12 @@ function stateOfPart(
   const back = later[later.indexOf(moved) + 1];
   if (!back || !isRollback(back)) return { state: 'left' };
   const { cause } = back.write ?? {};
+  const isCause = !cause && !!moved.failure?.blamed;
   const isUnderWay = back === current && back.state === 'written' && now < back.at + GOING_BACK_MS;
   return {
     state: isUnderWay ? 'going-back' : 'rolled-back',
-    reverses: cause === 'release' || (!cause && !!moved.failure?.blamed),
+    isCause,
+    reverses: cause === 'release' || isCause,
   };
 }
 
@@ -122,14 +127,14 @@ export function waitOfOrder(parts: readonly PartProgress[], order: number): Rele
   const earlier = parts
     .filter((part) => part.order < order && WHY_WAITED_FOR[part.state])
     .sort((a, b) => a.order - b.order);
-  const stopping = parts.find(({ reverses, state }) => reverses && state === 'failed') ?? parts.find(stops);
+  const stopping = parts.find(({ isCause }) => isCause) ?? parts.find(stops);
   const holding = stopping ? undefined : parts.find(({ holds }) => holds);
   const cause = stopping ?? holding ?? earlier[0];
   return (
     cause && {
       cause: 'member',
       member: cause.application,
-      why: holding?.holds ?? WHY_WAITED_FOR[cause.state] ?? '',
+      why: holding?.holds ?? WHY_WAITED_FOR[cause.isCause ? 'failed' : cause.state] ?? '',
     }
   );
 }

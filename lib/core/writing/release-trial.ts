@@ -1,10 +1,11 @@
 import { currentEntry, withKnownDigest } from '../ledger/versions.ts';
 import { keyOf } from '../model/application.ts';
 import { blockOf } from '../model/block.ts';
-import { unique } from '../model/collections.ts';
+import { fingerprint, unique } from '../model/collections.ts';
 import type { Version } from '../model/image.ts';
 import type { Part, ReleaseRequest, ReleaseWait } from '../model/release.ts';
 import { waitsFor, waitsForTime } from '../model/waits.ts';
+import { followsDigest } from '../model/watch.ts';
 import { isSameImage, type Slot } from '../releases/combinations.ts';
 import { whyHeld } from '../releases/progress.ts';
 import { isAtLeast, sizeOfUpdate } from '../selection/size.ts';
@@ -69,6 +70,14 @@ export function partsOf(checks: readonly WatchCheck[], versions: readonly Versio
     };
   });
 }
+
+export const versionsIdOf = (checks: readonly WatchCheck[], versions: readonly Version[]): string =>
+  fingerprint(
+    checks.map((check, index) => {
+      const { tag, digest } = versions[index] ?? {};
+      return [recordIdOfSubject(check).key, tag, followsDigest(check.watch.selection) && digest];
+    }),
+  );
 
 /** For a part that does not move. One that has failed goes on only with a fix in its own Application. */
 export function whyNotSteady(check: WatchCheck, part: Part, all: readonly Part[]): string | undefined {

@@ -158,7 +158,7 @@ test.for([
     'image-list': 'app=shop',
     'promote-revision': 'True',
     'promote-from': 'staging',
-    ...settings,
+    ...(settings as object),
   };
   const metadata = {
     name: 'shop',
@@ -167,7 +167,8 @@ test.for([
   };
   const locating = () => {
     const { images, fault } = readSettings(metadata, { updaters: [], legacy: false, naming: DOCKER_NAMING });
-    const { watch, fault: own = fault } = images.find(({ alias }) => alias === 'revision') ?? {};
+    const { watch, fault: own = fault } =
+      images.find((one) => one.fault) ?? images.find(({ alias }) => alias === 'revision') ?? {};
     if (own) throw own;
     return subjectOf(
       track({ metadata, spec }, watch, { argocdNamespace: 'argocd', naming: DOCKER_NAMING }),

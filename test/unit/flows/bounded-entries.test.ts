@@ -25,7 +25,7 @@ it('keeps 2,000 downstreams with long names in small entries, and wakes them all
     pages
       .flat()
       .map(({ application }) => application)
-      .sort(),
+      .sort((a, b) => (a < b ? -1 : 1)),
   ).toEqual(names.toSorted());
   await wakeDownstreams(begin(), [upstream]);
   expect(JSON.stringify(sent).match(/argocd\/x/g)).toHaveLength(2000);

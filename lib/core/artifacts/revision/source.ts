@@ -37,7 +37,6 @@ export function revisionSource(tracked: Tracked): SourceRef {
       `${own.label} and ${twin.label} are of one repository, and Argo CD needs them at one commit, so promote-revision cannot hold one of them. Use a single source, which can name its values files by a path from the root, such as "/envs/production.yaml".`,
     );
   if (
-    others.length === 0 ||
     others.every(
       ({ source }) => sameRepository(source.repoURL, own.source.repoURL) && !tracked.watch.rollout.promotion,
     )

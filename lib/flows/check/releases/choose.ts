@@ -27,6 +27,7 @@ import {
   partsOf,
   refusalIn,
   slotOf,
+  versionsIdOf,
   waitForMember,
   whyNotReady,
   whyNotSteady,
@@ -70,7 +71,13 @@ export class Chooser {
     const slots = checks.map(slotOf);
     const combinationOf = ({ versions, forMs }: RanTogether): Combination => {
       const parts = partsOf(checks, versions);
-      return { id: combinationId(key, parts), parts, provenForMs: forMs, at: now };
+      return {
+        id: combinationId(key, parts),
+        versionsId: versionsIdOf(checks, versions),
+        parts,
+        provenForMs: forMs,
+        at: now,
+      };
     };
     // The upstreams may have forgotten a combination by the time it is approved. Its request has the proof.
     const asked = requests
@@ -85,7 +92,7 @@ export class Chooser {
     const choice: Choice = { outlook: outlookOf(slots, now) };
     let isRejected = false;
     for (const [{ id, ...found }] of groupBy(all, (one) => one.id).values()) {
-      const by = rejected.find((one) => one.id === id);
+      const by = rejected.find((one) => one.versionsId === found.versionsId);
       if (by) {
         choice.next ??= { wait: { cause: 'rejected', by }, combination: { id, ...found } };
         isRejected = true;
