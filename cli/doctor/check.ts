@@ -14,6 +14,7 @@ export interface Check {
     | 'git'
     | 'store'
     | 'environment'
+    | 'source'
     | 'verification';
   subject: string;
   status: 'ok' | 'warning' | 'failed';

@@ -19,6 +19,7 @@ import { checkOverrideFiles } from './orders.ts';
 import { checkOwners } from './owners.ts';
 import { checkRbac } from './rbac.ts';
 import { checkSecrets, type SecretUse } from './secrets.ts';
+import { checkSources } from './sources.ts';
 import { checkVerifications } from './verifications.ts';
 import { checkWorkloads } from './workloads.ts';
 
@@ -83,6 +84,7 @@ async function checkInstance(
     checkOwners(context, instance, found.subjects),
     checkOverrideFiles(context, instance, found.subjects),
     checkVerifications(context, instance, found.subjects),
+    checkSources(context, instance, found.subjects),
   ]);
   return [
     checkOfSurvey(name, found),

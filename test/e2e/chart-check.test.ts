@@ -80,6 +80,29 @@ const CASES: [string, object, object, object, RegExp?][] = [
     setPort,
     /value web\.port$/,
   ],
+  [
+    'a removed value that the chart refuses',
+    port,
+    chart({ web: {} }, '{{- if .Values.web.port -}}{{ fail "gone" }}{{ end }}'),
+    setPort,
+    /value web\.port$/,
+  ],
+  [
+    'a value that became a map',
+    port,
+    chart({ web: { port: { number: 'a' } } }, '{{ .Values.web.port.number }}'),
+    setPort,
+    /takes web\.port as a map/,
+  ],
+  [
+    'a value that may be either',
+    port,
+    chart(
+      { web: { port: { number: 'a' } } },
+      '{{ if kindIs "string" .Values.web.port }}{{ .Values.web.port }}{{ else }}{{ .Values.web.port.number }}{{ end }}',
+    ),
+    setPort,
+  ],
   ['a removed map', port, chart({}, 'none'), setPort, /value web\.port$/],
   [
     'a removed value that is only in a comment',
@@ -284,7 +307,19 @@ it('an outage holds the update only where it could hide a value, and what is gon
   const outage = { unread: 'It answered 503.', isPassing: true };
   await expect(check(setPort, outage)).rejects.toMatchObject({ reason: 'chart-unchecked', retryable: true });
   expect((await check({}, outage)).findings).toEqual([]);
-  expect((await check(setPort, { unread: 'It is gone.' })).notes).toEqual([
+  const refusing = (version, status) =>
+    reviewOf(
+      { 1: port, 2: port },
+      { valuesObject: setPort },
+      { [version]: { unread: 'No.', status } },
+    ).findings('1', '2');
+  for (const [version, status] of [
+    [1, 403],
+    [2, 403],
+    [2, 404],
+  ])
+    await expect(refusing(version, status)).rejects.toMatchObject({ reason: 'chart-unchecked' });
+  expect((await check(setPort, { unread: 'It is gone.', status: 404 })).notes).toEqual([
     'It was not checked in full. It is gone.',
   ]);
 });

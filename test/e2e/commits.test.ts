@@ -170,6 +170,41 @@ describe.skipIf(lacks('docker-registry')).each(['github', 'gitlab'] as const)(
       expect(
         forge.deployments.filter(({ ref, environment }) => ref === passed && environment === 'production'),
       ).toEqual([]);
+
+      await scene.act('rollback', 'production');
+      await scene.run(MINUTE);
+      expect(forge.statusesOf(passed, 'tagwire/production').at(-1)).toBe(
+        `${failed} It was taken out again, and 1.0.0 is healthy`,
+      );
+    });
+
+    it('a build that was passed by is found behind more commits than are listed, and no reason is posted', async () => {
+      const { forge, release, ...scene } = await open(['staging', 'production']);
+      const [refused, passed] = [forge.commit('Refused'), forge.commit('One')];
+      await release('1.1.0', refused);
+      await scene.order('reject', { application: 'argocd/production', version: '1.1.0', reason: 'private' });
+      await release('1.2.0', passed);
+      await release('1.3.0', Array.from({ length: 260 }, () => forge.commit('More')).at(-1)!);
+      await scene.act('approve', 'production', '1.3.0');
+      await scene.run(MINUTE);
+      expect([refused, passed].map((sha) => forge.statusesOf(sha, 'tagwire/production').at(-1))).toEqual([
+        `${failed} 1.1.0 was rejected`,
+        'success 1.3.0 is healthy',
+      ]);
+    });
+
+    it('newest-build takes the later of two commits that were built in the wrong order, and does not go back without the forge', async () => {
+      const { forge, first, release, ...scene } = await open(['staging'], {
+        'update-strategy': 'newest-build',
+      });
+      const [second, third] = [forge.commit('Second'), forge.commit('Third')];
+      await scene.publish('shop:third', { labels: forge.labels(third), created: '2026-02-01T00:00:00Z' });
+      await release('second', second, { created: '2026-02-02T00:00:00Z' });
+      expect(scene.version('staging')).toBe('third');
+      await release('fourth', forge.commit('Fourth'), { created: '2026-02-03T00:00:00Z' });
+      forge.faults.answer = () => ({ status: 503 });
+      await release('again', first, { created: '2026-02-04T00:00:00Z' });
+      expect(scene.version('staging')).toBe('fourth');
     });
 
     it('newest-build passes over an old commit that is built again, and takes a rebuild or a branch', async () => {

@@ -7,7 +7,7 @@ export const numberOf = (tag: string) => Number(tag.split('.')[1]);
 export const hasErrors = (tag: string) => numberOf(tag) % 7 === 5;
 export const imageOf = (service: string) => `registry.test/${service}`;
 
-const ENVIRONMENTS = [
+const environmentsWith = (gates: object) => [
   {
     name: 'dev',
     match: { namespaces: 'dev' },
@@ -17,7 +17,7 @@ const ENVIRONMENTS = [
     name: 'production',
     match: { namespaces: 'production' },
     after: 'dev',
-    require: { rollback: '1m', soak: `${SOAK_MS / 1000}s`, approval: 'always' },
+    require: { rollback: '1m', soak: `${SOAK_MS / 1000}s`, ...gates },
   },
   { name: 'preview', match: { labels: { preview: 'yes' } } },
 ];
@@ -26,7 +26,7 @@ export const IMAGE = imageOf('shop');
 export const NAMES = ['dev', 'production', 'plain'];
 /** One image in three Applications. */
 export const SHOP = {
-  environments: ENVIRONMENTS,
+  environments: environmentsWith({ approval: 'always' }),
   apps: NAMES.map((name) => ({ name, namespace: name, image: IMAGE, annotations: {} })),
   breaks: (_name: string, _tag: string) => false,
 };
@@ -35,8 +35,8 @@ export const SHOP = {
 export const ORDERS = { db: 0, api: 1, jobs: 1, web: 2 };
 export const SERVICES = Object.keys(ORDERS);
 /** Four services that go to production as one release. */
-export const CHECKOUT = {
-  environments: ENVIRONMENTS,
+export const checkoutWith = (gates: object) => ({
+  environments: environmentsWith(gates),
   apps: SERVICES.flatMap((name) => [
     { name: `${name}-dev`, namespace: 'dev', image: imageOf(name), annotations: {} },
     {
@@ -48,4 +48,4 @@ export const CHECKOUT = {
   ]),
   /** Such a version is well upstream, and crashes in production. */
   breaks: (name: string, tag: string) => SERVICES.includes(name) && numberOf(tag) % 5 === 3,
-};
+});

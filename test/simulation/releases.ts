@@ -2,7 +2,7 @@ import { OrderRefused, OrderUnqueued } from '../../lib/core/model/order.ts';
 import { act } from '../../lib/flows/actions/act.ts';
 import { listStatuses } from '../../lib/flows/queries/status.ts';
 import { RELEASES } from '../../lib/flows/store/partitions.ts';
-import { CHECKOUT, hasErrors, imageOf, numberOf, ORDERS, SERVICES, SOAK_MS, tagOf } from './fleets.ts';
+import { checkoutWith, hasErrors, imageOf, numberOf, ORDERS, SERVICES, SOAK_MS, tagOf } from './fleets.ts';
 import { createScheduler } from './scheduler.ts';
 import { createWorld } from './world.ts';
 
@@ -39,6 +39,7 @@ export async function simulateRelease(seed: number) {
   const hear = {
     crashed: (name, error) => void violations.push(`${name} failed: ${error.stack}`),
     ran(name: string, tag: string, isHealthy: boolean, at: number) {
+      log(`  ${name} runs ${tag}${isHealthy ? '' : ', and crashes'}`);
       well[name] = isHealthy && !hasErrors(tag) ? tag : undefined;
       if (SERVICES.includes(name)) return;
       const versions = Object.fromEntries(SERVICES.map((service) => [service, well[`${service}-dev`]]));
@@ -53,7 +54,8 @@ export async function simulateRelease(seed: number) {
         );
     },
   };
-  const world = createWorld(scheduler, hear, CHECKOUT);
+  const fleet = checkoutWith(seed % 2 === 0 ? { approval: 'always' } : {});
+  const world = createWorld(scheduler, hear, fleet);
 
   function order(action: string, name: string, version?: string) {
     const request = { application: `argocd/${name}`, version, actor: pick(['ada', 'bob']) };
@@ -69,8 +71,10 @@ export async function simulateRelease(seed: number) {
     });
   }
 
+  const openRequests = async () =>
+    [...(await world.store.list(RELEASES)).values()].flatMap(({ requests = [] }) => requests);
   async function answer(action: string, choose = pick) {
-    const [{ requests = [] } = {}] = (await world.store.list(RELEASES)).values();
+    const requests = await openRequests();
     if (requests.length > 0) order(action, pick(SERVICES), choose<any>(requests).id);
   }
   const answerNewest = (action: string) => answer(action, ([newest]: any) => newest);
@@ -123,12 +127,14 @@ export async function simulateRelease(seed: number) {
 
   // Whatever went before, good versions of all four get through.
   for (const name of SERVICES) {
-    const isBad = (tag = tagOf(world.versions.length)) => hasErrors(tag) || CHECKOUT.breaks(name, tag);
+    const isBad = (tag = tagOf(world.versions.length)) => hasErrors(tag) || fleet.breaks(name, tag);
     while (isBad()) world.versions.push(false);
     push(name, false);
   }
   await settle(4, () => void answerNewest('approve'));
   if (SERVICES.some((name) => world.versionOf(name) !== world.versionOf(`${name}-dev`)))
     violations.push(`a good combination did not get through, and production has ${production()}`);
+  if ((await openRequests()).length > 0)
+    violations.push('an approval is asked for, with nothing left to release');
   return { violations, steps };
 }

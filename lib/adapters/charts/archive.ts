@@ -86,6 +86,10 @@ export async function unpackChart(archive: Buffer): Promise<UnpackedFiles> {
     const files = filesOf(new Map(await inTurn(entriesOf, archive, allowance, 0)));
     return { ...files, bytes: MAX_UNPACKED_MIB * 1024 * 1024 - allowance.bytes };
   } catch (error) {
-    throw error instanceof Fault ? error : refused('is no gzipped tar file');
+    if (error instanceof Fault) throw error;
+    // A proxy answers with a page of its own while the repository is down.
+    throw new Fault('invalid-target', "The chart's archive is no gzipped tar file.", {
+      retryable: /^\s*</.test(archive.subarray(0, 64).toString()),
+    });
   }
 }

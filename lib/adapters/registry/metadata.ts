@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { unique } from '../../core/model/collections.ts';
+import { withoutLogin } from '../../core/model/git-url.ts';
 import { lenient, parseJson } from '../../core/model/parsing.ts';
 import type { ImageMetadata, ManifestKind } from '../../core/model/ports/registry.ts';
 import { fetchBlob, fetchManifest, fetchTaggedManifest, type Descriptor, type Manifest } from './content.ts';
@@ -36,6 +37,10 @@ function platformNames(platform: Descriptor['platform']): string[] {
 const isRunnable = ({ platform, annotations }: Descriptor): boolean =>
   platformNames(platform).length > 0 && annotations?.['vnd.docker.reference.type'] !== 'attestation-manifest';
 
+/** CI tends to leave its token in the address of the source, and labels are stored. */
+const withoutLogins = (labels: [string, string][]): Record<string, string> =>
+  Object.fromEntries(labels.map(([name, value]) => [name, withoutLogin(value)]));
+
 async function readConfig(
   session: RegistrySession,
   descriptor: Descriptor | null | undefined,
@@ -49,7 +54,7 @@ async function readConfig(
   return {
     platforms: platformNames(data),
     createdAt: built >= FIRST_REAL_BUILD ? built : undefined,
-    labels: Object.fromEntries(labels),
+    labels: withoutLogins(labels),
     isDeprecated: data?.deprecated || undefined,
     version: descriptor?.mediaType === CHART_CONFIG ? data?.version?.slice(0, MAX_LABEL_LENGTH) : undefined,
   };
@@ -64,7 +69,7 @@ function sourceAnnotations(...manifests: Manifest[]): ImageMetadata['annotations
       ([name, value]) =>
         /^org\.opencontainers\.image\.(?:source|revision)$/.test(name) && value.length <= MAX_LABEL_LENGTH,
     );
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  return entries.length > 0 ? withoutLogins(entries) : undefined;
 }
 
 /** An index has the platforms of its runnable children, and the build time and labels of the first. */

@@ -1,5 +1,6 @@
 import type {
   AskForge,
+  Build,
   BuildStep,
   CommitList,
   CommitRange,
@@ -80,11 +81,29 @@ export async function commitsOfStep(step: BuildStep, ask: AskForge): Promise<Com
   };
 }
 
-/** Whether the step goes back to an ancestor. False where that is not known. */
-export async function goesBack({ repository, forge, from, to }: BuildStep, ask: AskForge): Promise<boolean> {
-  if (!from || !isAskable(forge) || sameCommit(from, to)) return false;
+/** Whether the step goes back to an ancestor. Undefined where the forge does not tell. */
+export async function goesBack(
+  { repository, forge, from, to }: BuildStep,
+  ask: AskForge,
+): Promise<boolean | undefined> {
+  if (!from || sameCommit(from, to)) return false;
+  if (!isAskable(forge)) return undefined;
   const [reply] = await ask([rangeQuestion(repository, from, to)]);
-  return reply?.answer?.total === 0;
+  return reply?.answer ? reply.answer.total === 0 : undefined;
+}
+
+/** Those of the commits that a build contains. `recent` spares a question for each that it lists. */
+export async function containedIn(
+  { repository, commit }: Build,
+  ids: readonly string[],
+  recent: CommitRange | undefined,
+  ask: AskForge,
+): Promise<string[]> {
+  const listed = ids.filter((id) => recent?.commits.some(({ sha }) => sha.startsWith(id)));
+  const isWhole = !!recent && recent.total === recent.commits.length;
+  const doubtful = isWhole ? [] : ids.filter((id) => !listed.includes(id));
+  const replies = await ask(doubtful.map((id) => rangeQuestion(repository, commit, id)));
+  return [...listed, ...doubtful.filter((_, index) => replies[index]?.answer?.total === 0)];
 }
 
 export const isForgeOutage = ({ reason, status = 0, retryAfterMs }: Fault): boolean =>

@@ -35,7 +35,11 @@ async function search(input: DecisionInput, ranked: Ranked[], catalog: Catalog):
     );
     const floor = next.findIndex(({ isFloor }) => isFloor);
     const group = floor < 0 ? next : next.slice(0, floor + 1);
-    const outcomes = await Promise.allSettled(group.map((candidate) => examine(input, candidate, catalog)));
+    const outcomes = await Promise.allSettled(
+      group.map((candidate, index) =>
+        examine(input, candidate, catalog, ranked[findings.length + index + 1]),
+      ),
+    );
     for (const outcome of outcomes) {
       if (outcome.status === 'rejected') throw outcome.reason;
       const finding = outcome.value;

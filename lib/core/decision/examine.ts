@@ -1,6 +1,7 @@
 import type { GateCandidate } from '../gates/gate.ts';
 import { firstShutFor, gatesNeedDigest } from '../gates/index.ts';
 import { promotionFactsOf } from '../gates/promotion.ts';
+import { blockOf } from '../model/block.ts';
 import type { NonEmpty } from '../model/collections.ts';
 import { writesDigest, type DecisionInput } from '../model/decision-input.ts';
 import type { Version } from '../model/image.ts';
@@ -53,7 +54,27 @@ function promotedImage(input: DecisionInput, tag: string): string | undefined {
     : undefined;
 }
 
-async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catalog): Promise<Finding> {
+/** CI may finish two builds in the wrong order. Once the later one is taken, the other would be a step back for good. */
+async function whyOlderCommit(
+  input: DecisionInput,
+  tag: string,
+  next: Ranked | undefined,
+  catalog: Catalog,
+): Promise<string | undefined> {
+  if (await catalog.isOlderCommit?.(tag)) return 'was built from an older commit than the current version';
+  if (!next?.listed || next.isFloor || next.isHeld || next.olderThan) return undefined;
+  const isRuledOut = blockOf(input.blocked, next) ?? input.upstreams;
+  return !isRuledOut && (await catalog.isOlderCommit?.(tag, next.tag))
+    ? `was built from an older commit than ${next.tag}`
+    : undefined;
+}
+
+async function findingOf(
+  input: DecisionInput,
+  candidate: Ranked,
+  catalog: Catalog,
+  next: Ranked | undefined,
+): Promise<Finding> {
   const { selection } = input;
   const { tag, listed, isFloor, isHeld, olderThan } = candidate;
   if (!listed) return { kind: 'current' };
@@ -73,8 +94,8 @@ async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catal
     }
   }
   if (isInPlace(input, { tag, digest })) return { kind: 'current' };
-  if (!isFloor && !olderThan && (await catalog.isOlderCommit?.(tag)))
-    return { kind: 'unfit', why: 'was built from an older commit than the current version' };
+  const isOlder = !isFloor && !olderThan && (await whyOlderCommit(input, tag, next, catalog));
+  if (isOlder) return { kind: 'unfit', why: isOlder };
 
   const basis = digest;
   const promoted = promotedImage(input, tag) ?? digest;
@@ -96,8 +117,13 @@ async function findingOf(input: DecisionInput, candidate: Ranked, catalog: Catal
 }
 
 /** Looks at one candidate, fetching no more than its settings need. */
-export function examine(input: DecisionInput, candidate: Ranked, catalog: Catalog): Promise<Finding> {
-  return findingOf(input, candidate, catalog).catch((error: unknown) => {
+export function examine(
+  input: DecisionInput,
+  candidate: Ranked,
+  catalog: Catalog,
+  next?: Ranked,
+): Promise<Finding> {
+  return findingOf(input, candidate, catalog, next).catch((error: unknown) => {
     // Passing over the current tag could be a step back.
     if (!isWithheld(error) || candidate.isFloor) throw error;
     return {

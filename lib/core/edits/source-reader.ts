@@ -10,6 +10,8 @@ export interface Unread {
   unread: string;
   /** It may be readable at another try. */
   isPassing?: boolean;
+  /** Of its host's refusal. */
+  status?: number;
 }
 
 /** What to take from some files. Its result is JSON and is cached under `key`, so it must hold no secret. */

@@ -57,8 +57,10 @@ export interface WatchCommits {
   at: number;
   /** The last commit that was healthy. */
   healthy?: Pick<Build, 'repository' | 'commit'>;
-  /** Those that were last told as waiting or deploying. */
+  /** Those that were last told as waiting, deploying or rolled back. A later build may bring them. */
   open: string[];
+  /** Those that were last told as healthy. */
+  arrived: string[];
 }
 
 /** One commit in one context. */

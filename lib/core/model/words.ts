@@ -4,10 +4,19 @@ import { DAY, HOUR, MINUTE, SECOND } from './duration.ts';
 // The cost of a comparison grows with both lengths, and a word's start tells enough.
 const comparable = (word: string): string => word.slice(0, 64).toLowerCase();
 
+const sortedLetters = (word: string): string => word.split('').sort().join('');
+
+/** People swap letters and cut long words short, and each of those is one slip. */
+function howFar(word: string, option: string): number {
+  const isOneSlip =
+    sortedLetters(word) === sortedLetters(option) || (word.length >= 8 && option.startsWith(word));
+  return Math.min(distance(word, option), isOneSlip ? 1.5 : Infinity);
+}
+
 /** The options that a mistyped word most likely meant, the likeliest first. */
 export function nearestFew(word: string, options: readonly string[], count: number): string[] {
   return options
-    .map((option) => ({ option, away: distance(comparable(word), comparable(option)) }))
+    .map((option) => ({ option, away: howFar(comparable(word), comparable(option)) }))
     .sort((a, b) => a.away - b.away)
     .slice(0, count)
     .map(({ option }) => option);
@@ -15,8 +24,6 @@ export function nearestFew(word: string, options: readonly string[], count: numb
 
 export const nearest = (word: string, options: readonly string[]): string | undefined =>
   nearestFew(word, options, 1)[0];
-
-const sortedLetters = (word: string): string => word.split('').sort().join('');
 
 /** Whether a word is another but for its case and two letters. A short one may only be one off, or have two swapped. */
 export function isSlipOf(written: string, real: string): boolean {

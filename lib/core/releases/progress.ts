@@ -57,7 +57,10 @@ function stateOfPart(
   const moved = part.moves ? later.find(({ version }) => version.tag === part.to.tag) : undefined;
   if (!moved) {
     if (current && current.version.tag !== part.from.tag) return { state: 'left' };
-    return { state: part.moves ? 'due' : current?.state === 'failed' ? 'failed' : 'stays' };
+    if (part.moves) return { state: 'due' };
+    // Its version may have been written just before this combination began.
+    if (current?.state === 'written') return { state: 'rolling-out', at: current.at };
+    return { state: current?.state === 'failed' ? 'failed' : 'stays' };
   }
   const rollout = { ...part.rollout, pause: false };
   if (moved === current) {

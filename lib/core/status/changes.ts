@@ -60,7 +60,7 @@ export async function changesOf(
   const step = change && stepBetween(change.status.builds, change.from, change.to);
   const { url, note, commits = [], added = 0, removed = 0 } = step ? await commitsOfStep(step, ask) : {};
   const { findings = [], notes = [] } = change ? reviewOf(change) : {};
-  const causes = change ? whyUnknown(change) : [];
+  const causes = watch.fault && !step ? [watch.fault.message] : change ? whyUnknown(change) : [];
   const [from = null, to = null] = [change?.from, change?.to].map(
     (version) => version && formatVersion(version),
   );

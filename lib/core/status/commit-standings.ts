@@ -44,13 +44,24 @@ function standingInTarget({ rollout }: WatchStatus, version: Version): CommitSta
   return { state: 'healthy', words: `${name} is healthy` };
 }
 
+/** The usual words for these quote a person's reason, which was not written for all who read the repository. */
+function withoutReasons(wait: Wait): string | undefined {
+  if (wait.gate === 'hold') return wait.floor ? 'is older than a version that was rejected' : 'was rejected';
+  if (wait.gate === 'block') return 'was blocked';
+  if (wait.gate === 'pause') return 'waits while updates are paused';
+  if (wait.gate === 'together') return 'waits for its group';
+  return wait.gate === 'release' && wait.wait.cause === 'rejected'
+    ? `was rejected with the release ${wait.name}`
+    : undefined;
+}
+
 function standingOfWait(
   { waits, instance, application }: WatchStatus,
   wait: Wait,
   version: Version,
 ): CommitStanding | undefined {
   if (wait.gate === 'hold' && !wait.isRejected) return wait.floor ? undefined : rolledBack(version);
-  const words = `${nameOf(version)} ${describeWait(wait, waitsFor(waits, version.tag), instance, application)}`;
+  const words = `${nameOf(version)} ${withoutReasons(wait) ?? describeWait(wait, waitsFor(waits, version.tag), instance, application)}`;
   const isRefused =
     wait.gate === 'hold' || wait.gate === 'block' || (wait.gate === 'promotion' && isWithdrawal(wait.proof));
   return { state: isRefused ? 'failed' : 'waiting', words };

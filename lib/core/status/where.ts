@@ -190,7 +190,7 @@ export async function findWhere(
     : null;
   if (builds.length === 0)
     warnings.push(
-      'No commit of any version is known. Name the repositories under "sources"; "tagwire changes APP" tells what else is missing.',
+      'No commit is known for any version that you may view. Its repository must be under "sources", and "tagwire changes APP" tells what else is missing.',
     );
   return { commit, results, warnings: unique(warnings).slice(0, 10) };
 }

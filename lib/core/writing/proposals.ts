@@ -60,6 +60,7 @@ function changeOf(update: GitUpdate): ImageChange | undefined {
       details: [
         ...reviewLines(decision.review),
         ...(update.commits ? commitLines(firstCommits(update.commits, COMMITS_SHOWN)) : []),
+        ...(update.commits?.note ? [`Its commits are at ${update.commits.url}`] : []),
       ],
       cause:
         reason === 'newer-version' && !decision.evidence && !decision.cause ? undefined : { reason, message },

@@ -71,6 +71,9 @@ export function partsOf(checks: readonly WatchCheck[], versions: readonly Versio
   });
 }
 
+export const hasVersion = (check: WatchCheck, version: Version): boolean =>
+  isSameImage(currentOf(check), version);
+
 export const versionsIdOf = (checks: readonly WatchCheck[], versions: readonly Version[]): string =>
   fingerprint(
     checks.map((check, index) => {

@@ -1,11 +1,11 @@
-import { buildOf, needsLabels, stepBetween, withBuilds } from '../../core/commits/builds.ts';
+import { buildOf, needsLabels, sameCommit, stepBetween, withBuilds } from '../../core/commits/builds.ts';
 import { goesBack } from '../../core/commits/history.ts';
 import { distinct } from '../../core/edits/tracked.ts';
 import { rollbackTarget } from '../../core/ledger/rollback.ts';
 import { deployedEntries } from '../../core/ledger/taken-back.ts';
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { compareText, fingerprint } from '../../core/model/collections.ts';
-import type { VersionBuild } from '../../core/model/commits.ts';
+import type { BuildStep, VersionBuild } from '../../core/model/commits.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import { formatVersion, sameVersion, type Version } from '../../core/model/image.ts';
 import type { Catalog } from '../../core/model/ports/catalog.ts';
@@ -105,14 +105,27 @@ export function olderCommitTest(
   check: WatchCheck,
   current: Version | undefined,
   catalog: Catalog,
-): (tag: string) => Promise<boolean> {
+): NonNullable<Catalog['isOlderCommit']> {
   const ask = forgeReplies(context, ANCESTRY_MS);
-  return async (tag) => {
-    if (!current) return false;
-    const builds = await buildsOf(context, check, [current, { tag }], (references) =>
-      catalog.describe(references, []),
+  const find = (versions: Version[]): Promise<VersionBuild[]> =>
+    buildsOf(context, check, versions, (references) => catalog.describe(references, []));
+
+  /** Without the forge, the ledger still knows the commits that ran here before the current one. */
+  async function ranEarlier({ to }: BuildStep): Promise<boolean> {
+    const ran = deployedEntries(check.record).map(({ version }) => version);
+    const earlier = ran.slice(
+      0,
+      Math.max(
+        ran.findIndex(({ tag }) => tag === current?.tag),
+        0,
+      ),
     );
-    const step = stepBetween(builds, current, { tag });
-    return !!step && goesBack(step, ask);
+    return (await find(earlier)).some(({ build }) => build && sameCommit(build.commit, to));
+  }
+
+  return async (tag, rival) => {
+    const from = rival ? { tag: rival } : current;
+    const step = from && stepBetween(await find([from, { tag }]), from, { tag });
+    return !!step && ((await goesBack(step, ask)) ?? (!rival && (await ranEarlier(step))));
   };
 }

@@ -229,6 +229,7 @@ export class Sources {
         return { unread: `Its host took more than ${formatDuration(this.#answerMs)}.`, isPassing: true };
       return {
         unread: this.#context.redactor.redact(error.message),
+        ...(error.status && { status: error.status }),
         ...((error.retryable || error instanceof OverBudget) && { isPassing: true }),
       };
     }

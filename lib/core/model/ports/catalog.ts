@@ -22,8 +22,8 @@ export interface Catalog {
   signatures(digest: string): Promise<Signature[]>;
   /** The digests of an index's images. */
   partsOf?(digest: string): Promise<string[]>;
-  /** For one watch: whether the version was built from an ancestor of the commit that it has. */
-  isOlderCommit?(tag: string): Promise<boolean>;
+  /** For one watch: whether the version was built from an ancestor of the commit that it has, or else of that of `rival`. */
+  isOlderCommit?(tag: string, rival?: string): Promise<boolean>;
   /** For one watch of a chart: what the version would break. */
   findings?(tag: string): Promise<string[]>;
   /**

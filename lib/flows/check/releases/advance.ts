@@ -20,6 +20,7 @@ import { nextTick } from '../../../core/status/next-check.ts';
 import { describeMoves } from '../../../core/status/release-words.ts';
 import { applicationOf } from '../../../core/watches/upstream-match.ts';
 import { recordIdOfSubject, watchIdOf, type WatchCheck } from '../../../core/watches/watch-check.ts';
+import { hasVersion } from '../../../core/writing/release-trial.ts';
 import { commit } from '../../commit/commit.ts';
 import { wakeChannels } from '../../commit/outbox.ts';
 import { requeueApplications } from '../../commit/requeue.ts';
@@ -103,15 +104,24 @@ async function paceUpstreams(
   );
 }
 
-function recordAfter(record: ReleaseRecord, { run, request, next }: Choice): ReleaseRecord {
+function recordAfter(
+  record: ReleaseRecord,
+  { run, request, next }: Choice,
+  members: readonly WatchCheck[],
+): ReleaseRecord {
   if (run) return { run, rejected: record.rejected, round: (record.round ?? 0) + 1 };
   // A time of health grows from one look to the next, which is no news.
   const isSame =
     fingerprint(next?.wait, next?.combination?.id) ===
     fingerprint(record.next?.wait, record.next?.combination?.id);
+  const isVoid = ({ parts }: ReleaseRequest): boolean =>
+    parts.some(({ record: id, from }) =>
+      members.some((one) => !one.fault && samePart(id, recordIdOfSubject(one)) && !hasVersion(one, from)),
+    );
+  const standing = record.requests?.filter((one) => !isVoid(one));
   return {
     ...record,
-    requests: request ? withRequest(record.requests ?? [], request) : record.requests,
+    requests: request ? withRequest(standing ?? [], request) : standing,
     next: isSame ? record.next : next,
   };
 }
@@ -132,7 +142,8 @@ async function chooseNext(
   const choice: Choice =
     wait || checks.length === 0 ? { next: wait && { wait } } : await chooser.choose(key, record);
   if (isGoingOn && choice.run?.id === record.run?.id) choice.run = undefined;
-  const [members, after] = [await chooser.evaluated(), recordAfter(record, choice)];
+  const members = await chooser.evaluated();
+  const after = recordAfter(record, choice, members);
   if (choice.outlook && !context.config.dryRun) await paceUpstreams(context, members, choice.outlook);
   if (fingerprint(after) === fingerprint(record)) return [];
 

@@ -24,6 +24,7 @@ import { combinationId } from '../../../core/releases/requests.ts';
 import { recordIdOfSubject, watchIdOf, type WatchCheck } from '../../../core/watches/watch-check.ts';
 import {
   approvalOf,
+  hasVersion,
   partsOf,
   refusalIn,
   slotOf,
@@ -149,6 +150,8 @@ export class Chooser {
       const member = this.#members.find((one) => samePart(part.record, recordIdOfSubject(one)));
       if (!member) return true;
       const trial = await this.#allowing(member, part, run);
+      // It has moved, and the ledger does not say so yet.
+      if (hasVersion(trial, part.to)) return false;
       const refusal = refusalIn(trial, part);
       // A pull request may wait for good.
       return refusal

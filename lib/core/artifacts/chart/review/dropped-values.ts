@@ -1,7 +1,8 @@
-import { isMapping, startsWith, valueAt } from '../../../edits/tree.ts';
+import { formatValuePath, isMapping, startsWith, valueAt } from '../../../edits/tree.ts';
 import { oncePer } from '../../../model/collections.ts';
+import { excerpt } from '../../../model/words.ts';
 import { mappingAt, type HelmValues } from './helm-values.ts';
-import type { ChartPart } from './parts.ts';
+import { enabledParts, type ChartPart } from './parts.ts';
 import { readsValue, templateReads } from './template-reads.ts';
 
 /** Finds the values that an Application sets, that the old chart had, and that the new one neither has nor reads. */
@@ -64,4 +65,26 @@ export function droppedAmong(
         valueAt(part.defaults, inner) !== undefined || readsValue(readsOf(part), part.defaults, inner),
     );
   return declared.filter((path) => !isKept(path));
+}
+
+/** Single values where the chart has a map, and takes fields from it without asking what it is. Helm fails on those. */
+export function misshapenAmong(parts: readonly ChartPart[], set: HelmValues): string[] {
+  const readsOf = oncePer((part: ChartPart) => templateReads(part.templates));
+  const enabled = enabledParts(parts, set);
+  const isMisshapen = (path: string[]): boolean =>
+    placesOf(enabled, path).some(({ part, inner }) => {
+      if (!isMapping(valueAt(part.defaults, inner))) return false;
+      const { references } = readsOf(part);
+      const own = references.filter((one) => startsWith(one.path, inner));
+      return (
+        own.some((one) => one.path.length > inner.length) &&
+        own.every((one) => one.path.length > inner.length)
+      );
+    });
+  return leafPaths(set)
+    .filter(isMisshapen)
+    .map(
+      (path) =>
+        `it takes ${excerpt(formatValuePath(path), 120)} as a map, and the Application sets something else`,
+    );
 }

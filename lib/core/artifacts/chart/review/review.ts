@@ -7,7 +7,7 @@ import { Fault } from '../../../model/fault.ts';
 import type { Files } from '../../../model/target.ts';
 import { excerpt, plural } from '../../../model/words.ts';
 import { rangeTest } from '../../../selection/constraint.ts';
-import { declaredAmong, droppedAmong, leafPaths } from './dropped-values.ts';
+import { declaredAmong, droppedAmong, leafPaths, misshapenAmong } from './dropped-values.ts';
 import { layered, plainValues, type HelmValues } from './helm-values.ts';
 import { changesIn, notesBetween, summariseChart, versionsBetween, type ChartSummary } from './notes.ts';
 import { readParts } from './parts.ts';
@@ -48,9 +48,10 @@ const baselineOf = (set: SetValues): Extraction<Baseline> => ({
     );
     return {
       declared,
-      violations: set.skipsSchema
-        ? []
-        : (await checkSchemas(parts, await withPackaged(files, set))).violations,
+      violations: [
+        ...misshapenAmong(parts, set.values),
+        ...(set.skipsSchema ? [] : (await checkSchemas(parts, await withPackaged(files, set))).violations),
+      ],
     };
   },
 });
@@ -66,7 +67,9 @@ const findingsAgainst = (set: SetValues, baseline: Baseline): Extraction<Version
       : await checkSchemas(parts, await withPackaged(files, set));
     const findings = [
       ...dropped.map((path) => `it no longer has or reads the value ${excerpt(formatValuePath(path), 120)}`),
-      ...violations.filter((violation) => !baseline.violations.includes(violation)),
+      ...[...misshapenAmong(parts, set.values), ...violations].filter(
+        (violation) => !baseline.violations.includes(violation),
+      ),
     ];
     const others =
       findings.length > MAX_FINDINGS ? [`it has ${findings.length - MAX_FINDINGS} more findings`] : [];
@@ -115,11 +118,17 @@ export class ChartReview {
       this.#read(to, SUMMARY),
     ]);
     const unread = [...unreadValues];
-    const known = <T>(read: T | Unread): T | undefined => (isUnread(read) ? void unread.push(read) : read);
+    // A refusal may be over in a minute. Only the old version can be gone for good.
+    const known = <T>(read: T | Unread, mayBeGone = false): T | undefined => {
+      if (!isUnread(read)) return read;
+      const isRefused = !!read.status && !(mayBeGone && [404, 410].includes(read.status));
+      return void unread.push(isRefused ? { ...read, isPassing: true } : read);
+    };
     const range = known(summary)?.kubeVersion;
     const reviews = await Promise.all(
       (isUnread(summary) ? [] : releases).map(async (set) => {
-        const baseline = from === undefined ? undefined : known(await this.#read(from, baselineOf(set)));
+        const baseline =
+          from === undefined ? undefined : known(await this.#read(from, baselineOf(set)), true);
         return [
           known(await this.#read(to, findingsAgainst(set, baseline ?? { declared: [], violations: [] }))) ??
             [],

@@ -27,7 +27,7 @@ function actionsOf(text: string): string[] {
     .slice(1)
     .map((part) => part.split('}}', 1)[0] ?? '');
   return actions
-    .map((action) => action.replace(/^-/, '').replaceAll(/\s+/g, ' ').trim())
+    .map((action) => action.replaceAll(/^-|-$/g, '').replaceAll(/\s+/g, ' ').trim())
     .filter((action) => !action.startsWith('/*'));
 }
 
@@ -44,6 +44,10 @@ function useIn(actions: readonly string[], index: number): Reference['use'] {
     : 'named';
 }
 
+/** Charts test a value that they have given up, only to fail with a hint. That does not read it. */
+const isRefusal = (action: string, next = ''): boolean =>
+  /^(?:else )?(?:if|with) [$\w.()]+$/.test(action) && /^fail\b|\| ?fail$/.test(next);
+
 export function templateReads(text: string): TemplateReads {
   const [actions, fields] = [actionsOf(text), new Set<string>()];
   const references = actions.flatMap((action, index) => {
@@ -51,6 +55,7 @@ export function templateReads(text: string): TemplateReads {
       .replaceAll(/\.Values(?:\.\w+)*/g, ' ')
       .matchAll(/\.(\w+)|"([\w./-]+)"/g))
       fields.add(field ?? quoted ?? '');
+    if (isRefusal(action, actions[index + 1])) return [];
     const takesKeys = /\b(?:index|get)\b/.test(action);
     return [...action.matchAll(VALUES)].map(([, dotted = '', keys = '']) => ({
       path: [
