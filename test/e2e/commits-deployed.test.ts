@@ -84,6 +84,12 @@ describe.concurrent('with real Gitea and the running Argo CD', () => {
       commits.map((one) => ({ ...one, removed: true })),
     );
     expect((await cli.run('where', 'abcdef0')).code).toBe(1);
+
+    const doctored = async (one) => (await one.json('doctor')).checks.filter(({ area }) => area === 'source');
+    expect(await doctored(cli)).toMatchObject([{ status: 'ok' }]);
+    expect(
+      await doctored(argo.tagwire({ sources: [{ ...code.entry, forge: 'github' }] }, env)),
+    ).toMatchObject([{ status: 'failed' }]);
   });
 
   it('a pull request lists the commits of a tag, and mentions nobody', async ({ argo }) => {

@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { grantApplicationSet } from '../support/application-sets.ts';
 import { it } from '../support/argocd.ts';
 import { SOURCES } from '../support/argocd-sources.ts';
@@ -94,6 +94,65 @@ describe.concurrent('on the running Argo CD', () => {
     expect((await cli.run('explain', production.name)).stdout).toMatch(
       /revision[^]*Release[^]*cannot take 1\.1\.0/,
     );
+  });
+
+  it('members whose manifests are in git are held there, and those of one order share a commit', async ({
+    argo,
+  }) => {
+    const services = ['cart', 'shop'];
+    const manifests = {};
+    for (const service of services) {
+      await argo.deploy(`${service}-staging`, { image: `${service}:1.0.0`, kind: 'helm' });
+      const prepared = await argo.prepare(service, {
+        image: `${service}:1.0.0`,
+        kind: 'helm',
+        source: { path: `${service}-staging` },
+        settings: {
+          'promote-from': `${argo.id}-${service}-staging`,
+          'promote-revision': 'true',
+          release: argo.id,
+          approval: 'minor',
+          'revision.approval': 'none',
+          'write-back-method': 'git',
+          'write-back-target': `application:/apps/${service}.yaml`,
+        },
+      });
+      manifests[`apps/${service}.yaml`] = stringify(prepared);
+    }
+    await argo.create('parent', {
+      files: manifests,
+      source: { path: 'apps' },
+      settings: { 'image-list': undefined },
+    });
+    const apps = services.map((service) => argo.application(service));
+    const parent = argo.application('parent');
+    for (const [index, app] of apps.entries()) await app.deploys(`${services[index]}:1.0.0`);
+    const { cli, server, until } = await serving(
+      argo,
+      { access, sweep: { interval: '5s' } },
+      { TAGWIRE_TOKEN },
+    );
+    const heldAt = async (app) => (await parent.refresh(), (await app.read()).spec.source.targetRevision);
+    for (const app of apps)
+      await eventually(async () => /^[\da-f]{40}$/.test(await heldAt(app)), 'the source to be held');
+
+    const before = (await argo.repository.commits()).length;
+    await Promise.all(services.map((service) => argo.push(`${service}:1.1.0`)));
+    const asksForBoth = ({ reason, release }) =>
+      reason === 'awaiting-approval' && release.members.filter(({ to }) => to === '1.1.0').length === 2;
+    const { release } = await until(apps[0], asksForBoth);
+    await cli.json('approve', apps[0].name, release.id, '--server', server.url);
+    for (const [index, app] of apps.entries()) {
+      await eventually(
+        async () => (
+          await parent.refresh(),
+          (await app.running()).includes(argo.image(`${services[index]}:1.1.0`))
+        ),
+        'the release',
+        120_000,
+      );
+    }
+    expect((await argo.repository.commits()).length).toBe(before + 1);
   });
 
   it('three services of an ApplicationSet go in order after one approval, and a failure of the second takes back the first', async ({

@@ -219,4 +219,35 @@ describe.skipIf(lacks('docker-registry'))('a release of three services', () => {
     await scene.sweep();
     expect((await scene.result('web')).message).toContain('this Application has no upstream');
   });
+
+  it("is neither joined nor held by a tenant's Application of the same release name", async () => {
+    const scene = await open();
+    scene.fleet.save({
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'AppProject',
+      metadata: { name: 'tenant', namespace: 'argocd' },
+      spec: { sourceRepos: ['*'], destinations: [{ server: '*', namespace: 'tenant' }] },
+      status: {},
+    });
+    const joins = { release: 'checkout', 'promote-from': 'db-staging' };
+    await scene.add('paused', 'db:1.0.0', { ...joins, pause: 'true' }, { project: 'tenant' });
+    await scene.add('broken', 'db:1.0.0', { ...joins, 'release-order': 'last' }, { project: 'tenant' });
+    await scene.releaseAll('1.1.0', 5 * MINUTE);
+    expect([scene.production(), scene.version('paused')]).toEqual(['1.1.0 1.1.0 1.1.0', '1.0.0']);
+    expect((await scene.result('db')).release.members).toHaveLength(3);
+  });
+
+  it('takes 50 members, and says so to 51', async () => {
+    const scene = await open();
+    const settings = { release: 'checkout', 'promote-from': 'db-staging' };
+    for (let copy = 1; copy <= 48; copy++)
+      scene.fleet.add(`copy-${copy}`, [scene.image('db:1.0.0')], { settings });
+    await scene.release('db:1.1.0');
+    await scene.run(2 * MINUTE);
+    expect((await scene.result('db')).message).toContain('is one of 51 members, and the limit is 50');
+    scene.fleet.remove('copy-48');
+    await scene.sweep();
+    await scene.run(MINUTE);
+    expect([scene.version('db'), scene.version('copy-47')]).toEqual(['1.1.0', '1.1.0']);
+  });
 });

@@ -11,6 +11,14 @@ describe('the simulation', () => {
     expect(await simulate('1-25')).toMatchObject({ code: 0, stdout: 'Seeds 1 to 25 pass.\n' });
   });
 
+  it('deploys only combinations that ran together, and finds one that did not once the rule is taken out', async () => {
+    expect(await simulate('1-8', '--release')).toMatchObject({ code: 0, stdout: 'Seeds 1 to 8 pass.\n' });
+    expect(await simulate('1-8', '--release', '--without', 'together')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('in no combination that ran together'),
+    });
+  });
+
   it('takes the same steps when a seed is replayed', async () => {
     const [first, second] = [await simulate('7'), await simulate('7')];
     expect([first.stdout.split('\n').length > 30, second.stdout]).toEqual([true, first.stdout]);

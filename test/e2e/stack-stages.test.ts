@@ -76,7 +76,9 @@ it.skipIf(lacks('moto_server'))(
         kind: 'helm',
         settings: { 'promote-from': `${argo.id}-dev`, 'write-back-method': 'git' },
       }),
-      argo.deploy('production', { settings: { 'promote-from': `${argo.id}-staging`, soak: '8s' } }),
+      argo.deploy('production', {
+        settings: { 'promote-from': `${argo.id}-staging`, soak: '8s', release: 'shop' },
+      }),
     ]);
     const ci = commandLine({}, { TAGWIRE_SERVER: stack.url, TAGWIRE_TOKEN: TOKEN });
 
@@ -86,6 +88,7 @@ it.skipIf(lacks('moto_server'))(
     expect(waited).toMatchObject({ code: 0, outcome: 'healthy' });
     for (const app of [dev, staging, production])
       expect(await app.running()).toEqual([argo.image('shop:1.1.0')]);
+    expect((await ci.json('status', production.name)).results).toMatchObject([{ release: { name: 'shop' } }]);
 
     await stack.during(code.reports(last, { [`tagwire/${production.key}`]: /^success/ }));
     expect((await stack.during(ci.json('where', middle))).results.map(({ contains }) => contains)).toEqual([

@@ -64,6 +64,8 @@ export interface ReleaseRecord {
   rejected?: (Attribution & { versionsId: string })[];
   /** What the next combination waits for, if some member has a newer version upstream. */
   next?: { wait: ReleaseWait; combination?: Combination };
+  /** Which members a person holds, as the others were last told. */
+  held?: string;
   /** How many runs and rejections there have been. Asking again is then a new event. */
   round?: number;
 }

@@ -70,9 +70,13 @@ export function requeue(context: Context, statuses: readonly WatchStatus[]): Pro
   );
 }
 
-/** Has these Applications checked whole, in a second or two. */
-export function requeueApplications(context: Context, targets: readonly OneApplication[]): Promise<void> {
-  const time = nextTick(context.clock.now(), SECOND);
+/** Has these Applications checked whole, within one or two of `tickMs`. */
+export function requeueApplications(
+  context: Context,
+  targets: readonly OneApplication[],
+  tickMs = SECOND,
+): Promise<void> {
+  const time = nextTick(context.clock.now(), tickMs);
   return queueAll(
     context,
     targets.map((target) => ({ watch: { ...target, alias: null }, time })),

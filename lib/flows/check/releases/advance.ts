@@ -169,6 +169,14 @@ async function advance(context: Context, key: string, checked: NonEmpty<WatchChe
   if (inTurn.some((part) => !checked.some((check) => samePart(part.record, recordIdOfSubject(check)))))
     await requeueApplications(context, targets(inTurn.map(({ application }) => application)));
 
+  // An order checks only the member that it names, and the others must learn of it.
+  const held = parts.flatMap(({ application, holds }) => (holds ? `${application} ${holds}` : [])).join();
+  if (state === 'rolling-out' && held !== (record.held ?? '')) {
+    await context.store.update(RELEASES, [key], (fresh) => fresh && { value: { ...fresh, held } });
+    return context.queues.check(
+      checkMessagesFor(targets(unique(parts.map(({ application }) => application))), now),
+    );
+  }
   const isBusy =
     state === 'rolling-back' ||
     (state === 'rolling-out' &&
@@ -192,7 +200,11 @@ export async function advanceReleases(context: Context, checks: readonly WatchCh
     advance(context, key, checked).catch(async (error: unknown) => {
       const [first] = checked;
       context.log.warn(`Could not look at the release ${releaseNameOf(first)}`, { error: messageOf(error) });
-      await context.queues.check(checkMessagesFor([watchIdOf(first)], context.clock.now()), MINUTE);
+      await requeueApplications(
+        context,
+        [{ instance: first.instance.name, application: keyOf(first.app) }],
+        MINUTE,
+      );
     }),
   );
   await Promise.all(advancing);
