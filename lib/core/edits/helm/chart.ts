@@ -11,7 +11,7 @@ import { childOf, inRepository } from '../paths.ts';
 import type { Tracked } from '../tracked.ts';
 import { listAt, startsWith, textAt, valueAt, withChange } from '../tree.ts';
 import { MAX_YAML_BYTES } from '../yaml/file.ts';
-import { imageValues } from './image-values.ts';
+import { imageValuesInTurn } from './image-values.ts';
 import { mentionsIn } from './mentions.ts';
 import { readTemplateHints, type TemplateHints } from './templates.ts';
 
@@ -206,7 +206,7 @@ export async function readChart(
       { ...slot, origin, unread: `Its values are not plain, valid YAML, or past the limit of ${limits}.` },
     ];
   }
-  const values = imageValues(tracked, data);
+  const values = await imageValuesInTurn(tracked, data);
   if (!manifest) return [{ ...slot, origin, values, unread: 'There is no Chart.yaml beside it.' }];
   const appVersion = textAt(manifest, ['appVersion']);
 

@@ -1,8 +1,9 @@
 import type { Path, PathStep } from '../../model/change.ts';
-import { groupBy, oncePer } from '../../model/collections.ts';
+import { groupBy, remember } from '../../model/collections.ts';
 import { isImageName, parseImage, parseVersion } from '../../model/image.ts';
 import { lastPartOf, namesImage, type Tracked } from '../tracked.ts';
 import { isMapping, parseValuePath, textAt, valueAt } from '../tree.ts';
+import { atOnce, withPauses, type Sliced } from '../yaml/slices.ts';
 import { isNameKey } from './mentions.ts';
 import { isDigestKey, isImagePath, isRegistryKey, isTagKey, TEMPLATED } from './spellings.ts';
 
@@ -49,23 +50,41 @@ function cutChildren(node: object, cut: (child: unknown, step: PathStep) => unkn
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-/** What tells of any image, and by their last parts the other texts that may name one. Once for all who read the values. */
-const survey = oncePer((values: object) => {
-  const others: { path: Path; name: string }[] = [];
-  function cut(node: unknown, path: Path, parent: unknown): unknown {
-    if (Array.isArray(node) || isMapping(node))
-      return cutChildren(node, (child, step) => cut(child, [...path, step], node));
+interface Survey {
+  /** What tells of any image. */
+  common: unknown;
+  /** By the last part of their names: the other texts that may be an image's reference. */
+  others: Map<string, { path: Path; name: string }[]>;
+}
+
+const VALUES_IN_A_SLICE = 4096;
+/** Made once for all who read the values. */
+const surveys = new WeakMap<object, Survey>();
+const underWay = new WeakMap<object, Promise<Survey>>();
+
+function* surveying(values: object): Sliced<Survey> {
+  const others: Survey['others'] = new Map();
+  let seen = 0;
+  function leaf(node: unknown, path: Path, parent: unknown): string | undefined {
     const text = textOfValue(node);
     if (tellsOfImage(parent, path, text)) return text;
-    const name = parseImage(text)?.name;
-    if (name) others.push({ path, name });
+    const name = /[:@]/.test(text) ? parseImage(text)?.name : undefined;
+    if (name) remember(others, lastPartOf(name), () => []).push({ path, name });
     return undefined;
   }
-  return {
-    common: cut(values, [], undefined) ?? {},
-    others: groupBy(others, ({ name }) => lastPartOf(name)),
-  };
-});
+  function* cut(node: object, path: Path): Sliced<unknown> {
+    const kept = new Map<PathStep, unknown>();
+    for (const step of Array.isArray(node) ? node.keys() : Object.keys(node)) {
+      const [child, own] = [Reflect.get(node, step) as unknown, [...path, step]];
+      const left = Array.isArray(child) || isMapping(child) ? yield* cut(child, own) : leaf(child, own, node);
+      if (left !== undefined) kept.set(step, left);
+      if (++seen % VALUES_IN_A_SLICE === 0) yield;
+    }
+    if (kept.size === 0) return undefined;
+    return Array.isArray(node) ? node.map((_, index) => kept.get(index) ?? null) : Object.fromEntries(kept);
+  }
+  return { common: (yield* cut(values, [])) ?? {}, others };
+}
 
 /** `kept` of the node, with the values at these paths too, and with any empty block on the way to them. */
 function withPaths(node: unknown, kept: unknown, paths: readonly Path[]): unknown {
@@ -91,9 +110,16 @@ function withPaths(node: unknown, kept: unknown, paths: readonly Path[]): unknow
 export function imageValues(tracked: Tracked, values: unknown): unknown {
   const given = givenPaths(tracked).map(parseValuePath);
   if (!isMapping(values)) return {};
-  const { common, others } = survey(values);
+  const { common, others } = remember(surveys, values, () => atOnce(surveying(values)));
   const naming = others
     .get(lastPartOf(tracked.watch.repository))
     ?.filter(({ name }) => namesImage(tracked, name));
   return withPaths(values, common, [...given, ...(naming ?? []).map(({ path }) => path)]);
+}
+
+/** Like `imageValues`, with pauses for the rest of the process. */
+export async function imageValuesInTurn(tracked: Tracked, values: unknown): Promise<unknown> {
+  if (isMapping(values))
+    surveys.set(values, await remember(underWay, values, () => withPauses(surveying(values))));
+  return imageValues(tracked, values);
 }

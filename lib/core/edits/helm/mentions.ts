@@ -34,6 +34,7 @@ export function isNameKey(block: unknown, at: Path, key: string): boolean {
 const hasSlash = (block: unknown, key: string): boolean => !!textAt(block, [key])?.includes('/');
 
 function wholeAt(at: Path, text: string): Found | undefined {
+  if (!/[:@]/.test(text)) return undefined;
   const { name, tag, digest } = parseImage(text) ?? {};
   // Elsewhere `redis:6379` is an address.
   const isImage = name?.includes('/') || isImagePath(at);
@@ -103,7 +104,8 @@ const placesOfNames = oncePer((tree: object) => {
     const text = textAt(node)?.trim() ?? '';
     const whole = wholeAt(at, text);
     if (whole) note(whole.name, at);
-    else if (stemOf(String(at.at(-1))) !== undefined) note(text.replace(/@sha256$/, ''), at.slice(0, -1));
+    else if (typeof at.at(-1) === 'string' && stemOf(String(at.at(-1))) !== undefined)
+      note(text.replace(/@sha256$/, ''), at.slice(0, -1));
   }
   visit(tree, []);
   return places;

@@ -16,7 +16,7 @@ import type { Tracked } from '../tracked.ts';
 import { listAt, withChange } from '../tree.ts';
 import { pathInPackage, resolveEntry, type ValueFile } from '../value-files.ts';
 import { disabledCharts, OUTERMOST, readChart, type Chart, type ChartSlot } from './chart.ts';
-import { imageValues, imageValuesKey } from './image-values.ts';
+import { imageValuesInTurn, imageValuesKey } from './image-values.ts';
 
 /** One of a source's `valueFiles`. */
 interface ListedValues {
@@ -57,7 +57,8 @@ async function readListed(
       if (data === undefined) return { unread: 'It is not plain, valid YAML.' };
       // The file that is written is known in full, and is never cached.
       return {
-        values: files === branch?.files && path === branch.written ? data : imageValues(tracked, data),
+        values:
+          files === branch?.files && path === branch.written ? data : await imageValuesInTurn(tracked, data),
       };
     },
   });

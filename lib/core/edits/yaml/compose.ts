@@ -1,4 +1,5 @@
 import * as yaml from 'yaml';
+import { lexemesOf } from './lexemes.ts';
 import { NO_NODE, NodeTable } from './nodes.ts';
 import type { Sliced } from './slices.ts';
 
@@ -146,7 +147,7 @@ export function* composeNodes(
 ): Sliced<{ table: NodeTable; roots: number[] }> {
   const composition = new Composition(text);
   let count = 0;
-  for (const lexeme of new yaml.Lexer().lex(text)) {
+  for (const lexeme of lexemesOf(text)) {
     composition.read(lexeme);
     if (++count % tokensInASlice > 0) continue;
     composition.takeFinishedItems();

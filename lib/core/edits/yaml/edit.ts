@@ -1,7 +1,7 @@
-import type { Change } from '../../model/change.ts';
+import type { Change, PathStep } from '../../model/change.ts';
 import { halves } from '../../model/collections.ts';
 import { unlessInvalid } from '../faults.ts';
-import { under, valueAt } from '../tree.ts';
+import { isMapping, under, valueAt } from '../tree.ts';
 import { cannotSet } from './check-path.ts';
 import { claimedPath, Claims } from './claims.ts';
 import type { YamlFile } from './file.ts';
@@ -9,7 +9,7 @@ import { parsingYamlOnce } from './parsed-files.ts';
 import { atOnce, type Sliced } from './slices.ts';
 import { spliced } from './splice.ts';
 import { removesKey, sameValue, stepFor, type Step } from './step.ts';
-import { literalValue } from './values.ts';
+import { literalValue, MERGE_KEY } from './values.ts';
 
 /** The changes that can be made to the text at once, and those that must wait for them. */
 interface Pass {
@@ -48,7 +48,9 @@ function ifValid<T>(make: () => T): T | undefined {
   }
 }
 
-function* literalOf({ documents }: YamlFile): Sliced<unknown[]> {
+function* literalOf({ body, documents }: YamlFile): Sliced<unknown[]> {
+  const isAsWritten = !documents[0]?.root?.table.hasAliases && !body.includes(MERGE_KEY);
+  if (isAsWritten) return documents.map(({ data }) => data);
   const values: unknown[] = [];
   for (const { root } of documents) values.push(root && (yield* literalValue(root.table, root.id)));
   return values;
@@ -62,9 +64,27 @@ function* parsedIfValid(name: string, text: string): Sliced<YamlFile | undefined
   }
 }
 
-/** Changes the data in place, since a copy for each of a thousand changes would take too long. */
-function setIn(data: unknown, { path, value, newItem }: Change): void {
-  const [holder, step = 0] = [valueAt(data, path.slice(0, -1)), path.at(-1)];
+const setOwn = (holder: unknown, step: PathStep, value: unknown): boolean =>
+  Reflect.defineProperty(Object(holder), step, {
+    value,
+    enumerable: true,
+    configurable: true,
+    writable: true,
+  });
+
+/** What is on the way is copied once and then changed in place, since a copy for each of a thousand changes would take too long. */
+function setIn(documents: unknown[], { path, value, newItem }: Change, copies: Set<unknown>): void {
+  let holder: unknown = documents;
+  for (const step of path.slice(0, -1)) {
+    let child = valueAt(holder, [step]);
+    if (!copies.has(child) && (Array.isArray(child) || isMapping(child))) {
+      child = Array.isArray(child) ? [...child] : { ...child };
+      copies.add(child);
+      setOwn(holder, step, child);
+    }
+    holder = child;
+  }
+  const step = path.at(-1) ?? 0;
   if (Array.isArray(holder))
     holder.splice(
       newItem === undefined ? Number(step) : holder.length,
@@ -72,7 +92,7 @@ function setIn(data: unknown, { path, value, newItem }: Change): void {
       ...(value === undefined ? [] : [value]),
     );
   else if (value === undefined) Reflect.deleteProperty(Object(holder), step);
-  else Reflect.defineProperty(Object(holder), step, { value, enumerable: true, configurable: true });
+  else setOwn(holder, step, value);
 }
 
 function isInForce({ documents }: YamlFile, { path: [index, ...path], value, newItem }: Change): boolean {
@@ -91,7 +111,8 @@ function* verified(file: YamlFile, steps: readonly Step[], choice: number): Slic
   if (!edited) return undefined;
 
   const expected = yield* literalOf(file);
-  for (const { written } of steps) setIn(expected, written);
+  const copies = new Set<unknown>();
+  for (const { written } of steps) setIn(expected, written, copies);
   const isExact = sameValue(yield* literalOf(edited), expected);
   return isExact && steps.every(({ change }) => isInForce(edited, change)) ? edited : undefined;
 }

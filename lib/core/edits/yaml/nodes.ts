@@ -30,6 +30,7 @@ interface Properties {
 export class NodeTable {
   readonly text: string;
   #numbers = new Int32Array(16);
+  hasAliases = false;
   #length = 0;
   /** Only of the few nodes whose text does not tell them. */
   readonly #properties = new Map<number, Properties>();
@@ -41,6 +42,7 @@ export class NodeTable {
   /** A mapping's children are its keys and values in turn. */
   add(kind: NodeKind, [from, to]: Range, properties: Properties, children: readonly number[] = []): number {
     const id = this.#length;
+    this.hasAliases ||= kind === 'alias';
     this.#length += 4 + children.length;
     if (this.#length > this.#numbers.length) {
       const grown = new Int32Array(Math.ceil(this.#length * 1.5));

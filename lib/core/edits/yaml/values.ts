@@ -39,6 +39,12 @@ function* valueOf(table: NodeTable, root: number, view: View, count: { seen: num
     view.made?.(id, value, count.seen++);
     return value;
   }
+  function entriesOf(children: Int32Array, values: readonly unknown[]): [string, unknown][] {
+    const entries: [string, unknown][] = [];
+    for (let at = 0; at < values.length; at += 2)
+      entries.push([view.keyOf(children[at] ?? NO_NODE, values[at]), values[at + 1]]);
+    return entries;
+  }
   function* collection(id: number): Sliced<unknown> {
     const [before, children] = [count.seen++, table.childrenOf(id)];
     const values: unknown[] = [];
@@ -46,14 +52,8 @@ function* valueOf(table: NodeTable, root: number, view: View, count: { seen: num
       values.push(isLeaf(child) ? leaf(child) : yield* collection(child));
       if (++sincePause % VALUES_IN_A_SLICE === 0) yield;
     }
-    const entry = (_: unknown, pair: number): [string, unknown] => [
-      view.keyOf(children[2 * pair] ?? NO_NODE, values[2 * pair]),
-      values[2 * pair + 1],
-    ];
     // A copy has no room to grow, which is most of a short list.
-    const value = isMapKind(table.kindOf(id))
-      ? view.mapping(Array.from({ length: values.length / 2 }, entry))
-      : values.slice();
+    const value = isMapKind(table.kindOf(id)) ? view.mapping(entriesOf(children, values)) : values.slice();
     view.made?.(id, value, before);
     return value;
   }

@@ -6,6 +6,8 @@ import { openYaml, peek } from '../../../../lib/core/edits/documents.ts';
 import { OUTERMOST, readChart } from '../../../../lib/core/edits/helm/chart.ts';
 import { metered, ParseBudget } from '../../../../lib/core/edits/parse-budget.ts';
 import { composeNodes } from '../../../../lib/core/edits/yaml/compose.ts';
+import { editYaml } from '../../../../lib/core/edits/yaml/edit.ts';
+import { parseYaml } from '../../../../lib/core/edits/yaml/file.ts';
 import { NO_NODE } from '../../../../lib/core/edits/yaml/nodes.ts';
 import { atOnce } from '../../../../lib/core/edits/yaml/slices.ts';
 import { DOCKER_NAMING } from '../../../../lib/core/model/image.ts';
@@ -67,6 +69,20 @@ describe('parsing in slices', () => {
     '{a: 1, b: 2, c: 3',
   ])('finds the error in %j', (text) => {
     for (const size of [1, 2, Infinity]) expect(() => outline(text, size)).toThrow(/not valid YAML at line/);
+  });
+
+  test('keeps every range around long runs of comments and blank lines', () => {
+    const gap = '\n  # aside\n#\r\n'.repeat(50);
+    const text = `${gap}a:${gap}b: |\n${'  # kept\n\n'.repeat(50)}c: [1,${gap}  2]${gap}d:${gap}  - e${gap}`;
+    const file = parseYaml('f.yaml', text);
+    expect(JSON.stringify(file.documents[0].data, (_, value) => value?.text ?? value)).toBe(
+      JSON.stringify({ a: null, b: parse(text).b, c: ['1', '2'], d: ['e'] }),
+    );
+    const changes = [
+      { path: ['a'], value: 'x' },
+      { path: ['d', 0], value: 'z' },
+    ];
+    expect(editYaml(file, 0, changes).body).toBe(text.replace('a:', 'a: x').replace('- e', '- z'));
   });
 
   test('has a limit for nesting', () => {
