@@ -17,7 +17,9 @@ beforeEach(async () => {
   registry = await startStandIn(({ url }) => {
     const tag = /manifests\/(.+)/.exec(url.pathname)?.[1];
     if (!tag) return { json: { tags: tags.filter((one) => !unlisted.includes(one)) } };
-    return tags.includes(tag) ? { headers: { 'docker-content-digest': digestOf(tag) } } : { status: 404 };
+    return tags.includes(tag)
+      ? { json: {}, headers: { 'docker-content-digest': digestOf(tag) } }
+      : { status: 404 };
   });
   fleet = folderFleet();
   fleet.add('shop', `${IMAGE}:base`, { settings: { 'update-strategy': 'newest-push' } });

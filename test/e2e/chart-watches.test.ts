@@ -135,7 +135,7 @@ describe('a chart of an index', () => {
 
   it.each([
     ['a page that is no index', { body: '<html>Sign in</html>' }, /not an index of charts/],
-    ['an index with tabs', { body: 'entries:\n\tweb:\n\t- version: 2.0.0\n' }, /not an index of charts/],
+    ['an index with tabs', { body: 'entries:\n\tweb:\n\t- version: 2.0.0\n' }, /uses tabs/],
     ['a failure', { status: 404 }, /answered 404/],
     [
       'an index past the limit',
@@ -205,11 +205,11 @@ describe.skipIf(lacks('docker-registry', 'helm', 'git', 'openssl'))('charts on r
     'must be signed if cosign-key says so, and are written without a digest',
     async () => {
       const signer = await createSigner();
-      const digest = await registry.push('signed/web', '1.1.0');
-      await Promise.all([
-        signer.sign(`${registry.host}/signed/web@${digest}`, 'tag'),
-        registry.push('signed/web', '1.2.0'),
-      ]);
+      const charts = await startChartRegistry(registry, 'signed');
+      await Promise.all(['1.1.0', '1.2.0'].map((version) => charts.publish(chartOf(), version)));
+      const headers = { accept: 'application/vnd.oci.image.manifest.v1+json' };
+      const manifest = await fetch(`${registry.url}/v2/signed/web/manifests/1.1.0`, { headers });
+      await signer.sign(`${registry.host}/signed/web@${digestOf(await manifest.text())}`, 'tag');
       const [apps, index] = [fleet(), await serveIndex({ web: ['1.1.0'] })];
       const settings = { 'chart-list': 'web', 'cosign-key': 'env:KEY' };
       apps.add('index', index.source(), settings);

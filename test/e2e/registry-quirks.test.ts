@@ -77,7 +77,7 @@ describe.skipIf(lacks('docker-registry'))('a registry', () => {
     gateway.intercept = ({ url }) =>
       url.pathname.endsWith('/tags/list')
         ? { json: { tags: Object.values(images).flatMap(({ tag }) => tag), manifest: images } }
-        : { headers: { 'docker-content-digest': digests['1.0.0'] } };
+        : { json: {}, headers: { 'docker-content-digest': digests['1.0.0'] } };
     fleet.add('shop', 'registry.test/shop:a', { settings: { 'update-strategy': 'newest-push' } });
     const afterSweep = async () => {
       world.clock.advance(60_000);

@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
-import { parseAllDocuments } from 'yaml';
+import { Lexer } from 'yaml';
 import { BRANCH_HEADS, targetsIn } from '../../lib/flows/store/partitions.ts';
 import { range } from '../support/fleet.ts';
 import { startGitServer } from '../support/git-server.ts';
@@ -12,17 +12,13 @@ import { CHART, oneFileOf, otherValues, sharedValues, sharingValues } from '../s
 import { lacks } from '../support/tools.ts';
 import { watching } from '../support/world.ts';
 
-vi.mock('yaml', async (original) => {
-  const yaml = await original<typeof import('yaml')>();
-  return { ...yaml, parseAllDocuments: vi.fn(yaml.parseAllDocuments) };
-});
 vi.mock('node:fs', async (original) => {
   const fs = await original<typeof import('node:fs')>();
   return { ...fs, renameSync: vi.fn(fs.renameSync) };
 });
 
-const parsesOf = (mark: string) =>
-  vi.mocked(parseAllDocuments).mock.calls.filter(([text]) => text.includes(mark)).length;
+const lexing = vi.spyOn(Lexer.prototype, 'lex');
+const parsesOf = (mark: string) => lexing.mock.calls.filter(([text]) => text.includes(mark)).length;
 const IMAGE = 'registry.test/shop';
 const COUNT = 40;
 

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { unique } from '../../core/model/collections.ts';
 import { lenient, parseJson } from '../../core/model/parsing.ts';
 import type { ImageMetadata, ManifestKind } from '../../core/model/ports/registry.ts';
-import { fetchBlob, fetchManifest, fetchTaggedManifest, type Descriptor } from './content.ts';
+import { fetchBlob, fetchManifest, type Descriptor, type Manifest } from './content.ts';
 import type { RegistrySession } from './session.ts';
 
 // Reproducible builds date their images 1970 or 1980.
@@ -58,10 +58,9 @@ async function readConfig(
 /** An index has the platforms of its runnable children, and the build time and labels of the first. */
 export async function fetchMetadata(
   session: RegistrySession,
-  digest: string,
+  manifest: Manifest,
 ): Promise<ImageMetadata | undefined> {
-  const manifest = await fetchManifest(session, digest);
-  if (!manifest?.manifests) return manifest && readConfig(session, manifest.config);
+  if (!manifest.manifests) return readConfig(session, manifest.config);
 
   const children = manifest.manifests.filter(isRunnable);
   if (!children[0]) return { platforms: [], labels: {} };
@@ -71,14 +70,7 @@ export async function fetchMetadata(
   return { ...(await readConfig(session, first.config)), platforms };
 }
 
-export async function fetchManifestKind(
-  session: RegistrySession,
-  digest: string,
-  tag?: string,
-): Promise<ManifestKind | undefined> {
-  const manifest = await fetchTaggedManifest(session, digest, tag);
-  if (!manifest) return undefined;
-  const { artifactType, config, layers } = manifest;
+export function kindOfManifest({ artifactType, config, layers }: Manifest): ManifestKind {
   const types = [artifactType, config?.mediaType, ...(layers ?? []).map(({ mediaType }) => mediaType)];
   if (types.some((type) => type?.startsWith('application/vnd.cncf.helm.'))) return 'chart';
   // An index has no config, and nor has a manifest of schema 1.

@@ -1,15 +1,17 @@
 import type { RegistryConfig } from '../../config/registries.ts';
 import { once } from '../../core/model/collections.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
-import type { Registries, Repository } from '../../core/model/ports/registry.ts';
-import { fetchDigest, fetchManifest } from './content.ts';
+import type { ManifestKind, Registries, Repository } from '../../core/model/ports/registry.ts';
+import { fetchDigest, fetchManifest, fetchTaggedManifest } from './content.ts';
 import { createEndpoints } from './endpoint.ts';
 import { firstPage, listTags } from './listing.ts';
-import { fetchManifestKind, fetchMetadata } from './metadata.ts';
+import { fetchMetadata, kindOfManifest } from './metadata.ts';
 import { createSessions, type RegistrySession } from './session.ts';
 import { fetchSignatures } from './signatures.ts';
 
 export function repositoryAt(session: RegistrySession): Repository {
+  /** By digest: what `describe` has read already. */
+  const kinds = new Map<string, ManifestKind>();
   const assertVisible = once(() => firstPage(session, 1));
   return {
     listTags: () => listTags(session),
@@ -19,8 +21,16 @@ export function repositoryAt(session: RegistrySession): Repository {
       if (!digest) await assertVisible();
       return digest;
     },
-    describe: (digest) => fetchMetadata(session, digest),
-    kindOf: (digest, tag) => fetchManifestKind(session, digest, tag),
+    async describe(digest) {
+      const manifest = await fetchManifest(session, digest);
+      if (!manifest) return undefined;
+      kinds.set(digest, kindOfManifest(manifest));
+      return fetchMetadata(session, manifest);
+    },
+    async kindOf(digest, tag) {
+      const manifest = kinds.has(digest) ? undefined : await fetchTaggedManifest(session, digest, tag);
+      return manifest ? kindOfManifest(manifest) : kinds.get(digest);
+    },
     partsOf: async (index) =>
       ((await fetchManifest(session, index))?.manifests ?? []).map(({ digest }) => digest),
     signatures: (digest) => fetchSignatures(session, digest),

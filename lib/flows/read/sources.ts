@@ -9,12 +9,17 @@ import type { EditContext } from '../../core/edits/tracked.ts';
 import type { WatchRecord } from '../../core/model/record.ts';
 import { applicationSummary, keyOf, type Application, type Source } from '../../core/model/application.ts';
 import { isVersionRange } from '../../core/model/chart.ts';
-import { fingerprint, remember } from '../../core/model/collections.ts';
+import { fingerprint, isRecord, remember } from '../../core/model/collections.ts';
 import { DAY, MINUTE, SECOND } from '../../core/model/duration.ts';
 import { asFault, Fault } from '../../core/model/fault.ts';
 import { withoutLogin } from '../../core/model/git-url.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
-import type { ChartAddress, ChartLogins, ChartRepository } from '../../core/model/ports/charts.ts';
+import type {
+  ChartAddress,
+  ChartLogins,
+  ChartRepository,
+  UnpackedFiles,
+} from '../../core/model/ports/charts.ts';
 import type { Workspace } from '../../core/model/ports/git.ts';
 import type { Files } from '../../core/model/target.ts';
 import { excerpt, formatDuration } from '../../core/model/words.ts';
@@ -29,6 +34,12 @@ const OPENED_AT_ONCE = 4;
 const CACHED_MS = 7 * DAY;
 // A range moves on by itself.
 const RANGE_CACHED_MS = 10 * MINUTE;
+
+// Past this, an unpacked chart serves those who waited for it, and is not kept for the rest of the batch.
+const MAX_KEPT_BYTES = 32 * 1024 * 1024;
+
+const isUnpacked = (answer: unknown): answer is UnpackedFiles =>
+  isRecord(answer) && typeof answer['bytes'] === 'number';
 
 interface Host {
   context: Context;
@@ -67,6 +78,7 @@ function comparedCommit(application: Application, source: Source): string | unde
 export class Sources {
   readonly #context: Context;
   readonly #budget = new ParseBudget();
+  #keptBytes = 0;
   readonly #hosts = new Map<string, Host>();
   readonly #answers = new Map<string, Promise<unknown>>();
   readonly #repositories = new Map<string, ChartRepository>();
@@ -163,7 +175,14 @@ export class Sources {
   }
 
   #once<T>(key: unknown, make: () => Promise<T>): Promise<T> {
-    return remember(this.#answers, fingerprint(key), make) as Promise<T>;
+    const id = fingerprint(key);
+    return remember(this.#answers, id, async () => {
+      const answer = await make();
+      const bytes = isUnpacked(answer) ? answer.bytes : 0;
+      if (this.#keptBytes + bytes > MAX_KEPT_BYTES) this.#answers.delete(id);
+      else this.#keptBytes += bytes;
+      return answer;
+    }) as Promise<T>;
   }
 
   #cached<T>(

@@ -24,7 +24,7 @@ it('keeps 2,000 downstreams with long names in small entries, and wakes them all
   expect(
     pages
       .flat()
-      .map(({ application }) => application)
+      .map(({ application }: any): string => application)
       .sort(),
   ).toEqual(names.toSorted());
   await wakeDownstreams(begin(), [upstream]);

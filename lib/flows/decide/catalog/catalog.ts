@@ -106,6 +106,21 @@ export function openCatalog(
     return (await kinds.get([digest])).get(digest);
   }
 
+  /** If the tag is not what it was taken for, the next check must ask too. */
+  async function kindNowAt(tag: string): Promise<ManifestKind | undefined> {
+    const forget = (): Promise<void> =>
+      context.store.delete(tagDigestsIn(repository), [`${tag}#${loginKey}`]);
+    try {
+      await catalog.confirm(tag);
+    } catch (error) {
+      if (isWithheld(error)) await forget();
+      throw error;
+    }
+    const kind = await kindAt(tag);
+    if (kind !== wanted) await forget();
+    return kind;
+  }
+
   const exactTimes = once(async () => {
     const { pushTimes } = await list();
     try {
@@ -126,9 +141,7 @@ export function openCatalog(
 
     firstAnswer: (id, time) => remember(firstSeen, id, () => firstTimeOf(context, repository, id, time)),
     async whyOtherKind(reference, running) {
-      if (isWriting && !isDigest(reference))
-        await catalog.digest(reference).then(() => catalog.confirm(reference));
-      const kind = await kindAt(reference);
+      const kind = await (isWriting && !isDigest(reference) ? kindNowAt(reference) : kindAt(reference));
       if (kind === wanted) return undefined;
       if (!kind) return 'is no longer in the registry';
       if (kind !== 'other') return `is ${NAMES[kind]}, not ${NAMES[wanted]}`;
