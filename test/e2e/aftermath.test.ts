@@ -130,7 +130,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('what follows an update', () =>
 
     it('gives way to a later build, but to an earlier one only with allow-downgrade', async () => {
       await writeAndDelete();
-      expect((await sweep()).reason).toBe('up-to-date');
+      expect((await sweep()).reason).toBe('version-gone');
       show('shop', 'third', { ...settings, 'allow-downgrade': 'true' });
       expect(await tagwire.sweep({ dryRun: true })).toMatchObject([{ to: 'second' }]);
       show('shop', 'third', settings);

@@ -249,6 +249,7 @@ describe.skipIf(lacks('docker-registry', 'git'))('work that goes through the que
     await afterPushes(stack, 'own');
     expect(await fetchesOfSweep()).toBe(0);
 
+    await registry.push('cart', '9.0.0');
     await repository.commit({
       'cart/.argocd-source-cart.yaml': 'kustomize:\n  images: [registry.test/cart:9.0.0]\n',
     });

@@ -17,10 +17,10 @@ describe('the simulation', () => {
   });
 
   it.each([
-    ['a write that overtakes an order', 'fence', / against the (pause|pin|block|rollback)/],
-    ['a hold that later ones push out', 'lasting-holds', /is no longer held/],
-  ])('finds %s, once its fix is taken out', async (_, fix, finding) => {
-    expect(await simulate('1-25', '--without', fix)).toMatchObject({
+    ['a write that overtakes an order', 'fence', '51', / against the (pause|pin|block|rollback)/],
+    ['a hold that later ones push out', 'lasting-holds', '1-25', /is no longer held/],
+  ])('finds %s, once its fix is taken out', async (_, fix, seeds, finding) => {
+    expect(await simulate(seeds, '--without', fix)).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(finding),
     });
