@@ -3,7 +3,7 @@ import { unique } from '../../core/model/collections.ts';
 import { withoutLogin } from '../../core/model/git-url.ts';
 import { lenient, parseJson } from '../../core/model/parsing.ts';
 import type { ImageMetadata, ManifestKind } from '../../core/model/ports/registry.ts';
-import { fetchBlob, fetchManifest, fetchTaggedManifest, type Descriptor, type Manifest } from './content.ts';
+import { fetchBlob, fetchManifest, type Descriptor, type Manifest } from './content.ts';
 import type { RegistrySession } from './session.ts';
 
 // Reproducible builds date their images 1970 or 1980.
@@ -75,16 +75,10 @@ function sourceAnnotations(...manifests: Manifest[]): ImageMetadata['annotations
 /** An index has the platforms of its runnable children, and the build time and labels of the first. */
 export async function fetchMetadata(
   session: RegistrySession,
-  digest: string,
+  manifest: Manifest,
 ): Promise<ImageMetadata | undefined> {
-  const manifest = await fetchManifest(session, digest);
-  if (!manifest?.manifests)
-    return (
-      manifest && {
-        ...(await readConfig(session, manifest.config)),
-        annotations: sourceAnnotations(manifest),
-      }
-    );
+  if (!manifest.manifests)
+    return { ...(await readConfig(session, manifest.config)), annotations: sourceAnnotations(manifest) };
 
   const children = manifest.manifests.filter(isRunnable);
   if (!children[0]) return { platforms: [], labels: {} };
@@ -98,14 +92,7 @@ export async function fetchMetadata(
   };
 }
 
-export async function fetchManifestKind(
-  session: RegistrySession,
-  digest: string,
-  tag?: string,
-): Promise<ManifestKind | undefined> {
-  const manifest = await fetchTaggedManifest(session, digest, tag);
-  if (!manifest) return undefined;
-  const { artifactType, config, layers } = manifest;
+export function kindOfManifest({ artifactType, config, layers }: Manifest): ManifestKind {
   const types = [artifactType, config?.mediaType, ...(layers ?? []).map(({ mediaType }) => mediaType)];
   if (types.some((type) => type?.startsWith('application/vnd.cncf.helm.'))) return 'chart';
   // An index has no config, and nor has a manifest of schema 1.

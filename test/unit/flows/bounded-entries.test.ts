@@ -24,8 +24,8 @@ it('keeps 2,000 downstreams with long names in small entries, and wakes them all
   expect(
     pages
       .flat()
-      .map(({ application }) => application)
-      .sort((a, b) => (a < b ? -1 : 1)),
+      .map(({ application }: any): string => application)
+      .sort(),
   ).toEqual(names.toSorted());
   await wakeDownstreams(begin(), [upstream]);
   expect(JSON.stringify(sent).match(/argocd\/x/g)).toHaveLength(2000);
