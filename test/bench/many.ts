@@ -1,9 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fleetMember, inParallel, range } from '../support/fleet.ts';
 import { startGitServer } from '../support/git-server.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
-import { eventually } from '../support/processes.ts';
-import { watching } from '../support/world.ts';
 import { atMost, medianRun, report, seconds } from './figures.ts';
 
 const [FEW, MANY] = [20, 200];
@@ -55,62 +52,11 @@ async function measureClusters({ kube, stack }) {
   reportGrowth('registered clusters, a sync with nothing new', times);
 }
 
-/** One push goes to 200 Applications, and from each to one that is promoted from it. The benchmark plays Argo CD. */
-async function measureRollouts({ kube, registry, stack }) {
-  const reference = (tag) => `registry.test/promoted:${tag}`;
-  function showAsHealthy({ metadata, spec: { source } }, at = new Date().toISOString()) {
-    const status = {
-      health: { status: 'Healthy', lastTransitionTime: at },
-      sync: { status: 'Synced', comparedTo: { source, destination: {} } },
-      reconciledAt: at,
-      summary: { images: source.kustomize.images },
-    };
-    return kube.patch('Application', `argocd/${metadata.name}`, { status });
-  }
-  async function create(stage, index, settings = {}) {
-    const app = watching(`argocd/${stage}-${index}`, reference('1.0.0'), { settings });
-    await kube.create({ ...app, metadata: { ...app.metadata, labels: { stage } } });
-    await showAsHealthy(app, '2026-01-01T00:00:00Z');
-  }
-  /** Waits until the stage is written, and then has it turn healthy. */
-  async function deploy(stage) {
-    const written = await eventually(async () => {
-      await sleep(400);
-      const all = await kube.list('Application', 'argocd', `stage=${stage}`);
-      return all.every(({ spec }) => spec.source.kustomize.images[0] === reference('1.1.0')) && all;
-    }, `${stage} to be written`);
-    const writtenAt = performance.now();
-    await inParallel(written, (app) => showAsHealthy(app));
-    return { writtenAt, healthyAt: performance.now() };
-  }
-
-  await registry.push('promoted', '1.0.0');
-  await inParallel(range(0, MANY), (index) => create('staging', index));
-  await inParallel(range(0, MANY), (index) =>
-    create('production', index, { 'promote-from': `staging-${index}` }),
-  );
-  await stack.measure(stack.sweep);
-  await registry.push('promoted', '1.1.0');
-  let promotionMs = 0;
-  const run = await stack.measure(async () => {
-    await stack.push(reference('1.1.0'));
-    const { healthyAt } = await deploy('staging');
-    promotionMs = (await deploy('production')).writtenAt - healthyAt;
-  });
-  report(
-    `Following ${MANY} Applications and promoting ${MANY} more`,
-    `all written ${seconds(promotionMs)} after the last upstream turned healthy; ${run.invocations} invocations, ` +
-      `${run.seconds.toFixed(1)} GB-s, ${run.readUnits} reads and ${run.writeUnits} writes in all`,
-    atMost(promotionMs / 1000, 60, ' s'),
-  );
-}
-
 export async function measureMany({ registry, startStack }) {
   const kube = await startKubernetes();
   const stack = await startStack(kube.kubeconfigFor());
   await stack.warmUp();
-  for (const measure of [measureClusters, measureRepositories, measureRollouts])
-    await measure({ kube, registry, stack });
+  for (const measure of [measureClusters, measureRepositories]) await measure({ kube, registry, stack });
   await Promise.all([stack.stop(), kube.stop()]);
   return { peakRssMb: stack.peakRssMb };
 }

@@ -23,6 +23,15 @@ export async function packageStack(registryUrl: string) {
     argocd: { kubeconfig: 'secretsmanager:kubeconfig' },
     registries: [{ prefix: 'registry.test', api_url: registryUrl }],
     webhooks: { generic: { secret: 'secretsmanager:hook' } },
+    verifications: {
+      errors: {
+        prometheus: { url: registryUrl },
+        query: 'errors{app="{{ .Name }}"}',
+        max: 0,
+        for: '10s',
+        interval: '5s',
+      },
+    },
     status: { token: 'secretsmanager:hook' },
     clusters: { register: true, discover: [{ kind: 'cluster-api', namespaces: ['fleet'] }] },
   });

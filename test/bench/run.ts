@@ -17,11 +17,15 @@ import { measureLargeCharts } from './large-charts.ts';
 import { measureMany } from './many.ts';
 import { packageStack } from './packaged-stack.ts';
 import { measureLargeFile, measureSharedFiles } from './shared-files.ts';
+import { measureWave } from './wave.ts';
 
 async function startServers() {
   const [registry, gitea] = await Promise.all([startRegistry(), startGitea()]);
   const gateway = await startGateway(registry.url);
-  gateway.intercept = withTokens(gateway.url);
+  const tokens = withTokens(gateway.url);
+  // It stands in for Prometheus too, which has no errors to tell of.
+  const noErrors = { json: { status: 'success', data: { resultType: 'scalar', result: [0, '0'] } } };
+  gateway.intercept = (request) => (request.url.pathname === '/api/v1/query' ? noErrors : tokens(request));
   return { registry, gitea, registryUrl: gateway.url, ...(await packageStack(gateway.url)) };
 }
 
@@ -51,6 +55,9 @@ const PARTS = {
   },
   async many() {
     reportMemory((await measureMany(await startServers())).peakRssMb);
+  },
+  async wave() {
+    reportMemory((await measureWave(await startServers())).peakRssMb);
   },
   files: async () => measureSharedFiles(await startServers()),
   async large() {
