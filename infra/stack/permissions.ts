@@ -3,7 +3,15 @@ import { letsAnyoneAct } from '../../lib/config/access.ts';
 import type { Config } from '../../lib/config/schema.ts';
 import { managedWorkspaceOf } from '../../lib/config/verifications.ts';
 import { unique } from '../../lib/core/model/collections.ts';
-import { journalPart, LEDGER, ORDERS, PAUSES, tagsSeenIn } from '../../lib/flows/store/partitions.ts';
+import type { Partition } from '../../lib/core/model/ports/store.ts';
+import {
+  journalPart,
+  LEDGER,
+  ORDERS,
+  PAUSES,
+  SIGN_OUTS,
+  tagsSeenIn,
+} from '../../lib/flows/store/partitions.ts';
 import type { FunctionName } from '../functions.ts';
 import {
   CLUSTER_USERS,
@@ -49,9 +57,10 @@ const WORK = [...send('ChecksQueue', 'WritesQueue', 'DeadChecksQueue'), ...USE_S
 
 // What an action changes. A retry also discards damaged first-seen times.
 const ACTION_PARTITIONS = [LEDGER, PAUSES, ORDERS, journalPart('*'), tagsSeenIn('*')];
-const TAKE_ACTIONS = allow(STORE_WRITES, [attribute('Store')], {
-  'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ACTION_PARTITIONS.flatMap(partitionKeysOf) },
-});
+const writeOnly = (partitions: Partition<unknown>[]): Statement[] =>
+  allow(STORE_WRITES, [attribute('Store')], {
+    'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': partitions.flatMap(partitionKeysOf) },
+  });
 
 const QUEUES_AND_STORE: Record<FunctionName, Statement[]> = {
   webhook: send('ChecksQueue'),
@@ -155,7 +164,9 @@ export function functionPermissions(config: Config, name: FunctionName): Stateme
   return [
     ...allow(['logs:CreateLogStream', 'logs:PutLogEvents'], [logGroup]),
     ...QUEUES_AND_STORE[name],
-    ...(name === 'status' && letsAnyoneAct(config.access) ? TAKE_ACTIONS : []),
+    ...(name === 'status' && (config.access ?? config.status)
+      ? writeOnly([...(letsAnyoneAct(config.access) ? ACTION_PARTITIONS : []), SIGN_OUTS])
+      : []),
     // For the check after an order, and for the lookups of `tagwire wait`.
     ...(name === 'status' && (config.access ?? config.status) ? send('ChecksQueue') : []),
     ...readSecrets(config, name),

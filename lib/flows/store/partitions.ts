@@ -43,6 +43,8 @@ export const journalPart = (part: string): Partition<JournalEvent> => plain(3, `
 export const PAUSES = plain<StoredPause>(2, 'pauses');
 /** The store's identity, and the blocks by `blockKeyOf`. They share a partition, since each check reads both. */
 export const ORDERS: Partition<StoreIdentity | Block> = { ...plain(3, 'orders'), durable: true };
+/** By id: the sessions that were signed out, until they would have expired. */
+export const SIGN_OUTS: Partition<true> = { ...plain(3, 'sign-outs'), durable: true };
 export const outboxOf = (channel: string): Partition<OutboxEntry> => plain(2, `outbox#${channel}`);
 /** The ids of the notices that a channel got lately. */
 export const sentTo = (channel: string): Partition<true> => plain(2, `sent#${channel}`);

@@ -121,9 +121,15 @@ describe('roles', () => {
       ...base,
       'dynamodb:BatchGetItem',
       'dynamodb:Query',
+      'dynamodb:BatchWriteItem',
+      'dynamodb:PutItem',
+      'dynamodb:DeleteItem',
       'sqs:SendMessage',
       'secretsmanager:GetSecretValue',
     ]);
+    expect(functionPermissions(EVERYTHING, 'status')[2].Condition).toEqual({
+      'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [expect.stringMatching(/sign-outs$/)] },
+    });
     expect(granted('status', 'sqs:SendMessage')).toEqual(['ChecksQueue']);
   });
 
@@ -142,6 +148,7 @@ describe('roles', () => {
       'orders',
       'journal#*',
       'seen-tags#*',
+      'sign-outs',
     ]);
   });
 
