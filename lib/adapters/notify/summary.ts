@@ -47,6 +47,7 @@ function lineOf({ event, result }: Notice): Line {
     deployed: `${shortVersion(to ?? '')} runs and is healthy`,
     recovered: 'works again',
     progress: message,
+    waiting: message,
     ordered: `${action} by ${actor}${note ? ` (${note})` : ''}${ORDER_FATES[reason] ?? ''}. ${message}`,
   }[event];
   const text = excerpt(

@@ -7,6 +7,7 @@ import { progressNotices } from '../../core/status/commit-standings.ts';
 import { failureEvents, noticeOf, writeEvents } from '../../core/status/events.ts';
 import { isRolloutOnly, mergeStatus } from '../../core/status/merge.ts';
 import { redactedStatus } from '../../core/status/redact.ts';
+import { waitingNotices } from '../../core/status/waiting-notices.ts';
 import type { Context } from '../context.ts';
 import { appendEvents } from '../store/journal.ts';
 import { changeRecords, type ChangedRecord } from '../store/ledger.ts';
@@ -115,6 +116,7 @@ export async function commit(context: Context, changes: readonly WatchChange[]):
   const notices = [
     ...events.flatMap(noticeOf),
     ...statuses.flatMap(({ stored: before, next }) => progressNotices(before, next)),
+    ...statuses.flatMap(({ stored: before, next }) => waitingNotices(before, next)),
   ];
   await Promise.all([appendEvents(context, events), addToOutboxes(context, notices)]);
   const ledger = changes.flatMap((change) => change.ledger ?? []);

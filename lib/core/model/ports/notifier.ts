@@ -7,7 +7,7 @@ export interface Notice {
   /** Equal for one event, however often it is recorded or sent. */
   id: string;
   /** `recovered` ends a failure that was announced, and goes to whoever hears of `failed`. */
-  event: (typeof ANNOUNCED_EVENTS)[number] | 'ordered' | 'progress';
+  event: (typeof ANNOUNCED_EVENTS)[number] | 'ordered' | 'progress' | 'waiting';
   /** Of an order, it also says which, by whom and why. */
   result: Result & { action?: OrderName; actor?: string; note?: string; changes?: CommitList };
   /** The Application's. */
