@@ -72,6 +72,8 @@ export interface LookupMessage extends Envelope {
 export interface PreviewMessage extends Omit<LookupMessage, 'kind' | 'version'> {
   kind: 'preview';
   order: Order;
+  /** Those of `watches` that the order does not name, and that are only in a group with one that it does. */
+  companions?: string[];
 }
 
 /** Tells the channels of orders. Whoever takes an order may reach neither a channel nor its outbox. */

@@ -78,6 +78,8 @@ export interface VersionLookup {
   version: Version;
   /** Set if the registry lacks the version: a sentence on that. */
   missing?: string;
+  /** Of a preview: set if a write would only propose the version. */
+  proposal?: 'pull-request' | 'branch';
 }
 
 /** A stored status may be older than the push. It counts where it speaks of the version, or is newer than the lookup. */

@@ -1,7 +1,6 @@
 import { blocksOn } from '../../core/model/block.ts';
 import { DAY } from '../../core/model/duration.ts';
 import type { LookupMessage, PreviewMessage } from '../../core/model/messages.ts';
-import type { Order } from '../../core/model/order.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
 import { supposing } from '../../core/orders/watch-rules.ts';
@@ -17,6 +16,7 @@ import { assumedReading, Observer } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { lookupsFor, STATUSES } from '../store/partitions.ts';
 import { watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
+import { decideAsGroups, proposalOf } from './preview.ts';
 
 /** Answers the questions of the API's function, which can ask no registry: `tagwire wait`, and the preview of an order. */
 
@@ -27,7 +27,7 @@ async function decideNamed(
   context: Context,
   { name }: Instance,
   { watches }: LookupMessage | PreviewMessage,
-  order?: Order,
+  { order, companions }: Partial<PreviewMessage> = {},
 ): Promise<WatchCheck[]> {
   const ids = watches.map((watch) => ({ ...watch, instance: name }));
   const keys = ids.map(watchKey);
@@ -49,6 +49,7 @@ async function decideNamed(
     return evaluator.evaluate({
       ...observed,
       ...(order &&
+        !companions?.includes(check.watch.alias) &&
         supposing(order, { ...observed, status: status ?? rolloutStatusOfCheck(observed), blocked })),
     });
   }
@@ -56,11 +57,10 @@ async function decideNamed(
     context,
     inspected.filter((check) => keys.includes(check.id)),
   );
-  return Promise.all(
-    checks.map(async (check) =>
-      check.fault ? check : decideOne(check).catch((error: unknown) => withFault(check, error)),
-    ),
-  );
+  const decide = async (check: WatchCheck): Promise<WatchCheck> =>
+    check.fault ? check : decideOne(check).catch((error: unknown) => withFault(check, error));
+  const alone = await Promise.all(checks.map(decide));
+  return order ? decideAsGroups(checks, alone, decide) : alone;
 }
 
 function storeAnswers(
@@ -97,8 +97,9 @@ export async function answerPreview(
   await storeAnswers(
     context,
     id,
-    await decideNamed(context, instance, message, order),
-    ({ record: { refused } }) => ({
+    await decideNamed(context, instance, message, message),
+    ({ record: { refused }, watch }) => ({
+      proposal: proposalOf(watch),
       version: order.version ?? {},
       missing: refused?.at === order.by.at ? refused.message : undefined,
     }),
