@@ -1,7 +1,7 @@
-import { stringify } from 'csv-stringify/sync';
 import type { OneApplication } from '../../lib/core/model/application.ts';
 import { EVENT_OF_ORDER } from '../../lib/core/model/journal.ts';
-import { formatTime, oneLine } from '../../lib/core/model/words.ts';
+import { formatTime } from '../../lib/core/model/words.ts';
+import { csvOf } from '../../lib/core/status/audit-csv.ts';
 import type { AuditEvent } from '../../lib/core/status/result.ts';
 import { describeActor, movement, namer } from '../results.ts';
 import { printable, table } from '../terminal.ts';
@@ -18,38 +18,6 @@ export const AUDIT_JSON: AuditFormat = {
     `${printed === 0 ? '{"events": [' : ','}\n${events.map((event) => `  ${JSON.stringify(event)}`).join(',\n')}`,
   end: (printed) => (printed === 0 ? '{"events": []}\n' : '\n]}\n'),
 };
-
-const COLUMNS = [
-  'at',
-  'application',
-  'event',
-  'from',
-  'to',
-  'actor',
-  'note',
-  'instance',
-  'alias',
-  'image',
-  'action',
-  'reason',
-  'message',
-  'commit',
-  'url',
-  'id',
-  'environment',
-] as const;
-
-/** Where lists are separated by semicolons, a spreadsheet starts a cell after each, also within quotes. */
-const cellOf = (text: string): string => oneLine(printable(text)).replaceAll(/;(?=[\s"]*[=+@-])/g, ";'");
-
-function csvOf(events: readonly AuditEvent[], header: boolean): string {
-  const rows = events.map((event) =>
-    COLUMNS.map((column) =>
-      column === 'at' ? new Date(event.at).toISOString() : cellOf(event[column] ?? ''),
-    ),
-  );
-  return stringify(header ? [[...COLUMNS], ...rows] : rows, { escape_formulas: true });
-}
 
 export const AUDIT_CSV: AuditFormat = {
   page: (events, printed) => csvOf(events, printed === 0),

@@ -3,6 +3,8 @@ import { fingerprint, groupBy, unique } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
 import type { JournalEvent, NewEvent } from '../../core/model/journal.ts';
 import type { KeyRange, Store } from '../../core/model/ports/store.ts';
+import { blankStatus } from '../../core/model/watch-status.ts';
+import { outweighingFailure } from '../../core/status/outcome.ts';
 import type { StoreContext } from '../context.ts';
 import { JOURNAL_POSITIONS, journalPart } from './partitions.ts';
 
@@ -18,8 +20,10 @@ const POSITION_KEPT_MS = 2 * DAY;
 const SMALLEST_READ = 10;
 const LARGEST_READ = 200;
 
-/** The events of all Applications, only people's orders, only the removals of Applications, or those of some. */
-export type JournalView = 'all' | 'orders' | 'removed' | { applications: readonly string[] };
+export const OUTCOMES_KEPT_MS = 30 * DAY;
+
+/** The events of all Applications, only people's orders, only removals, only the outcomes of rollouts, or those of some. */
+export type JournalView = 'all' | 'orders' | 'removed' | 'outcomes' | { applications: readonly string[] };
 
 interface Range {
   part: string;
@@ -34,13 +38,21 @@ function rangeOf(application: string): Range {
   };
 }
 
-const timeKey = (at: number): string => String(Math.max(Math.floor(at), 0)).padStart(15, '0');
+export const timeKey = (at: number): string => String(Math.max(Math.floor(at), 0)).padStart(15, '0');
 
 /** `index` keeps the order of events that are stored together. */
 export const positionOf = ({ at, id }: JournalEvent, index = 0): string =>
   `${timeKey(at)}-${String(index).padStart(5, '0')}-${fingerprint(id).slice(0, 8)}`;
 
 export const isPosition = (text: string): boolean => /^\d{15}-\d{5,}-[\da-f]{8}$/.test(text);
+
+/** A deployment, a failed rollout or an arrival of commits, with no more than it takes to count it. */
+function briefOutcome({ id, at, event, status, commits }: JournalEvent): JournalEvent | undefined {
+  const isFailure =
+    event === 'failed' && !!outweighingFailure(status) && status.rollout.failure?.cause !== 'blocked';
+  if (!isFailure && event !== 'deployed' && event !== 'commits-arrived') return undefined;
+  return { id, at, event, commits, status: blankStatus(status, status.instanceId, at) };
+}
 
 /** Storing an event again at the same position changes nothing. */
 export async function putEvents(
@@ -56,7 +68,10 @@ export async function putEvents(
       event.event === 'removed' ? 'removed/' : [],
     ].flat();
     const expiresAt = event.at + config.journal.retention;
-    return prefixes.map((one) => ({ part, key: one + position, value: event, expiresAt }));
+    const copies = prefixes.map((one) => ({ part, key: one + position, value: event, expiresAt }));
+    const value = briefOutcome(event);
+    const until = Math.min(expiresAt, event.at + OUTCOMES_KEPT_MS);
+    return value ? [...copies, { part, key: `outcomes/${position}`, value, expiresAt: until }] : copies;
   });
   await Promise.all(
     [...groupBy(entries, ({ part }) => part)].map(([part, some]) => store.put(journalPart(part), some)),
