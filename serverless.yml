@@ -132,7 +132,7 @@ functions:
     events:
       - httpApi: GET /
       - httpApi: POST /
-      - httpApi: GET /{page}
+      - httpApi: GET /{page+}
       - httpApi: POST /{page}
       - httpApi: GET /api/status
       - httpApi: GET /api/{path+}
