@@ -35,6 +35,7 @@ const oidc = section({
   ),
   clientId: text,
   clientSecret: secretReference,
+  userClaim: z.optional(text),
   groupsClaim: z._default(text, 'groups'),
   scopes: z.optional(oneOrMore(text)),
 });
