@@ -65,9 +65,10 @@ export function addActionCommands(program: Command, exitWith: (code: number) => 
     reject: 'refuse such an update, and hold its version',
   };
   for (const verb of ['approve', 'reject'] as const) {
-    onApplication(`${verb} <[ns/]name> <[alias=]version>`, answers[verb], [
+    onApplication(`${verb} <[ns/]name|glob> <[alias=]version>`, answers[verb], [
       `${verb} shop 2.0.0 --stack tagwire-dev`,
       `${verb} team-a/shop api=2.0.0`,
+      `${verb} 'shop-prod-*' 2.0.0 --dry-run`,
     ]).action((name: string, version: string, options: ActionOptions) =>
       run(verb, { name, ...aliasAndVersion(version) }, options),
     );

@@ -1,6 +1,7 @@
 import { userInfo } from 'node:os';
 import type { OrderName } from '../../lib/core/model/journal.ts';
 import type { OrderRequest } from '../../lib/core/model/order.ts';
+import type { Result } from '../../lib/core/model/result.ts';
 import { EVERYTHING } from '../../lib/core/model/watch-id.ts';
 import { ENVIRONMENT } from '../../lib/runtime/platform.ts';
 import type { CommonOptions } from '../options.ts';
@@ -22,6 +23,17 @@ export interface TypedAction extends Pick<OrderRequest, 'alias' | 'image' | 'ver
   name?: string;
 }
 
+/** The answer to an order, wherever it was given. */
+export interface GivenOrder {
+  changed: boolean;
+  message: string;
+  effects?: string[];
+  /** The value for `--seen`, after a dry run. */
+  seen?: string;
+  /** On a local store: the results of the checks that ran here. */
+  results: Result[];
+}
+
 function loginName(): string {
   try {
     return userInfo().username;
@@ -36,7 +48,7 @@ export const whoAndWhy = ({ reason }: ActionOptions): Pick<OrderRequest, 'actor'
   note: reason,
 });
 
-export function requestOf(
+export function typedRequest(
   { name: _name, ...typed }: TypedAction,
   application: string | undefined,
   options: ActionOptions,

@@ -94,8 +94,14 @@ export class ServerClient {
     ).results;
   }
 
-  where(commit: string, instance: string | undefined): Promise<WhereAnswer> {
-    return this.#settled('where', { commit, instance });
+  async where(commit: string, instance: string | undefined, cursor?: string): Promise<WhereAnswer> {
+    const { next, ...page } = await this.#settled<WhereAnswer & { next?: string }>('where', {
+      commit,
+      instance,
+      cursor,
+    });
+    const rest = next ? (await this.where(commit, instance, next)).results : [];
+    return { ...page, results: [...page.results, ...rest] };
   }
 
   /** An earlier release has none. */

@@ -4,7 +4,7 @@ import { formatTime } from '../../lib/core/model/words.ts';
 import type { StandingOrders } from '../../lib/core/orders/orphans.ts';
 import { EVERY_VERSION } from '../../lib/core/orders/retry.ts';
 import type { StoredExplanation } from '../../lib/web/api/schemas.ts';
-import { printPreview, type ActionOptions, type TypedAction } from '../actions/request.ts';
+import { printPreview, type ActionOptions, type GivenOrder, type TypedAction } from '../actions/request.ts';
 import { candidateLines } from '../candidates.ts';
 import type { CommonOptions } from '../options.ts';
 import { exitCodeOf, movement, verificationLines } from '../results.ts';
@@ -28,12 +28,12 @@ export async function statusOnServer(
   return { ...status, ...orders };
 }
 
-export async function orderOnServer(
+export async function giveOnServer(
   server: ServerClient,
   action: OrderName,
   { name, verdict, ...typed }: TypedAction,
-  { instance, environment, reason, json, dryRun, untilNewer, override, seen: given }: ActionOptions,
-): Promise<number> {
+  { instance, environment, reason, dryRun, untilNewer, override, seen: given }: ActionOptions,
+): Promise<GivenOrder> {
   const watches = name === undefined || action === 'forget' ? [] : await server.watchesOf(name, instance);
   const application =
     name && action === 'forget' ? await server.orphanNamed(name, instance) : watches[0]?.application;
@@ -51,9 +51,19 @@ export async function orderOnServer(
     seen,
     dryRun,
   });
-  if (dryRun) return printPreview(action, answer, seen, json);
+  return { changed: answer.changed, message: answer.message, effects: answer.effects, seen, results: [] };
+}
+
+export async function orderOnServer(
+  server: ServerClient,
+  action: OrderName,
+  typed: TypedAction,
+  options: ActionOptions,
+): Promise<number> {
+  const answer = await giveOnServer(server, action, typed, options);
+  if (options.dryRun) return printPreview(action, answer, answer.seen, options.json);
   const { changed, message } = answer;
-  if (json) printJson({ action, changed, message, results: [] });
+  if (options.json) printJson({ action, changed, message, results: [] });
   else print(...message.split('\n').map(printable), ...(changed ? [SERVER_IS_LOOKING] : []));
   return 0;
 }
