@@ -1,35 +1,13 @@
 import { kindOf } from '../core/artifacts/index.ts';
 import { idOf } from '../core/model/application.ts';
-import { remember } from '../core/model/collections.ts';
-import { formatVersion, parseImage, type Naming } from '../core/model/image.ts';
+import { parseImage } from '../core/model/image.ts';
 import type { WatchStatus } from '../core/model/watch-status.ts';
 import { outcomeOf } from '../core/status/outcome.ts';
-
-const searchTexts = new WeakMap<WatchStatus, string>();
-
-function searchText(status: WatchStatus): string {
-  const { instance, application, alias, artifact, update, current, rollout } = status;
-  const versions = [update ? update.from : current, update?.to].map((version = {}) => formatVersion(version));
-  const label = artifact && kindOf(artifact).display.label;
-  const { outcome, reason } = outcomeOf(status);
-  return [
-    instance,
-    application,
-    alias,
-    label,
-    artifact?.chart?.url,
-    artifact?.name,
-    ...versions,
-    outcome,
-    reason,
-    rollout.state,
-  ]
-    .join(' ')
-    .toLowerCase();
-}
+import type { Exchange } from './context.ts';
+import { overviewOf } from './overview/overview.ts';
 
 export const searchWords = (query: URLSearchParams): string[] =>
-  (query.get('q') ?? '').slice(0, 200).toLowerCase().split(/\s+/).filter(Boolean);
+  (query.get('q') ?? '').slice(0, 200).toLowerCase().replaceAll('…', ' ').split(/\s+/).filter(Boolean);
 
 /** `NS/NAME`, or a name in any namespace. */
 export const isApplicationNamed = (application: string, written: string | null): boolean =>
@@ -37,15 +15,16 @@ export const isApplicationNamed = (application: string, written: string | null):
 
 /** The statuses that fit the query's `q`, `outcome`, `instance`, `application` and `image`. With no filter, the same array. */
 export function filterStatuses(
-  statuses: readonly WatchStatus[],
-  query: URLSearchParams,
-  naming: Naming,
+  exchange: Exchange,
+  statuses = exchange.var.fleet.statuses,
 ): readonly WatchStatus[] {
+  const [{ query }, { naming }] = [exchange.env.request, exchange.env.context];
   const words = searchWords(query);
   const [outcome, instance, application, image] = ['outcome', 'instance', 'application', 'image'].map(
     (name) => query.get(name)?.trim(),
   );
   if (words.length === 0 && !outcome && !instance && !application && !image) return statuses;
+  const overview = words.length > 0 ? overviewOf(exchange) : undefined;
   const name = image && (parseImage(image)?.name ?? image);
   return statuses.filter(
     (status) =>
@@ -54,7 +33,7 @@ export function filterStatuses(
       isApplicationNamed(status.application, application ?? null) &&
       (!name ||
         (!!status.artifact && kindOf(status.artifact).display.isNamed(status.artifact, name, naming))) &&
-      words.every((word) => remember(searchTexts, status, () => searchText(status)).includes(word)),
+      (overview?.hasWords(status, words) ?? true),
   );
 }
 

@@ -1,14 +1,21 @@
 import { letsAnyoneAct, type Permission } from '../config/access.ts';
 import type { NonEmpty } from '../core/model/collections.ts';
 import type { OrderName } from '../core/model/journal.ts';
-import { badInput, OrderRefused, OrderUnqueued, type OrderRequest } from '../core/model/order.ts';
+import {
+  badInput,
+  noLongerApplies,
+  OrderRefused,
+  OrderUnqueued,
+  type OrderRequest,
+} from '../core/model/order.ts';
 import { EVERYTHING } from '../core/model/watch-id.ts';
 import type { WatchStatus } from '../core/model/watch-status.ts';
 import { excerpt } from '../core/model/words.ts';
 import { standInsFor } from '../core/orders/orphans.ts';
 import { attributionOf } from '../core/orders/request.ts';
 import type { OrderOutcome } from '../core/orders/rule.ts';
-import { act, recordRefusal } from '../flows/actions/act.ts';
+import { isSeenOf } from '../core/orders/seen.ts';
+import { act, planOrder, recordRefusal } from '../flows/actions/act.ts';
 import { previewOrder, type OrderPreview } from '../flows/actions/preview.ts';
 import { askForSweep } from '../flows/actions/sweep.ts';
 import type { Caller } from './access/caller.ts';
@@ -17,7 +24,10 @@ import { RequestRefused } from './refusal.ts';
 
 /** The one way from the API and the console to the orders: it asks the grants, and answers a refusal in HTTP's terms. */
 
-export type OrderInput = Omit<OrderRequest, 'actor' | 'rights'>;
+export type OrderInput = Omit<OrderRequest, 'actor' | 'rights'> & {
+  /** In place of an alias: the `seen` of each watch of a group, which gets one answer. */
+  group?: string[];
+};
 
 const STATUS_OF_REFUSAL = { 'bad-input': 400, 'unknown-application': 404, 'no-longer-applies': 409 } as const;
 
@@ -97,6 +107,30 @@ function requestOf(
   };
 }
 
+/** Only the watches of the input's group, each of which must be as the person saw it. */
+async function withinGroup(
+  exchange: Exchange,
+  name: OrderName,
+  input: OrderInput,
+  statuses: readonly WatchStatus[],
+): Promise<readonly WatchStatus[]> {
+  const { group } = input;
+  if (!group) return statuses;
+  const members = statuses.filter((status) => group.some((seen) => isSeenOf(seen, status)));
+  if (members.length !== group.length)
+    throw noLongerApplies(
+      'Nothing was done, because its images have changed since you looked. Look at it again.',
+    );
+  for (const seen of group)
+    await planOrder(
+      exchange.env.context,
+      name,
+      requestOf(exchange, name, { ...input, seen }, members),
+      members,
+    );
+  return members;
+}
+
 async function sweepOrder(
   { env: { context }, var: { caller, fleet } }: Exchange,
   input: OrderInput,
@@ -133,7 +167,8 @@ export async function giveOrder(
   try {
     const statuses = await permittedStatuses(exchange, name, input);
     if (name === 'sweep') return await sweepOrder(exchange, input, statuses).catch(asHttp);
-    return await act(context, name, requestOf(exchange, name, input, statuses), statuses);
+    const named = await withinGroup(exchange, name, input, statuses).catch(asHttp);
+    return await act(context, name, requestOf(exchange, name, input, named), named);
   } catch (error) {
     // `act` enters its own refusals in the journal. Where nobody may act, the function has no right to write.
     if (error instanceof RequestRefused && letsAnyoneAct(context.config.access)) {
@@ -159,8 +194,9 @@ export async function previewFor(
       changes: [],
       effects: [],
     };
-  const request = requestOf(exchange, name, input, statuses);
-  return previewOrder(exchange.env.context, name, request, statuses, exchange.var.fleet.viewer).catch(asHttp);
+  const named = await withinGroup(exchange, name, input, statuses).catch(asHttp);
+  const request = requestOf(exchange, name, input, named);
+  return previewOrder(exchange.env.context, name, request, named, exchange.var.fleet.viewer).catch(asHttp);
 }
 
 /** Fails unless the caller may give the order. */

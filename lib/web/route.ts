@@ -1,23 +1,31 @@
 import { createHash } from 'node:crypto';
 import { Hono, type Next } from 'hono';
+import type { Config } from '../config/schema.ts';
+import { oncePer } from '../core/model/collections.ts';
 import { messageOf } from '../core/model/fault.ts';
-import { MAX_BODY_BYTES, type Route } from '../core/model/web.ts';
+import { MAX_BODY_BYTES, searchOf, type Route } from '../core/model/web.ts';
 import { identifyCaller } from './access/session.ts';
+import { fitsAnswer } from './answer-size.ts';
 import { openApiDescription } from './api/openapi.ts';
-import { routerOf } from './api/route.ts';
+import { JSON_TYPE, routerOf } from './api/route.ts';
 import { API_ROUTES } from './api/routes.ts';
 import { errorPage } from './console/layout.ts';
 import { consoleRoutes } from './console/routes.ts';
-import { signInPage, signInRoutes } from './console/sign-in.ts';
+import { SCRIPT } from './console/script.ts';
+import { seeOther, signInPage, signInRoutes } from './console/sign-in.ts';
 import { STYLE } from './console/style.ts';
 import type { Exchange, WebContext, WebEnv } from './context.ts';
 import { RequestRefused } from './refusal.ts';
 import { VisibleFleet } from './visible-fleet.ts';
 
+const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+
 const HEADERS = {
   'content-security-policy': [
     "default-src 'none'",
-    `style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`,
+    `style-src ${hashOf(STYLE)}`,
+    `script-src ${hashOf(SCRIPT)}`,
+    "connect-src 'self'",
     "form-action 'self'",
     "base-uri 'none'",
     "frame-ancestors 'none'",
@@ -65,10 +73,36 @@ async function requireCaller(exchange: Exchange, next: Next): Promise<void> {
   await next();
 }
 
+/** Links are relative, so they lead astray from a page with a slash at its end. */
+async function requirePlainPath(exchange: Exchange, next: Next): Promise<Response | undefined> {
+  const { path, query } = exchange.env.request;
+  if (isApi(exchange) || path.lastIndexOf('/') <= 0) return next().then(() => undefined);
+  const [, page] = /^\/([\w.-]+)\/$/.exec(path) ?? [];
+  if (!page) throw new RequestRefused(404, 'There is no such page.');
+  return seeOther(exchange, `../${page}${searchOf(Object.fromEntries(query))}`);
+}
+
+/** Lists shrink to fit by themselves. This is for whatever else may grow. */
+async function limitSize(exchange: Exchange, next: Next): Promise<void> {
+  await next();
+  if (fitsAnswer(await exchange.res.clone().text())) return;
+  // Otherwise Hono would carry the headers over.
+  exchange.res = undefined;
+  throw new RequestRefused(
+    413,
+    'The answer would be larger than 5 MB. Ask for less, such as one Application or one alias.',
+  );
+}
+
+// It needs no token, so anybody could keep the process busy with making it.
+const openApiText = oncePer((config: Config) => JSON.stringify(openApiDescription(config)));
+
 const app = new Hono<WebEnv>()
-  .use(requireAccess)
+  .use(requireAccess, requirePlainPath, limitSize)
   .route('/', signInRoutes)
-  .get('/api/openapi.json', (exchange) => exchange.json(openApiDescription(exchange.env.context.config)))
+  .get('/api/openapi.json', (exchange) =>
+    exchange.body(openApiText(exchange.env.context.config), 200, JSON_TYPE),
+  )
   // Every route below this line needs a caller.
   .use(requireCaller)
   .route('/', routerOf(API_ROUTES))

@@ -13,6 +13,7 @@ import { recordIdOfStatus, type Viewer, type WatchStatus } from '../core/model/w
 import type { Orphan } from '../core/orders/orphans.ts';
 import { seenOf } from '../core/orders/seen.ts';
 import { changesOf, type Changes } from '../core/status/changes.ts';
+import { mayViewEvent } from '../core/status/history.ts';
 import { recordedResultOf } from '../core/status/result.ts';
 import type { VersionLookup } from '../core/status/version-standing.ts';
 import { visibleEvidence, visibleTo } from '../core/status/visible.ts';
@@ -27,6 +28,7 @@ import {
   type JournalPage,
   type JournalQuery,
 } from '../flows/queries/journal.ts';
+import { recentOutcomes, type RecentOutcomes } from '../flows/queries/outcomes.ts';
 import { findOrphans, listStatuses, readSignals } from '../flows/queries/status.ts';
 import { storedReplies } from '../flows/read/forge-replies.ts';
 import { readFleetOrders } from '../flows/store/orders.ts';
@@ -189,6 +191,11 @@ export class VisibleFleet {
       isApplicationNamed(one, written ?? null),
     );
     return this.journal({ ...query, applications: written || isWhole ? names : undefined });
+  }
+
+  async outcomes(): Promise<RecentOutcomes> {
+    const { events, since } = await recentOutcomes(this.#context);
+    return { since, events: events.filter((event) => mayViewEvent(this.viewer, event)) };
   }
 
   /** Whether `[NAMESPACE/]NAME` is watched or in the journal, and the caller may view it. */

@@ -38,6 +38,7 @@ export async function demonstrateConsole() {
     "writes their status in Argo CD's place. Things to try:",
     '',
     '  - Approve shop 1.4.0 for production, and see it roll out.',
+    '  - Open mailer in staging, and see the values of its verification.',
     '  - Roll cart back in dev, where 2.1.0 has failed.',
     '  - Unpin billing in production.',
     '',

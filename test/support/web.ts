@@ -30,7 +30,10 @@ export function webOver(
     const isJson = answer.headers?.['content-type']?.includes('json');
     /** What a reader sees of a page. */
     const text = page
-      .replaceAll(/<style>[^]*<\/style>|<span class="sign[^>]*>.<|<[^>]*>|\/span>/g, ' ')
+      .replaceAll(
+        /<style>[^]*<\/style>|<script[^]*<\/script>|<span class="sign[^>]*>.<|<[^>]*>|\/span>/g,
+        ' ',
+      )
       .replaceAll(/\s+/g, ' ')
       .replaceAll(' ,', ',');
     return {

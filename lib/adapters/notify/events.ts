@@ -9,10 +9,12 @@ const KINDS: Partial<Record<Notice['event'], Pick<ApplicationEvent, 'type' | 're
   updated: { type: 'Normal', reason: 'ImagesUpdated' },
   'rolled-back': { type: 'Warning', reason: 'ImagesRolledBack' },
   failed: { type: 'Warning', reason: 'ImageUpdateFailed' },
+  waiting: { type: 'Normal', reason: 'ImageUpdateWaiting' },
 };
 
 function sentenceOf({ event, result: { image, from, to, reason, message, url } }: Notice): string {
   if (event === 'failed') return `${image ?? 'Settings'}: ${reason}: ${message}`;
+  if (event === 'waiting') return `${image ?? 'Settings'}: ${message}`;
   const verb = reason === 'pull-request-opened' ? 'Proposed to move' : 'Moved';
   return `${verb} ${image}${from ? ` from ${from}` : ''} to ${to}${url ? ` (${url})` : ''}.`;
 }

@@ -4,6 +4,7 @@ import { messageOf } from '../../core/model/fault.ts';
 import { EVENT_OF_ORDER, type NewEvent, type OrderName } from '../../core/model/journal.ts';
 import { newEnvelope, type CheckMessage } from '../../core/model/messages.ts';
 import {
+  badInput,
   noLongerApplies,
   OrderRefused,
   OrderUnqueued,
@@ -114,6 +115,8 @@ async function assertNotLost({ store }: OrderContext, name: OrderName): Promise<
     );
 }
 
+export const isBlank = (text: string): boolean => !/[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]/u.test(text);
+
 /** Checks a request, and works out what it would do. Nothing is stored yet. */
 export async function planOrder(
   context: OrderContext,
@@ -121,6 +124,8 @@ export async function planOrder(
   request: OrderRequest,
   known: readonly WatchStatus[],
 ): Promise<OrderPlan & CheckedOrder> {
+  if (request.note && isBlank(request.note))
+    throw badInput('The reason is blank. Say why in a few words, or leave it out.');
   const checked = await withStoredInstanceIds(context, orderOf(name, request, known, context.clock.now()));
   if (context.config.dryRun)
     throw noLongerApplies(

@@ -1,11 +1,13 @@
+import { syncBlocker } from '../../core/live/sync-blocker.ts';
 import { versionToWrite } from '../../core/model/decision.ts';
 import type { OrderName } from '../../core/model/journal.ts';
 import { newEnvelope } from '../../core/model/messages.ts';
 import { badInput, noLongerApplies, type OrderRequest } from '../../core/model/order.ts';
-import { watchKey } from '../../core/model/watch-id.ts';
+import { applicationKey, watchKey } from '../../core/model/watch-id.ts';
 import type { Viewer, WatchStatus } from '../../core/model/watch-status.ts';
 import { describeEffect } from '../../core/orders/outcome-events.ts';
 import type { OrderOutcome } from '../../core/orders/rule.ts';
+import type { VersionLookup } from '../../core/status/version-standing.ts';
 import { lookupsFor } from '../store/partitions.ts';
 import { planOrder } from './act.ts';
 import { awaitCheck, type OrderContext } from './context.ts';
@@ -16,6 +18,43 @@ const NO_ANSWER = 'No check has answered in time, so what would be deployed is n
 export interface OrderPreview extends OrderOutcome {
   /** What the decision function makes of each watch after the order. */
   effects: string[];
+}
+
+const PROPOSALS = {
+  'pull-request': 'That goes in a pull request, so nothing is deployed until it is merged.',
+  branch: 'That goes on another branch, so nothing is deployed until it is merged.',
+};
+
+/** With what stands between a write and its deployment. */
+function effectOf({ status, proposal }: VersionLookup, viewer: Viewer, now: number): string {
+  const { update, fault, rollout, application } = status;
+  const isWritten = !!update && !fault && !!versionToWrite(update);
+  // The answer to a rollback has that warning already.
+  const blocker =
+    isWritten &&
+    update.reason !== 'rolled-back' &&
+    rollout.sync &&
+    syncBlocker(rollout.sync, application, now);
+  return [
+    describeEffect(status, viewer),
+    isWritten && proposal && PROPOSALS[proposal],
+    blocker && `It cannot land by itself: ${blocker}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** The other watches of their groups, which may move or stay with them. */
+function companionsOf(watches: readonly WatchStatus[], known: readonly WatchStatus[]): WatchStatus[] {
+  return known.filter(
+    (other) =>
+      !watches.some((one) => watchKey(one) === watchKey(other)) &&
+      watches.some(
+        (one) =>
+          applicationKey(one) === applicationKey(other) &&
+          one.basis?.gates?.together?.includes(other.alias ?? ''),
+      ),
+  );
 }
 
 /** What an order would do. It stores nothing, and fails with `OrderRefused` where the order would. */
@@ -34,11 +73,13 @@ export async function previewOrder(
   if (!order.application || watches.length === 0 || name === 'pause') return { ...outcome, effects: [] };
 
   const [envelope, { instance }] = [newEnvelope(order.by.at), order.application];
-  const named = watches.map(({ application, alias }) => ({ application, alias }));
-  await context.queues.check([{ ...envelope, kind: 'preview', instance, order, watches: named }]);
+  const others = companionsOf(watches, known);
+  const [all, companions] = [[...watches, ...others], others.flatMap(({ alias }) => alias ?? [])];
+  const named = all.map(({ application, alias }) => ({ application, alias }));
+  await context.queues.check([{ ...envelope, kind: 'preview', instance, order, watches: named, companions }]);
   const answers = await awaitCheck(context, async () => {
-    const found = await context.store.get(lookupsFor(envelope.id), watches.map(watchKey));
-    return found.size === watches.length ? [...found.values()] : undefined;
+    const found = await context.store.get(lookupsFor(envelope.id), all.map(watchKey));
+    return found.size === all.length ? all.flatMap((watch) => found.get(watchKey(watch)) ?? []) : undefined;
   });
   const refusal = answers?.find(({ missing }) => missing)?.missing;
   if (refusal) throw (name === 'pin' ? badInput : noLongerApplies)(refusal);
@@ -49,6 +90,6 @@ export async function previewOrder(
   return {
     ...outcome,
     changes,
-    effects: answers?.map(({ status }) => describeEffect(status, viewer)) ?? [NO_ANSWER],
+    effects: answers?.map((answer) => effectOf(answer, viewer, order.by.at)) ?? [NO_ANSWER],
   };
 }

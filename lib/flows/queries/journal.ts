@@ -13,7 +13,7 @@ import {
   underPresentName,
 } from '../../core/status/history.ts';
 import type { StoreContext } from '../context.ts';
-import { eventsOfView } from '../store/journal.ts';
+import { eventsOfView, timeKey } from '../store/journal.ts';
 import { INSTANCES } from '../store/partitions.ts';
 import { listStatuses } from './status.ts';
 
@@ -31,6 +31,8 @@ export interface JournalQuery {
   onlyOrders?: boolean;
   accepts?(event: JournalEvent): boolean;
   since?: number;
+  /** Only events before this time. */
+  until?: number;
   /** The `next` of the page before. */
   cursor?: string;
   limit: number;
@@ -62,6 +64,7 @@ export async function readJournal(context: StoreContext, query: JournalQuery): P
   const view = isApart ? { applications: [...wanted] } : onlyOrders ? 'orders' : 'all';
 
   const events: JournalEvent[] = [];
+  const cursor = query.cursor ?? (query.until === undefined ? undefined : timeKey(query.until));
   let [passedOver, last] = [0, query.cursor];
   const instances = await context.store.list(INSTANCES);
   const environments = once(() => environmentsOf(context, applications ?? []));
@@ -69,7 +72,7 @@ export async function readJournal(context: StoreContext, query: JournalQuery): P
     status.application === EVERYTHING &&
     !!status.environment &&
     !(await environments()).has(status.environment);
-  for await (const [position, stored] of eventsOfView(context, view, { ...query, expected: limit })) {
+  for await (const [position, stored] of eventsOfView(context, view, { ...query, cursor, expected: limit })) {
     const event = underPresentName(stored, instances);
     const counts =
       mayViewEvent(viewer, event) &&

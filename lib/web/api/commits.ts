@@ -6,7 +6,7 @@ import { repliesThroughCheck } from '../../flows/actions/ask-forge.ts';
 import { isReplied } from '../../flows/read/forge-replies.ts';
 import type { Exchange } from '../context.ts';
 import { RequestRefused } from '../refusal.ts';
-import { apiRoute } from './route.ts';
+import { apiRoute, NO_CURSOR } from './route.ts';
 import { described, optionalText, watchId } from './schemas.ts';
 
 /** The routes of `tagwire changes` and `tagwire where`. */
@@ -72,6 +72,8 @@ export function whereIs(exchange: Exchange, id: string, instance?: string): Prom
   );
 }
 
+const PLACES_PER_PAGE = 1000;
+
 export const getWhere = apiRoute({
   method: 'get',
   path: '/api/where',
@@ -80,8 +82,10 @@ export const getWhere = apiRoute({
   input: z.object({
     commit: described('7 or more digits of its id, or the address of its page.', z.string()),
     instance: optionalText('An Argo CD instance.'),
+    cursor: optionalText('The `next` of the page before.'),
   }),
   answer: z.object({
+    next: optionalText('The cursor of the next page. Absent on the last.'),
     commit: z.nullable(commit),
     results: z.array(
       z.looseObject({
@@ -96,6 +100,10 @@ export const getWhere = apiRoute({
   async handle(exchange, query) {
     const id = commitNamed(query.commit);
     if (!id) throw new RequestRefused(400, notACommit(query.commit));
-    return whereIs(exchange, id, query.instance);
+    if (!/^\d{0,9}$/.test(query.cursor ?? '')) throw new RequestRefused(400, NO_CURSOR);
+    const [answer, start] = [await whereIs(exchange, id, query.instance), Number(query.cursor ?? 0)];
+    const end = start + PLACES_PER_PAGE;
+    const next = end < answer.results.length ? String(end) : undefined;
+    return { ...answer, results: answer.results.slice(start, end), next };
   },
 });

@@ -11,6 +11,13 @@ import { described, optionalText, time, watchId } from './schemas.ts';
 
 /** The routes that give orders, and the one that lists those which stand apart from the watches. */
 
+// An order on everything must be answered, however large the fleet is.
+const MAX_LISTED = 2000;
+const unlisted = (what: string): z.ZodMiniOptional<z.ZodMiniNumber> =>
+  described(`How many ${what} there are beyond the first ${MAX_LISTED}.`, z.optional(z.number()));
+const beyondListed = ({ length }: readonly unknown[]): number | undefined =>
+  Math.max(length - MAX_LISTED, 0) || undefined;
+
 const flag = (description: string): z.ZodMiniOptional<z.ZodMiniBoolean> =>
   described(description, z.optional(z.boolean('must be true or false.')));
 
@@ -41,6 +48,7 @@ const orderAnswer = z.object({
   changed: described('False if things already were as asked, and in a dry run.', z.boolean()),
   message: z.string(),
   changes: z.array(z.object({ ...watchId, version: z.optional(z.string()) })),
+  unlisted: unlisted('changes'),
   effects: described('In a dry run: what each watch would come to.', z.optional(z.array(z.string()))),
 });
 export type OrderAnswer = z.output<typeof orderAnswer>;
@@ -61,7 +69,13 @@ async function postOrder(
     },
   ];
   const { changed, changes, ...said } = await (dryRun ? previewFor : giveOrder)(exchange, action, input);
-  return { action, changed: changed && !dryRun, ...said, changes: changes.map(namedChange) };
+  return {
+    action,
+    changed: changed && !dryRun,
+    ...said,
+    changes: changes.slice(0, MAX_LISTED).map(namedChange),
+    unlisted: beyondListed(changes),
+  };
 }
 
 export const actOnApplication = apiRoute({
@@ -105,7 +119,10 @@ export const getStandingOrders = apiRoute({
       }),
     ),
     orphans: z.array(z.object({ instance: z.string(), application: z.string(), message: z.string() })),
+    unlisted: unlisted('orphans'),
   }),
-  handle: async ({ var: { fleet } }) =>
-    standingOrders(...(await Promise.all([fleet.blocks(), fleet.orphans()]))),
+  async handle({ var: { fleet } }) {
+    const [blocks, orphans] = await Promise.all([fleet.blocks(), fleet.orphans()]);
+    return { ...standingOrders(blocks, orphans.slice(0, MAX_LISTED)), unlisted: beyondListed(orphans) };
+  },
 });

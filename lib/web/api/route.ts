@@ -1,10 +1,12 @@
 import { Hono } from 'hono';
 import * as z from 'zod/mini';
+import { isRecord } from '../../core/model/collections.ts';
 import type { OrderName } from '../../core/model/journal.ts';
 import { parseJson } from '../../core/model/parsing.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { isPosition } from '../../flows/store/journal.ts';
+import { fitsAnswer } from '../answer-size.ts';
 import type { Exchange, WebEnv } from '../context.ts';
 import { RequestRefused } from '../refusal.ts';
 import { DEFAULT_LIMIT } from './schemas.ts';
@@ -55,6 +57,17 @@ function bodyOf(exchange: Exchange): unknown {
   return text ? parseJson(text) : {};
 }
 
+export const JSON_TYPE = { 'content-type': 'application/json' };
+
+/** A page that is too large for one answer is made again with half the limit, and so has a `next`. */
+async function answerOf(route: ApiRoute, exchange: Exchange, input: unknown): Promise<string> {
+  const text = JSON.stringify(await route.handle(exchange, input));
+  const isPaged = route.input instanceof z.ZodMiniObject && 'limit' in route.input.shape;
+  if (!isPaged || !isRecord(input) || fitsAnswer(text)) return text;
+  const limit = Math.floor(Number(input.limit ?? DEFAULT_LIMIT) / 2);
+  return limit > 0 ? answerOf(route, exchange, { ...input, limit }) : text;
+}
+
 export function routerOf(routes: readonly ApiRoute[]): Hono<WebEnv> {
   const router = new Hono<WebEnv>();
   for (const route of routes) {
@@ -64,7 +77,7 @@ export function routerOf(routes: readonly ApiRoute[]): Hono<WebEnv> {
       const given = method === 'get' ? Object.fromEntries(exchange.env.request.query) : bodyOf(exchange);
       if (actions && !actions.some((name) => name === exchange.req.param('action')))
         throw new RequestRefused(404, `There is no such action. These are: ${actions.join(', ')}.`);
-      return exchange.json(await route.handle(exchange, parsed(input, given)), SUCCESS[method]);
+      return exchange.body(await answerOf(route, exchange, parsed(input, given)), SUCCESS[method], JSON_TYPE);
     });
     if (routes.every((other) => other.path !== path || other.method === 'get'))
       router.all(pattern, (exchange) =>

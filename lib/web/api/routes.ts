@@ -1,12 +1,10 @@
 import { formatVersion } from '../../core/model/image.ts';
 import { EVENT_OF_ORDER, type JournalEvent } from '../../core/model/journal.ts';
 import { remedyOf } from '../../core/model/result.ts';
-import type { WatchStatus } from '../../core/model/watch-status.ts';
 import { describeCandidates } from '../../core/status/describe.ts';
 import { describeGates } from '../../core/status/gate-words.ts';
 import { inInstance } from '../../core/status/history.ts';
 import { auditEventOf, recordedResultOf } from '../../core/status/result.ts';
-import type { Exchange } from '../context.ts';
 import { filterStatuses } from '../filter.ts';
 import { unknownApplication } from '../refusal.ts';
 import type { WatchView } from '../visible-fleet.ts';
@@ -26,9 +24,6 @@ import {
   type StoredExplanation,
 } from './schemas.ts';
 import { getStandings, startLookup } from './wait.ts';
-const matching = ({ env, var: { fleet } }: Exchange): readonly WatchStatus[] =>
-  filterStatuses(fleet.statuses, env.request.query, env.context.naming);
-
 const getStatus = apiRoute({
   method: 'get',
   path: '/api/status',
@@ -37,7 +32,7 @@ const getStatus = apiRoute({
   input: resultsQuery,
   answer: statusAnswer,
   async handle(exchange, paging) {
-    const [{ fleet }, { items, next }] = [exchange.var, pageOfWatches(matching(exchange), paging)];
+    const [{ fleet }, { items, next }] = [exchange.var, pageOfWatches(filterStatuses(exchange), paging)];
     const [signals, history] = await Promise.all([fleet.signals(), fleet.history(items)]);
     return {
       results: items.map((status) => recordedResultOf(status, fleet.viewer)),
@@ -75,7 +70,7 @@ const getExplanations = apiRoute({
   answer: explainAnswer,
   async handle(exchange, paging) {
     const [{ items, next }, now] = [
-      pageOfWatches(matching(exchange), paging),
+      pageOfWatches(filterStatuses(exchange), paging),
       exchange.env.context.clock.now(),
     ];
     return {

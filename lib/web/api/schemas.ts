@@ -43,7 +43,9 @@ export const resultsQuery = z.object({
   image: optionalText('An image repository, or the name of a chart.'),
   instance: optionalText('An Argo CD instance.'),
   outcome: optionalText('Such as `failed`.'),
-  q: optionalText('Words that must all stand in the names, versions, outcome or reason.'),
+  q: optionalText(
+    'Words that must all stand in the names, the versions that run or come next, the outcome, the reason, or what the console says.',
+  ),
   ...paging,
 });
 

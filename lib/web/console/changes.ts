@@ -5,11 +5,13 @@ import type { Changes } from '../../core/status/changes.ts';
 import { commitNamed } from '../../core/status/where.ts';
 import { whereIs } from '../api/commits.ts';
 import type { Exchange } from '../context.ts';
+import type { Tone } from '../overview/standing.ts';
 import { markup, type Html } from './html.ts';
 import { applicationLink } from './links.ts';
-import { badge, sentence, versionCode, type Tone } from './parts.ts';
+import { badge, sentence, versionCode } from './parts.ts';
 
 const COMMITS_SHOWN = 10;
+const PLACES_SHOWN = 300;
 const NOTES_SHOWN = 10;
 
 const outsideLink = (url: string, label: string | Html): Html =>
@@ -61,10 +63,12 @@ export async function whereSection(exchange: Exchange): Promise<Html | false> {
   const { commit, results, warnings } = await whereIs(exchange, id);
   const doubts = warnings.map((warning) => markup`<p class="notice">${badge('ask', sentence(warning))}</p>`);
   if (!commit) return doubts.length > 0 && markup`${doubts}`;
-  const rows = results.map(
-    (place) =>
-      markup`<tr><td>${place.environment}</td><td><a href="${applicationLink(place)}">${place.application}</a></td><td>${place.versions.map(versionCode)}</td><td>${badge(...(CONTAINS[String(place.contains)] ?? ['plain', '']))}</td><td>${sentence(place.message)}</td></tr>`,
-  );
+  const rows = results
+    .slice(0, PLACES_SHOWN)
+    .map(
+      (place) =>
+        markup`<tr><td>${place.environment}</td><td><a href="${applicationLink(place)}">${place.application}</a></td><td>${place.versions.map(versionCode)}</td><td>${badge(...(CONTAINS[String(place.contains)] ?? ['plain', '']))}</td><td>${sentence(place.message)}</td></tr>`,
+    );
   return markup`<section class="card"><h2>${commitLink(commit)} ${commit.subject} <span class="faint">${commit.author}</span></h2>${doubts}
-<table class="list" aria-label="Where the commit is"><thead><tr><th>Environment</th><th>Application</th><th>Runs</th><th>Contains it</th><th></th></tr></thead><tbody>${rows}</tbody></table></section>`;
+<table class="list" aria-label="Where the commit is"><thead><tr><th>Environment</th><th>Application</th><th>Runs</th><th>Contains it</th><th></th></tr></thead><tbody>${rows}</tbody></table>${results.length > PLACES_SHOWN && markup`<p class="faint small"><code>tagwire where</code> lists the other ${results.length - PLACES_SHOWN}.</p>`}</section>`;
 }

@@ -5,11 +5,14 @@ import type { Reason } from '../../core/model/reasons/index.ts';
 import type { VersionRecord } from '../../core/model/record.ts';
 import type { Result } from '../../core/model/result.ts';
 import type { Viewer } from '../../core/model/watch-status.ts';
+import { outcomeOf } from '../../core/status/outcome.ts';
 import { resultOfEvent } from '../../core/status/result.ts';
+import { visibleTo } from '../../core/status/visible.ts';
+import { reasonInWords } from '../overview/next-step.ts';
+import type { Tone } from '../overview/standing.ts';
 import type { WatchView } from '../visible-fleet.ts';
 import { markup, type Html } from './html.ts';
-import { reasonInWords } from './next-step.ts';
-import { ago, badge, changeLink, sentence, toneSign, versionCode, type Tone } from './parts.ts';
+import { ago, badge, changeLink, sentence, timeOfDay, toneSign, versionCode } from './parts.ts';
 
 /** The journal's events as a timeline. */
 
@@ -86,11 +89,14 @@ export interface TimelineEntry {
   note?: string;
 }
 
-function titleOf({ event }: JournalEvent, { reason }: Result): [Tone, string] {
+function titleOf({ event }: JournalEvent, { reason }: Pick<Result, 'reason'>): [Tone, string] {
   if (event === 'failed') return ['bad', reasonInWords(reason)];
   const [tone, title] = (event === 'updated' && UPDATES[reason]) || EVENTS[event];
   return [tone, title];
 }
+
+export const eventTitle = (event: JournalEvent, viewer: Viewer): string =>
+  titleOf(event, outcomeOf(visibleTo(event.status, viewer)))[1];
 
 /** `where` names the Application, on a page that shows several. */
 export function timelineEntryOf(stored: JournalEvent, viewer: Viewer, where?: Html | string): TimelineEntry {
@@ -116,10 +122,11 @@ export function timelineEntryOf(stored: JournalEvent, viewer: Viewer, where?: Ht
   return { at, tone, title, detail: !!why && sentence(why), note: order?.note };
 }
 
-export function timelineList(entries: readonly TimelineEntry[], now: number): Html {
+/** Without `now` it gives the time of day, for a list under a date. */
+export function timelineList(entries: readonly TimelineEntry[], now?: number): Html {
   return markup`<ol class="timeline">${entries.map(
     ({ at, tone, title, detail, note }) =>
-      markup`<li>${toneSign(tone)}<div><p>${title}</p>${detail && markup`<p class="faint">${detail}</p>`}${note && markup`<p><q>${note}</q></p>`}</div><span class="faint when">${ago(at, now)}</span></li>`,
+      markup`<li>${toneSign(tone)}<div><p>${title}</p>${detail && markup`<p class="faint">${detail}</p>`}${note && markup`<p><q>${note}</q></p>`}</div><span class="faint when">${now === undefined ? timeOfDay(at) : ago(at, now)}</span></li>`,
   )}</ol>`;
 }
 

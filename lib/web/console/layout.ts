@@ -1,9 +1,12 @@
 import { raw } from 'hono/html';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
 import type { Exchange } from '../context.ts';
+import { groupRequests, requestsAmong, waitsForCaller } from '../overview/requests.ts';
+import { isRollingOut } from '../overview/standing.ts';
 import { markup, type Html } from './html.ts';
 import { linkTo, linkWith } from './links.ts';
 import { button, sentence } from './parts.ts';
-import { awaitingApproval } from './standing.ts';
+import { SCRIPT } from './script.ts';
 import { STYLE } from './style.ts';
 
 const SECTIONS = [
@@ -17,13 +20,17 @@ const LOGO = markup`<svg viewBox="0 0 24 24" width="22" height="22" fill="none" 
 export interface ConsolePage {
   title: string;
   body: Html;
-  /** Set while something is in flight. */
+  /** Absent on a form, which must stay as the person read it. */
   refreshSeconds?: number;
 }
 
+/** Often while something rolls out, and otherwise seldom. */
+export const refreshSecondsFor = (statuses: readonly WatchStatus[]): number =>
+  statuses.some(isRollingOut) ? 10 : 60;
+
 function navigation({ req, var: { caller, fleet } }: Exchange): Html {
-  const waiting = awaitingApproval(fleet.statuses).filter((status) =>
-    fleet.rights.may('approve', status),
+  const waiting = groupRequests(
+    requestsAmong(fleet.statuses).filter((one) => waitsForCaller(one, caller, fleet.rights)),
   ).length;
   const links = SECTIONS.map(([page, label]) => {
     const count = page === 'approvals' && waiting > 0 && markup` <span class="count">${waiting}</span>`;
@@ -32,29 +39,29 @@ function navigation({ req, var: { caller, fleet } }: Exchange): Html {
   return markup`<nav aria-label="Main">${links}</nav><a class="who" href="${linkTo('account')}">${caller.actor}</a>`;
 }
 
-/** Reloading moves the focus, so a person can turn it off. */
-function refreshing(exchange: Exchange, seconds: number | undefined): { head?: Html; note?: Html } {
-  if (!seconds) return {};
-  const page = exchange.env.request.query.get('page');
-  if (exchange.env.request.query.get('refresh') === 'off')
-    return {
-      note: markup`<p class="refresh">Refreshing is off. <a href="${linkWith(exchange, { page, refresh: '' })}">Turn it on</a></p>`,
-    };
-  return {
-    head: markup`<meta http-equiv="refresh" content="${seconds}">`,
-    note: markup`<p class="refresh">Refreshes every ${seconds} seconds. <a href="${linkWith(exchange, { page, refresh: 'off' })}">Stop refreshing</a></p>`,
-  };
+/** A person can stop a page from changing while they read it. */
+function refreshNote(exchange: Exchange, seconds: number, isOff: boolean): Html {
+  const { query } = exchange.env.request;
+  const link = linkWith(exchange, {
+    page: query.get('page'),
+    cursor: query.get('cursor'),
+    refresh: isOff ? '' : 'off',
+  });
+  return isOff
+    ? markup`<p class="refresh">Refreshing is off. <a href="${link}">Turn it on</a></p>`
+    : markup`<p class="refresh with-script">Refreshes every ${seconds} seconds. <a href="${link}">Stop refreshing</a></p><p class="notice bad" id="stale" role="status"></p>`;
 }
 
 export function renderPage(exchange: Exchange, { title, body, refreshSeconds }: ConsolePage): Html {
-  const { head, note } = refreshing(exchange, refreshSeconds);
   const isSignedIn = !!exchange.get('fleet');
+  const isOff = exchange.env.request.query.get('refresh') === 'off';
+  const refreshes = !!refreshSeconds && !isOff;
   return markup`<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">${head}
-<title>${title} · tagwire</title><style>${raw(STYLE)}</style></head>
-<body><a class="skip" href="#main">Skip to the content</a>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${title} · tagwire</title><style>${raw(STYLE)}</style>${refreshes && markup`<script type="module">${raw(SCRIPT)}</script>`}</head>
+<body${refreshes && markup` data-refresh="${refreshSeconds}"`}><a class="skip" href="#main">Skip to the content</a>
 <header><div><a class="brand" href="./">${LOGO}tagwire</a>${isSignedIn && navigation(exchange)}</div></header>
-<main id="main">${note}${body}</main></body></html>`;
+<main id="main">${!!refreshSeconds && refreshNote(exchange, refreshSeconds, isOff)}${body}</main></body></html>`;
 }
 
 const ERROR_TITLES: Record<number, string> = {

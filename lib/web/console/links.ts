@@ -1,11 +1,26 @@
+import type { Config } from '../../config/schema.ts';
+import { kindOf } from '../../core/artifacts/index.ts';
 import type { OneApplication } from '../../core/model/application.ts';
 import type { OrderName } from '../../core/model/journal.ts';
+import type { Artifact } from '../../core/model/watch.ts';
 import { searchOf, type SearchParameters } from '../../core/model/web.ts';
 import type { Exchange } from '../context.ts';
 
 /** Every page lies directly under the root, so relative links also hold behind a proxy that adds a prefix. */
 
-export type PageName = '' | 'application' | 'approvals' | 'activity' | 'act' | 'account' | 'login';
+const PAGES = [
+  '',
+  'application',
+  'version',
+  'approvals',
+  'answer',
+  'activity',
+  'activity.csv',
+  'act',
+  'block',
+  'account',
+] as const;
+export type PageName = (typeof PAGES)[number] | 'login';
 
 export function linkTo(page: PageName, parameters: SearchParameters = {}): string {
   return `./${page}${searchOf(parameters).replaceAll('%2F', '/')}`;
@@ -13,7 +28,7 @@ export function linkTo(page: PageName, parameters: SearchParameters = {}): strin
 
 /** This page with some parameters changed. It starts at the first page of its list again. */
 export function linkWith({ env: { request } }: Exchange, changed: SearchParameters): string {
-  const { page: _page, done: _done, cursor: _cursor, ...kept } = Object.fromEntries(request.query);
+  const { page: _page, done: _done, at: _at, cursor: _cursor, ...kept } = Object.fromEntries(request.query);
   return linkTo(request.path.slice(1) as PageName, { ...kept, ...changed });
 }
 
@@ -29,8 +44,21 @@ export const orderLink = (
   more: SearchParameters = {},
 ): string => linkTo('act', { action, name: application, instance, ...more });
 
+export const versionLink = (artifact: Artifact, version: string): string =>
+  linkTo('version', { image: kindOf(artifact).display.addressOf(artifact), version });
+
+/** Undefined unless the configuration has the address of the instance. */
+export function argoCdLink(
+  { argocd }: Config,
+  { instance, application }: OneApplication,
+): string | undefined {
+  const { url, api } = argocd.find(({ name }) => name === instance) ?? {};
+  const base = (url ?? api?.url)?.replace(/\/+$/, '');
+  return base && `${base}/applications/${application.split('/').map(encodeURIComponent).join('/')}`;
+}
+
 /** Only a page of the console, so that no link to a sign-in leads to another site afterwards. */
-export const ownPage = (link: string | null): string =>
-  link && /^\.\/(?:application|approvals|activity|act|account)?(?:\?[!-~]{0,1000})?$/.test(link)
-    ? link
-    : './';
+export function ownPage(link: string | null): string {
+  const [, page] = /^\.\/([\w.]*)(?:\?[!-~]{0,1800})?$/.exec(link ?? '') ?? [];
+  return link && PAGES.some((one) => one === page) ? link : './';
+}

@@ -3,13 +3,12 @@ import { currentEntry, hasReachedTarget } from '../../core/ledger/versions.ts';
 import { unique } from '../../core/model/collections.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
 import { APPLICATION_ORDERS } from '../../core/model/journal.ts';
-import { shortVersion } from '../../core/model/words.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
+import { isHeldVersion } from '../overview/standing.ts';
 import type { WatchView } from '../visible-fleet.ts';
 import { requestFacts } from './approvals.ts';
 import { markup, type Html } from './html.ts';
-import { hiddenFields, sentence, versionCode } from './parts.ts';
-import { isHeldVersion } from './standing.ts';
+import { briefVersion, hiddenFields, sentence, versionCode } from './parts.ts';
 
 /** The question and the fields of each order's page. What the order will do is told by its preview. */
 
@@ -29,7 +28,7 @@ interface Asked {
   now: number;
 }
 
-const nameOf = (version: Version = {}): string => version.tag ?? shortVersion(formatVersion(version));
+const nameOf = (version: Version = {}): string => briefVersion(version.tag ?? formatVersion(version));
 
 const answering =
   (confirm: string) =>

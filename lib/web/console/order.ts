@@ -1,19 +1,20 @@
 import { parseVersion } from '../../core/model/image.ts';
 import { APPLICATION_ORDERS } from '../../core/model/journal.ts';
 import { EVERYTHING } from '../../core/model/watch-id.ts';
-import { MAX_NOTE_LENGTH } from '../../core/orders/request.ts';
-import type { OrderPreview } from '../../flows/actions/preview.ts';
 import type { Exchange } from '../context.ts';
-import { assertMayOrder, giveOrder, previewFor, type OrderInput } from '../orders.ts';
+import { assertMayOrder, giveOrder, type OrderInput } from '../orders.ts';
+import { movesWith, requestsAmong, stillOpen } from '../overview/requests.ts';
 import { RequestRefused } from '../refusal.ts';
+import type { WatchView } from '../visible-fleet.ts';
 import { namedWatches } from './application.ts';
-import { environmentOf } from './environments.ts';
-import { markup, type Html } from './html.ts';
+import { requestPlace } from './approvals.ts';
+import { answerInput, givenReason, isOwnForm, previewText, reasonField, tryPreview } from './confirmation.ts';
+import { markup } from './html.ts';
 import { renderPage, type ConsolePage } from './layout.ts';
 import { applicationLink } from './links.ts';
 import { ORDER_FORMS } from './order-forms.ts';
-import { badge, button, hiddenFields, sentence } from './parts.ts';
-import { formOf, seeOther } from './sign-in.ts';
+import { button, hiddenFields, problemNotice } from './parts.ts';
+import { formOf, seeOther, typedField } from './sign-in.ts';
 
 /** The page between a button and its order: it says what will happen, and asks why. */
 
@@ -28,69 +29,88 @@ function askedOrder(exchange: Exchange): { name: PageOrder; input: OrderInput } 
   );
   // A form is for one Application, and says nothing of what an order on everything would do.
   if (application === EVERYTHING) throw new RequestRefused(404, 'Name one Application.');
-  const version = form.get('other')?.trim() || (form.get('version') ?? query.get('version') ?? undefined);
-  const [note, seen] = ['reason', 'seen'].map((key) => form.get(key) ?? undefined);
+  const version = typedField(exchange, 'other')?.trim() || typedField(exchange, 'version');
+  const [seen, group] = [form.get('seen') ?? undefined, form.get('group')?.split(',', 100)];
   return {
     name,
     input: {
       application,
       instance,
-      alias,
+      alias: group ? undefined : alias,
       version,
-      note,
       seen,
-      untilNewer: form.has('until-newer') || undefined,
+      group,
+      untilNewer: (form.size > 0 ? form : query).has('until-newer') || undefined,
     },
   };
 }
 
-const problemNotice = (problem: string): Html =>
-  markup`<p class="notice bad" role="alert">${badge('bad', sentence(problem))}</p>`;
-
-function previewText({ changed, message, effects }: OrderPreview): Html {
-  if (!changed) return markup`<p class="notice" role="status">${sentence(message)}</p>`;
-  return markup`<h3>If you confirm</h3><ul class="facts">${[...message.split('\n'), ...effects].map((line) => markup`<li>${sentence(line)}</li>`)}</ul>`;
+/** An answer for one watch of a group counts for all of them. */
+function groupInput(
+  name: PageOrder,
+  watch: WatchView,
+  watches: readonly WatchView[],
+  tag: string | undefined,
+  now: number,
+): OrderInput | undefined {
+  if (name !== 'approve' && name !== 'reject') return undefined;
+  const members = watches.filter(({ status }) => movesWith(watch.status, status));
+  const pending = requestsAmong(members.map(({ status }) => status)).filter((one) => one.tag === tag);
+  const [open] = stillOpen(pending, members, now);
+  return open && open.watches.length > 1 ? answerInput(open) : undefined;
 }
 
-export async function orderPage(exchange: Exchange, problem?: string): Promise<ConsolePage> {
+export async function orderPage(exchange: Exchange, refused?: string): Promise<ConsolePage> {
   const [{ name, input }, { caller }] = [askedOrder(exchange), exchange.var];
-  const watch = (await namedWatches(exchange)).find(
-    ({ result }) => result.alias === (input.alias ?? result.alias),
-  );
+  const [alias, now] = [
+    exchange.env.request.query.get('alias') ?? undefined,
+    exchange.env.context.clock.now(),
+  ];
+  const watches = await namedWatches(exchange);
+  const watch = watches.find(({ result }) => result.alias === (alias ?? result.alias));
   if (!watch) throw new RequestRefused(404, 'The Application no longer watches that image or chart.');
   await assertMayOrder(exchange, name, input);
 
   // The preview and the form rest on the same reading, so the order does what the page says, or nothing.
-  const seen = watch.seen;
-  const isUnchosen = !!problem || (name === 'pin' && !input.version);
-  const preview = isUnchosen ? undefined : await previewFor(exchange, name, { ...input, seen });
+  const typed = input.version ? (parseVersion(input.version) ?? { tag: input.version }) : undefined;
+  const asSeen = groupInput(name, watch, watches, typed?.tag, now) ?? {
+    ...input,
+    alias,
+    group: undefined,
+    seen: watch.seen,
+  };
+  const isUnchosen = (name === 'pin' && (!!refused || !input.version)) || (!!refused && !isOwnForm(exchange));
+  const { preview, refusal } = isUnchosen ? {} : await tryPreview(exchange, name, asSeen);
+  // A pin's form can be corrected. Any other has nothing left to confirm.
+  if (refusal && name !== 'pin') throw refused ? new RequestRefused(refusal.status, refused) : refusal;
+  const version = preview?.changes[0]?.version ?? typed;
   const { question, facts, fields, confirm } = ORDER_FORMS[name]({
     watch,
-    version:
-      preview?.changes[0]?.version ??
-      (input.version ? (parseVersion(input.version) ?? { tag: input.version }) : undefined),
+    version,
     untilNewer: !!input.untilNewer,
-    now: exchange.env.context.clock.now(),
+    now,
   });
-  const { result } = watch;
-  const body = markup`<form class="card narrow" method="post">${hiddenFields({ csrf: caller.csrfToken, seen })}
-<h1>${name === 'rollback' && !preview?.changed ? 'Roll back?' : question}</h1><p class="faint">${input.alias && markup`${result.image} in `}<a href="${applicationLink(result)}">${result.application}</a> <span class="kind">${environmentOf(watch)}</span></p>
-${problem && problemNotice(problem)}${facts}${fields}${preview && previewText(preview)}
-<label for="reason">Reason</label><input id="reason" name="reason" value="${input.note}" maxlength="${MAX_NOTE_LENGTH}" autocomplete="off" aria-describedby="recorded"${name !== 'sweep' && markup` required`}>
-<p class="faint small" id="recorded">It is recorded with your name, ${caller.actor}.</p>
-<p class="buttons"><button class="primary">${confirm}</button>${name === 'pin' && markup`<button name="preview" value="yes" formnovalidate>Preview</button>`}${button(applicationLink(result), 'Cancel')}</p></form>`;
+
+  const problem = refused ?? refusal?.message;
+  const images = watches
+    .filter((one) => one === watch || asSeen.group?.includes(one.seen))
+    .map(({ result }) => result.image);
+  const hidden = {
+    csrf: caller.csrfToken,
+    seen: asSeen.seen,
+    group: asSeen.group?.join(),
+    version: asSeen.group && asSeen.version,
+  };
+  const body = markup`<form class="card narrow" method="post">${hiddenFields(hidden)}
+<h1>${name === 'rollback' && !preview?.changed ? 'Roll back?' : question}</h1><p class="faint">${alias && markup`${images.join(' and ')} in `}${requestPlace(watch, exchange)}</p>
+${problem && problemNotice(problem)}${facts}${!asSeen.group && fields}${preview && previewText(preview)}${reasonField(exchange, name !== 'sweep')}
+<p class="buttons"><button class="primary">${confirm}</button>${name === 'pin' && markup`<button name="preview" value="yes" formnovalidate>Preview</button>`}${button(applicationLink(watch.status), 'Cancel')}</p></form>`;
   return { title: question, body };
 }
 
 export async function submitOrder(exchange: Exchange): Promise<Response> {
   const [{ name, input }, at] = [askedOrder(exchange), exchange.env.context.clock.now()];
-  try {
-    if (formOf(exchange).has('preview'))
-      return await exchange.html(renderPage(exchange, await orderPage(exchange)));
-    await giveOrder(exchange, name, input);
-  } catch (error) {
-    if (!(error instanceof RequestRefused) || error.status !== 400) throw error;
-    return exchange.html(renderPage(exchange, await orderPage(exchange, error.message)), 400);
-  }
+  if (formOf(exchange).has('preview')) return exchange.html(renderPage(exchange, await orderPage(exchange)));
+  await giveOrder(exchange, name, { ...input, note: givenReason(exchange) });
   return seeOther(exchange, applicationLink(input, { done: name, at }));
 }

@@ -1,17 +1,20 @@
 import { kindOf } from '../../core/artifacts/index.ts';
 import { DAY, HOUR, MINUTE } from '../../core/model/duration.ts';
 import { formatVersion, type Version } from '../../core/model/image.ts';
-import type { Live, LiveState } from '../../core/model/live.ts';
+import type { Live } from '../../core/model/live.ts';
 import type { Result } from '../../core/model/result.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import type { Artifact } from '../../core/model/watch.ts';
 import type { SearchParameters } from '../../core/model/web.ts';
-import { formatDuration, formatTime, plural, shortVersion } from '../../core/model/words.ts';
-import { versionInTarget } from '../../core/status/outcome.ts';
+import { formatDuration, formatTime, plural } from '../../core/model/words.ts';
 import type { Exchange } from '../context.ts';
 import type { Page } from '../filter.ts';
+import { clusterOf, OTHER_COLUMN } from '../overview/columns.ts';
+import type { NextStep } from '../overview/next-step.ts';
+import { overviewOf } from '../overview/overview.ts';
+import { healthOf, shownVersions, type Tone } from '../overview/standing.ts';
 import { markup, type Html } from './html.ts';
-import { linkWith } from './links.ts';
+import { linkWith, versionLink } from './links.ts';
 
 /** Small pieces that several pages share. */
 
@@ -22,9 +25,15 @@ const UNITS = [
 ] as const;
 
 /** Each tone has a sign of its own, and always stands beside words. */
-const SIGNS = { good: '✓', bad: '✕', ask: '!', busy: '↻', wait: '…', stop: '‖', plain: '–' };
-
-export type Tone = keyof typeof SIGNS;
+const SIGNS: Record<Tone, string> = {
+  good: '✓',
+  bad: '✕',
+  ask: '!',
+  busy: '↻',
+  wait: '…',
+  stop: '‖',
+  plain: '–',
+};
 
 export const toneSign = (tone: Tone): Html =>
   markup`<span class="sign ${tone}" aria-hidden="true">${SIGNS[tone]}</span>`;
@@ -53,10 +62,40 @@ export function timeUntil(at: number, now: number): Html {
   return timeElement(at, minutes > 0 ? `${formatDuration(minutes * MINUTE)} left` : 'due now');
 }
 
-/** A tag is enough where there is one, and the whole version is its title. */
+export const timeOfDay = (at: number): Html => timeElement(at, `${formatTime(at).slice(11, 16)} UTC`);
+
+/** For where the day matters. */
+export const clockTime = (at: number): Html =>
+  timeElement(at, `${formatTime(at).slice(0, 16).replace('T', ' ')} UTC`);
+
+const LONGEST_TAG = 22;
+
+/** Short enough for one line of a cell. */
+export function briefVersion(text: string): string {
+  const [tag = '', digest] = text.split('@');
+  const cut = tag.replaceAll(/([0-9a-f]{8})[0-9a-f]{12,}/g, '$1…');
+  const brief = cut.length > LONGEST_TAG ? `${cut.slice(0, 11)}…${cut.slice(-10)}` : cut;
+  return digest ? `${brief}@${digest.replace(/^sha\d+:/, '').slice(0, 7)}` : brief;
+}
+
+/** The whole version is its title, and is on the version's page. */
 export function versionCode(version: string | Version): Html {
   const text = typeof version === 'string' ? version : formatVersion(version);
-  return markup`<code title="${text}">${shortVersion(text).replace(/@sha\d+:(\w{7})\w*/, '@$1')}</code>`;
+  return markup`<code title="${text}">${briefVersion(text)}</code>`;
+}
+
+export function versionAnchor({ artifact }: WatchStatus, version: string): Html {
+  return artifact
+    ? markup`<a class="version" href="${versionLink(artifact, version)}">${versionCode(version)}</a>`
+    : versionCode(version);
+}
+
+export function stepLine({ tone, parts }: NextStep, now: number, action?: Html | false): Html {
+  const words = parts.map((part) => {
+    if (typeof part === 'number') return timeUntil(part, now);
+    return typeof part === 'string' ? part : versionCode(part);
+  });
+  return markup`<p class="next">${badge(tone, markup`${words}${action}`)}</p>`;
 }
 
 /** The address may come from a forge, so it is linked only if it is a web page. */
@@ -74,26 +113,24 @@ export function sentence(text: string): Html {
   return markup`${parts.map((part, index) => (index % 3 === 0 ? part : part && markup`<code>${part}</code>`))}`;
 }
 
-const HEALTH: Record<LiveState, [Tone, string]> = {
-  healthy: ['good', 'Healthy'],
-  pending: ['busy', 'Waits for Argo CD'],
-  progressing: ['busy', 'Rolling out'],
-  failed: ['bad', 'Failed'],
-  'no-effect': ['bad', 'No effect'],
-  unknown: ['plain', 'Health unknown'],
-};
+export const healthBadge = (live: Live): Html => badge(...healthOf(live));
 
-export function healthBadge({ state, verifications = [] }: Live): Html {
-  const isUnverified = state === 'healthy' && verifications.some((one) => one.state !== 'passed');
-  return isUnverified ? badge('busy', 'Healthy, not yet verified') : badge(...HEALTH[state]);
-}
-
-/** What the pods run, or else what the target has. */
 export function runningCode(status: WatchStatus): Html {
-  const { versions } = status.rollout;
-  const shown = versions.length > 0 ? versions : [versionInTarget(status) ?? 'unknown'];
-  return markup`<span class="running">${shown.map((version, index) => markup`${index > 0 && markup`<span class="faint"> + </span>`}${versionCode(version)}`)}</span>`;
+  const versions = shownVersions(status).map(
+    (version, index) =>
+      markup`${index > 0 && markup`<span class="faint"> + </span>`}${versionAnchor(status, version)}`,
+  );
+  return markup`<span class="running">${versions.length > 0 ? versions : markup`<code>unknown</code>`}</span>`;
 }
+
+/** The cluster, and the instance where there are several. */
+export function clusterAndInstance(status: WatchStatus, { env: { context } }: Exchange): string {
+  const instance = context.config.argocd.length > 1 && `instance ${status.instance}`;
+  return [clusterOf(status), instance].filter(Boolean).join(', ');
+}
+
+export const problemNotice = (problem: string): Html =>
+  markup`<p class="notice bad" role="alert">${badge('bad', sentence(problem))}</p>`;
 
 /** Says what kind of artifact it is, unless that is obvious. */
 export function kindBadge(artifact: Artifact | undefined): Html | false {
@@ -114,8 +151,15 @@ export const hiddenFields = (fields: SearchParameters): Html[] =>
 
 /** Keeps the page's other filters. */
 export function searchForm({ env: { request } }: Exchange, hint: string): Html {
-  const { q = '', page: _page, done: _done, cursor: _cursor, ...kept } = Object.fromEntries(request.query);
-  return markup`<form role="search">${hiddenFields(kept)}<input name="q" type="search" value="${q}" placeholder="${hint}" aria-label="Search"><button>Search</button></form>`;
+  const {
+    q = '',
+    page: _page,
+    done: _done,
+    at: _at,
+    cursor: _cursor,
+    ...kept
+  } = Object.fromEntries(request.query);
+  return markup`<form role="search" id="search">${hiddenFields(kept)}<input name="q" type="search" value="${q}" placeholder="${hint}" aria-label="Search"><button>Search</button></form>`;
 }
 
 /** Links that set one parameter of the page. */
@@ -135,4 +179,9 @@ export function pager(exchange: Exchange, { page, pages }: Page<unknown>): Html 
     pages > 1 &&
     markup`<nav class="pager" aria-label="Pages">${turn(page - 1, 'Previous')}<span>Page ${page} of ${pages}</span>${turn(page + 1, 'Next')}</nav>`
   );
+}
+
+export function environmentBadge(status: WatchStatus, exchange: Exchange): Html | false {
+  const name = overviewOf(exchange).columns.of(status);
+  return name !== OTHER_COLUMN && markup` <span class="kind">${name}</span>`;
 }

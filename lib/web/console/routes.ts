@@ -1,20 +1,22 @@
 import { Hono, type Next } from 'hono';
-import { equalsSecret } from '../../adapters/net/constant-time.ts';
-import { cookieHeader, SESSION_COOKIE } from '../access/session.ts';
 import type { Exchange, WebEnv } from '../context.ts';
 import { RequestRefused } from '../refusal.ts';
 import { accountPage } from './account.ts';
+import { activityCsv } from './activity-csv.ts';
 import { activityPage } from './activity.ts';
+import { answerPage, submitAnswers } from './answer.ts';
 import { applicationPage } from './application.ts';
 import { approvalsPage } from './approvals.ts';
+import { blockPage, submitBlock } from './block.ts';
+import { isOwnForm, submitting } from './confirmation.ts';
 import { renderPage, type ConsolePage } from './layout.ts';
 import { orderPage, submitOrder } from './order.ts';
 import { releasesPage } from './releases.ts';
-import { formOf, seeOther } from './sign-in.ts';
+import { signOut } from './sign-in.ts';
+import { versionPage } from './version.ts';
 
 async function requireCsrfToken(exchange: Exchange, next: Next): Promise<void> {
-  const { csrfToken } = exchange.var.caller;
-  if (!csrfToken || !equalsSecret(formOf(exchange).get('csrf') ?? '', csrfToken))
+  if (!isOwnForm(exchange))
     throw new RequestRefused(
       403,
       'That form is from another session or another site. Go back, reload the page and try again.',
@@ -31,11 +33,15 @@ const showing =
 export const consoleRoutes = new Hono<WebEnv>()
   .get('/', showing(releasesPage))
   .get('/application', showing(applicationPage))
+  .get('/version', showing(versionPage))
   .get('/approvals', showing(approvalsPage))
   .get('/activity', showing(activityPage))
+  .get('/activity.csv', activityCsv)
   .get('/account', showing(accountPage))
   .get('/act', showing(orderPage))
-  .post('/act', requireCsrfToken, submitOrder)
-  .post('/logout', requireCsrfToken, (exchange) =>
-    seeOther(exchange, './', cookieHeader(exchange.env, SESSION_COOKIE, '', 0)),
-  );
+  .post('/act', submitting(orderPage, submitOrder))
+  .get('/answer', showing(answerPage))
+  .post('/answer', submitting(answerPage, submitAnswers))
+  .get('/block', showing(blockPage))
+  .post('/block', submitting(blockPage, submitBlock))
+  .post('/logout', requireCsrfToken, signOut);

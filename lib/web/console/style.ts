@@ -1,3 +1,14 @@
+/** A table of releases whose rows wrap their cells, each under the name of its environment. */
+const wrapped = (table: string): string => `
+${table} thead, ${table} .none { display: none; }
+${table}, ${table} tbody { display: block; }
+${table} tbody tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(14rem, 100%), 1fr)); padding-bottom: 0.4rem; }
+${table} tbody tr:first-child { border-top: 0; }
+${table} tbody th { grid-column: 1 / -1; padding-bottom: 0.2rem; font-size: 1.1rem; }
+${table} td { padding-block: 0.2rem; }
+${table} td::before { content: attr(data-environment); display: block; padding: 0.1rem 0.7rem; color: var(--faint); font-size: 0.8rem; font-weight: 600; }
+${table} .cell:not(.bad, .ask) { padding-block: 0 0.2rem; }`;
+
 export const STYLE = `
 :root { color-scheme: light dark; --ink: #1b2130; --faint: #5b6477; --line: #e0e4eb; --edge: #8b94a6; --page: #f6f7f9; --card: #fff;
   --link: #1c5bd1; --good: #14713c; --bad: #b8261c; --ask: #8a5600; --busy: #1c5bd1; }
@@ -21,7 +32,7 @@ code, pre { font: 0.92em ui-monospace, SFMono-Regular, Menlo, monospace; }
 pre { padding: 0.75rem; border-radius: 6px; background: var(--page); white-space: pre-wrap; word-break: break-all; }
 summary { color: var(--link); cursor: pointer; }
 q { font-style: italic; }
-small, .faint { color: var(--faint); }
+small, .faint, ::placeholder { color: var(--faint); }
 small { display: block; }
 small, .small { font-size: 0.84rem; font-weight: 400; }
 :focus-visible { outline: 2px solid var(--link); outline-offset: 2px; }
@@ -41,9 +52,11 @@ header .brand { display: flex; gap: 0.45rem; align-items: center; padding: 0.8re
 .count { padding: 0.05rem 0.45rem; border-radius: 1rem; background: var(--ask); color: var(--card); font-size: 0.78rem; font-weight: 700; }
 .refresh { position: absolute; top: 0.4rem; right: 1.25rem; color: var(--faint); font-size: 0.8rem; }
 
+:root:not(.scripted) .with-script, #stale:empty { display: none; }
+#stale { position: sticky; top: 0.5rem; z-index: 1; }
 .title, .buttons, .tabs, .pager, .line, [role=search] { display: flex; flex-wrap: wrap; gap: 0.5rem; align-items: center; }
 .title { justify-content: space-between; gap: 0.75rem 1rem; margin-bottom: 1rem; }
-input, button, .button { padding: 0.42rem 0.85rem; border: 1px solid var(--edge); border-radius: 6px; background: var(--card);
+input, select, button, .button { padding: 0.42rem 0.85rem; border: 1px solid var(--edge); border-radius: 6px; background: var(--card);
   color: var(--ink); font: inherit; text-decoration: none; }
 button, .button { font-weight: 500; text-align: center; cursor: pointer; }
 button:hover, .button:hover, .tabs a:hover { border-color: var(--link); }
@@ -54,7 +67,8 @@ label, legend { display: block; padding: 0; font-weight: 600; }
 fieldset { min-width: 0; margin: 0; padding: 0; border: 0; }
 .choice { display: flex; gap: 0.6rem; align-items: center; padding: 0.45rem 0; border-bottom: 1px solid var(--line); font-weight: 400; cursor: pointer; }
 .choice input { margin: 0; }
-.choice .faint { margin-left: auto; font-size: 0.9rem; }
+.choice.tall { align-items: baseline; }
+.choice > .faint { margin-left: auto; font-size: 0.9rem; }
 .tabs { margin: 1rem 0; }
 .tabs a { padding: 0.25rem 0.85rem; border: 1px solid var(--line); border-radius: 1rem; background: var(--card); color: var(--ink); font-size: 0.92rem; text-decoration: none; }
 .tabs b { margin-left: 0.2rem; }
@@ -64,10 +78,10 @@ fieldset { min-width: 0; margin: 0; padding: 0; border: 0; }
 .card { margin-bottom: 1rem; padding: 1.25rem; border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
 .card > * + *, .request > * + * { margin-top: 0.6rem; }
 .card > .buttons, .request > .buttons { margin-top: 1rem; }
-.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr)); gap: 0 1rem; }
+.cards { display: grid; align-items: start; grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr)); gap: 0 1rem; }
 .group { margin: 1rem 0 0.6rem; }
 .narrow { max-width: 40rem; margin: 1rem auto; padding: 1.75rem; }
-.narrow > label, .narrow > fieldset, .narrow > h2 { margin-top: 1.1rem; }
+.narrow > h3, .narrow > label, .narrow > fieldset, .narrow > h2 { margin-top: 1.1rem; }
 .narrow > input, .sign-in input, .sign-in button, .sign-in .button { display: block; width: 100%; margin-top: 0.4rem; }
 .narrow > [type=hidden] { display: none; }
 .narrow > h1 { margin-top: 0; }
@@ -94,18 +108,44 @@ fieldset { min-width: 0; margin: 0; padding: 0; border: 0; }
 table { width: 100%; border-collapse: collapse; }
 th, td { text-align: left; vertical-align: top; }
 thead th { color: var(--faint); font-size: 0.84rem; font-weight: 600; }
-.scroll { padding: 0; overflow-x: auto; }
-.releases thead th { width: 20rem; padding: 0.6rem 1.15rem; }
-.releases thead th:first-child { width: 19rem; }
+.flush { padding: 0; }
+.releases { table-layout: fixed; }
+.releases thead th { padding: 0.6rem 1.05rem; }
+.releases thead th:first-child { width: 17rem; }
+.columns-4 thead th:first-child, .columns-5 thead th:first-child { width: 12rem; }
 .releases tbody tr { border-top: 1px solid var(--line); }
-.releases tbody th { min-width: 11rem; padding: 0.95rem 1.15rem; }
-.releases td { min-width: 13rem; padding: 0.4rem; }
-.cell { padding: 0.5rem 0.75rem; border-radius: 8px; }
-.cell + .cell { margin-top: 0.25rem; }
+.releases tbody th { padding: 0.85rem 1.05rem; }
+.releases td { padding: 0.35rem; }
+.state { margin-top: 0.2rem; font-size: 0.88rem; font-weight: 500; }
+.cell { padding: 0.5rem 0.7rem; border-radius: 8px; }
 .cell.bad, .cell.ask, .request { background: color-mix(in srgb, var(--tone) 7%, var(--card)); box-shadow: inset 0 0 0 1px color-mix(in srgb, var(--tone) 35%, var(--card)); }
 .cell .next { margin: 0.15rem 0; font-size: 0.88rem; }
-.app { color: var(--faint); font-size: 0.84rem; text-decoration-color: var(--edge); }
-.app:hover { color: var(--link); }
+.cell summary { margin-top: 0.3rem; font-size: 0.88rem; font-weight: 600; }
+.rest { margin: 0.3rem 0 0; padding: 0; list-style: none; }
+.rest li { padding: 0.35rem 0; border-top: 1px solid var(--line); }
+.rest .running { font-size: 0.92rem; }
+.app, .app a { color: var(--faint); font-size: 0.84rem; text-decoration-color: var(--edge); }
+.version { color: inherit; text-decoration: none; }
+.app a:hover, .version:hover { color: var(--link); text-decoration: underline; }
+.whole { user-select: all; }
+${wrapped('.columns-many')}
+@media (max-width: 72rem) { ${wrapped('.columns-4')} ${wrapped('.columns-5')} }
+@media (max-width: 58rem) { ${wrapped('.columns-3')} }
+.filters { flex-wrap: wrap; align-items: end; margin-top: 0.25rem; }
+.filters label { flex: 1 1 9.5rem; color: var(--faint); font-size: 0.84rem; }
+.filters input, .filters select { display: block; width: 100%; height: 2.35rem; font-size: 15px; font-weight: 400; }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); gap: 0 1rem; margin-top: 0.5rem; }
+.figures .card { padding: 0.85rem 1.25rem; }
+.figures dl { display: flex; justify-content: space-between; gap: 1rem; margin: 0.3rem 0 0; white-space: nowrap; }
+.figures dt { color: var(--faint); font-size: 0.84rem; }
+.figures dd { margin: 0; font-size: 1.3rem; font-weight: 600; }
+.day { font-size: 0.95rem; }
+.timeline + .day { margin-top: 1.5rem; }
+.measured { display: flex; flex-wrap: wrap; gap: 0.3rem 1.5rem; justify-content: space-between; }
+.chart { max-width: 100%; border-radius: 4px; background: var(--page); }
+.chart polyline { fill: none; stroke: var(--tone); stroke-width: 1.5; }
+.chart circle { fill: var(--tone); }
+.chart .limit { stroke: var(--bad); stroke-dasharray: 4 3; }
 .signals { display: flex; flex-wrap: wrap; gap: 0.15rem 2rem; margin: 0; padding: 0; color: var(--faint); font-size: 0.84rem; list-style: none; }
 
 .watch h2 a { margin-left: 0.4rem; font-size: 0.9rem; font-weight: 400; text-decoration-color: var(--edge); }
@@ -116,11 +156,14 @@ thead th { color: var(--faint); font-size: 0.84rem; font-weight: 600; }
 .list { margin-bottom: 0.5rem; font-size: 0.92rem; }
 .list td { padding: 0.4rem 0; border-top: 1px solid var(--line); }
 .list td:first-child { width: 27%; min-width: 6.5rem; padding-right: 1rem; }
-.steps { display: flex; gap: 0.4rem; padding: 0; list-style: none; font-size: 0.92rem; }
-.steps li { flex: 1; padding-top: 0.5rem; border-top: 3px solid var(--tone); }
+.list.requests td:first-child { width: 62%; }
+.requests th, .requests td + td { padding: 0.4rem 0.5rem 0.4rem 0; white-space: nowrap; }
+.passages .times { width: 15rem; padding-left: 1rem; }
+.steps { display: flex; flex-wrap: wrap; gap: 0.4rem; padding: 0; list-style: none; font-size: 0.92rem; }
+.steps li { flex: 1 1 9rem; padding-top: 0.5rem; border-top: 3px solid var(--tone); }
 .steps li.plain { border-top-style: dotted; }
 .steps small { margin-left: 1.5rem; }
-.timeline { margin: 0; padding: 0; font-size: 0.92rem; list-style: none; }
+.timeline { margin: 0.6rem 0; padding: 0; font-size: 0.92rem; list-style: none; }
 .timeline li { position: relative; display: flex; gap: 0.65rem; align-items: baseline; padding-bottom: 0.85rem; }
 .timeline li:last-child { padding-bottom: 0; }
 .timeline li:not(:last-child)::before { content: ''; position: absolute; top: 1.45rem; bottom: 0; left: 0.52rem; border-left: 1px solid var(--line); }
@@ -132,21 +175,17 @@ thead th { color: var(--faint); font-size: 0.84rem; font-weight: 600; }
   header > div { column-gap: 1rem; }
   header nav { order: 1; width: 100%; }
   header nav a { padding-top: 0.3rem; }
-    main { padding-top: 1.1rem; }
+  main { padding-top: 1.1rem; }
   .refresh { position: static; margin-bottom: 0.5rem; }
   .title > form { width: 100%; }
-  .card:not(.scroll) { padding: 1rem; }
-  .releases thead, .releases .none { display: none; }
-  .releases, .releases tbody, .releases tr, .releases th, .releases td[data-environment] { display: block; }
-  .releases tbody tr { padding-bottom: 0.4rem; }
-  .releases tbody tr:first-child { border-top: 0; }
-  .releases tbody th { padding-bottom: 0.2rem; font-size: 1.1rem; }
-  .releases td { padding-block: 0.2rem; }
-  .releases td::before { content: attr(data-environment); display: block; padding: 0.1rem 0.75rem; color: var(--faint); font-size: 0.8rem; font-weight: 600; }
-  .cell:not(.bad, .ask) { padding-block: 0 0.2rem; }
+  .card:not(.flush) { padding: 1rem; }
+  ${wrapped('.releases')}
   .watch h2 a { display: block; margin: 0; }
   .steps { flex-direction: column; }
-  .steps li, .steps li.plain { padding: 0 0 0 0.6rem; border-top: 0; border-left: 3px solid var(--tone); }
+  .passages td { display: block; }
+  .passages.list td:first-child { width: auto; }
+  .passages.list td + td { width: auto; padding: 0 0 0.4rem; border: 0; }
+  .steps li, .steps li.plain { flex: none; padding: 0 0 0 0.6rem; border-top: 0; border-left: 3px solid var(--tone); }
   .timeline li { flex-wrap: wrap; row-gap: 0; }
   .timeline div { flex-basis: calc(100% - 2rem); }
   .when { margin-left: 1.75rem; }

@@ -1,0 +1,40 @@
+import { groupBy, unique } from '../../core/model/collections.ts';
+import { DAY } from '../../core/model/duration.ts';
+import type { EventName, JournalEvent } from '../../core/model/journal.ts';
+import { formatDuration, plural } from '../../core/model/words.ts';
+import type { Exchange } from '../context.ts';
+import { OTHER_COLUMN } from '../overview/columns.ts';
+import { overviewOf } from '../overview/overview.ts';
+import { markup, type Html } from './html.ts';
+import { linkWith } from './links.ts';
+
+/** How often each environment was deployed to lately, how often that failed, and how long commits took to get there. */
+
+function medianLeadTime(events: readonly JournalEvent[]): string | undefined {
+  const times = events
+    .flatMap(({ commits = [] }) => commits.map(({ leadTimeMs }) => leadTimeMs))
+    .sort((a, b) => a - b);
+  const [low, high] = [times[Math.floor((times.length - 1) / 2)], times[Math.floor(times.length / 2)]];
+  return low === undefined || high === undefined ? undefined : formatDuration((low + high) / 2);
+}
+
+export async function deliveryFigures(exchange: Exchange): Promise<Html | false> {
+  const [{ context }, overview] = [exchange.env, overviewOf(exchange)];
+  const { events, since } = await exchange.var.fleet.outcomes();
+  const byEnvironment = groupBy(events, ({ status }) => overview.environmentOf(status) ?? OTHER_COLUMN);
+  const cards = unique([...overview.columns.names, ...byEnvironment.keys()]).map((name) => {
+    const own = byEnvironment.get(name) ?? [];
+    const count = (wanted: EventName): number => own.filter(({ event }) => event === wanted).length;
+    return markup`<section class="card"><h3><a href="${linkWith(exchange, { environment: name })}">${name}</a></h3><dl><div><dt>Deployments</dt><dd>${count('deployed')}</dd></div><div><dt>Failures</dt><dd>${count('failed')}</dd></div><div><dt>Lead time</dt><dd>${medianLeadTime(own) ?? '–'}</dd></div></dl></section>`;
+  });
+  const span = context.clock.now() - since;
+  const period = span < DAY ? formatDuration(span) : plural(Math.round(span / DAY), 'day');
+  const leadTime =
+    context.config.sources.length > 0
+      ? 'Lead time is the median from a commit until it is healthy there.'
+      : markup`Lead time needs <code>sources</code> in tagwire.yaml.`;
+  return (
+    cards.length > 0 &&
+    markup`<p class="faint small">Over the last ${period}. ${leadTime}</p><div class="figures">${cards}</div>`
+  );
+}

@@ -1,0 +1,107 @@
+import type { Config } from '../../config/schema.ts';
+import { kindOf } from '../../core/artifacts/index.ts';
+import { groupBy, once, oncePer, unique, type NonEmpty } from '../../core/model/collections.ts';
+import { MINUTE } from '../../core/model/duration.ts';
+import { formatVersion } from '../../core/model/image.ts';
+import { approvalsAskedFor } from '../../core/model/waits.ts';
+import { applicationKey } from '../../core/model/watch-id.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
+import { outcomeOf, versionInTarget } from '../../core/status/outcome.ts';
+import type { Exchange } from '../context.ts';
+import { clusterAndNamespace, columnsOf, type Columns } from './columns.ts';
+import { nextStepsOf, type NextStep, type StepFacts } from './next-step.ts';
+import { PromotionChain } from './promotion-chain.ts';
+import { worstFirst, healthOf, standingOf, STANDINGS, type Tone } from './standing.ts';
+
+/** What the console says of each watch that a reader may view. It needs the statuses alone. */
+export class Overview {
+  readonly columns: Columns;
+  readonly #chain: PromotionChain;
+  readonly #now: number;
+  readonly #steps = oncePer((status: WatchStatus) => this.stepsOf({ status }, this.#now));
+  readonly #texts = oncePer((status: WatchStatus) => this.#searchText(status));
+  readonly #byApplication: () => Map<string, NonEmpty<WatchStatus>>;
+
+  constructor(statuses: readonly WatchStatus[], { environments }: Config, now: number) {
+    this.#chain = new PromotionChain(statuses);
+    this.#now = now;
+    this.#byApplication = once(() => groupBy(statuses, applicationKey));
+    this.columns = columnsOf(statuses, environments, this.#chain);
+  }
+
+  stepsOf(watch: Pick<StepFacts, 'status' | 'record' | 'pause'>, now: number): NextStep[] {
+    return nextStepsOf({ ...watch, now, outrunBy: this.#chain.outrunBy(watch.status) });
+  }
+
+  /** By its status alone. */
+  stepOf(status: WatchStatus): NextStep | undefined {
+    return this.#steps(status)[0];
+  }
+
+  toneOf(status: WatchStatus): Tone {
+    return this.stepOf(status)?.tone ?? 'good';
+  }
+
+  /** The worst first. */
+  sorted(statuses: readonly WatchStatus[]): WatchStatus[] {
+    return statuses.toSorted((a, b) => worstFirst(this.toneOf(a), this.toneOf(b)));
+  }
+
+  /** Of an event: the one that it happened in, or else the column that its Application has now. */
+  environmentOf(about: WatchStatus): string | undefined {
+    const [present] = this.#byApplication().get(applicationKey(about)) ?? [];
+    return about.environment ?? (present && this.columns.of(present));
+  }
+
+  hasWords(status: WatchStatus, words: readonly string[]): boolean {
+    return words.every((word) => this.#texts(status).includes(word));
+  }
+
+  /** What the pages show of it, and its codes. A version that it has left is not among them. */
+  #searchText(status: WatchStatus): string {
+    const { instance, application, alias, artifact, update, rollout, waits } = status;
+    const parts = this.#steps(status).flatMap((step) => step.parts);
+    const versions = [
+      versionInTarget(status),
+      update?.to,
+      ...approvalsAskedFor(waits).map(({ version }) => version),
+      ...parts,
+    ];
+    const tags = [
+      ...rollout.versions,
+      ...versions.flatMap((one) => (typeof one === 'object' ? formatVersion(one) : [])),
+    ];
+    const { outcome, reason } = outcomeOf(status);
+    return [
+      `${instance}:${application}`,
+      alias,
+      artifact && kindOf(artifact).display.label,
+      artifact && kindOf(artifact).display.addressOf(artifact),
+      artifact?.chart?.url,
+      artifact?.name,
+      ...unique(tags).map((tag) => `${artifact?.name}:${tag}`),
+      ...parts.filter((part) => typeof part === 'string'),
+      this.columns.of(status),
+      clusterAndNamespace(status),
+      healthOf(rollout)[1],
+      STANDINGS[standingOf(this.toneOf(status))],
+      outcome,
+      reason,
+      rollout.state,
+    ]
+      .join(' ')
+      .toLowerCase();
+  }
+}
+
+const overviews = new WeakMap<object, { minute: number; overview: Overview }>();
+
+/** It is kept while the statuses stay the same, but for a minute at most, since some standings depend on the time. */
+export function overviewOf({ env: { context }, var: { fleet } }: Exchange): Overview {
+  const now = context.clock.now();
+  const [minute, known] = [Math.floor(now / MINUTE), overviews.get(fleet.statuses)];
+  if (known?.minute === minute) return known.overview;
+  const overview = new Overview(fleet.statuses, context.config, now);
+  overviews.set(fleet.statuses, { minute, overview });
+  return overview;
+}
