@@ -22,6 +22,7 @@ const instance = section({
     'main',
   ),
   namespace: z._default(text, 'argocd'),
+  url: z.optional(httpUrl),
   kubeconfig: z.optional(secretReference),
   context: z.optional(text),
   eks: z.optional(section({ name: text, region: z.optional(text), roleArn: z.optional(roleArn) })),
