@@ -1,13 +1,19 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect } from 'vitest';
+import { parse } from 'yaml';
 import { createLocalStore } from '../../lib/adapters/store/local.ts';
 import { StateFolder } from '../../lib/adapters/store/state-folder.ts';
+import { watchKey } from '../../lib/core/model/watch-id.ts';
+import { noteChangedStatuses } from '../../lib/flows/store/statuses.ts';
 import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
 import { it } from '../support/argocd.ts';
 import { startBrowser } from '../support/browser.ts';
+import { largeFleet, longTag } from '../support/large-fleet.ts';
+import { example } from '../support/manual.ts';
 import { startOidcProvider } from '../support/oidc-provider.ts';
 import { eventually, freePort } from '../support/processes.ts';
 import { fillStatus } from '../support/status-sample.ts';
+import { putStatuses } from '../support/stored.ts';
 import { lacks } from '../support/tools.ts';
 import { commandLine } from '../support/world.ts';
 
@@ -27,7 +33,22 @@ describe.concurrent.skipIf(lacks('chromium'))('the console in Chromium', () => {
     return page;
   }
 
-  it('lets a person sign in by OIDC, approve a promotion, pin and roll back, with no script, and Argo CD deploys each', async ({
+  /** Wide and narrow, light and dark. Nothing may stick out sideways, or scroll within itself. */
+  async function showEverywhere(page, name: string) {
+    for (const [colorScheme, width] of [
+      ['light', 1280],
+      ['dark', 800],
+      ['dark', 360],
+    ] as const) {
+      await Promise.all([page.emulateMedia({ colorScheme }), page.setViewportSize({ width, height: 700 })]);
+      const sticksOut = `[...document.querySelectorAll('html, .card, td')].filter((one) => one.scrollWidth > one.clientWidth + 1).length`;
+      expect(await page.evaluate(sticksOut), `${name} at ${width}`).toBe(0);
+      if (PICTURES) await page.screenshot({ path: join(PICTURES, `${name}-${width}.png`), fullPage: true });
+    }
+    await page.setViewportSize({ width: 1280, height: 700 });
+  }
+
+  it('lets a person sign in by OIDC, approve a promotion, pin, and roll back a failure, with no script, and Argo CD deploys each', async ({
     argo,
   }) => {
     const settings = { 'promote-from': `${argo.id}-staging`, approval: 'always' };
@@ -47,7 +68,15 @@ describe.concurrent.skipIf(lacks('chromium'))('the console in Chromium', () => {
     };
     await Promise.all([staging.deploys('shop:1.1.0'), production.deploys('shop:1.0.0')]);
     await argo
-      .tagwire({ server, access, sweep: { interval: '2s' } }, { CLIENT_SECRET: provider.clientSecret })
+      .tagwire(
+        {
+          server,
+          access,
+          argocd: [{ ...argo.instances.kubernetes, url: 'https://argocd.test' }],
+          sweep: { interval: '2s' },
+        },
+        { CLIENT_SECRET: provider.clientSecret },
+      )
       .serve(port);
 
     const page = await openPage({ javaScriptEnabled: false });
@@ -75,18 +104,52 @@ describe.concurrent.skipIf(lacks('chromium'))('the console in Chromium', () => {
       'approvals?',
       /Waiting for you[^]*1\.0\.0 → 1\.1\.0[^]*It was healthy in another Application/,
     );
+    const lateTab = await page.context().newPage();
+    await lateTab.goto(page.url());
+    await lateTab.getByRole('link', { name: 'Reject…' }).click();
     await follow('Approve…');
     await confirm('tested in staging');
     await production.deploys('shop:1.1.0');
+    await lateTab.getByLabel('Reason').fill('too late');
+    await lateTab.keyboard.press('Enter');
+    expect(await lateTab.getByRole('alert').innerText()).toMatch(
+      /It is on 1\.1\.0 now.*The last order was "approve 1\.1\.0/,
+    );
+    const events = await argo.cluster.list('Event', production.namespace);
+    expect(events.filter(({ involvedObject }) => involvedObject.name === production.name)).toContainEqual(
+      expect.objectContaining({
+        reason: 'ImageUpdateWaiting',
+        message: expect.stringContaining('1 approval'),
+      }),
+    );
+
+    // Argo CD makes the manual's link for this Application.
+    await argo.cluster.patch('ConfigMap', 'argocd/argocd-cm', {
+      data: parse(example('console.md', 'application.links')),
+    });
+    const link = await eventually(async () => {
+      const headers = { authorization: `Bearer ${argo.api.adminToken}` };
+      const answer = await fetch(`${argo.api.url}/api/v1/applications/${production.name}/links`, { headers });
+      return (await answer.json()).items[0].url;
+    }, 'the link');
+    expect(link).toBe(`https://tagwire.example.com/${application}`);
 
     await visitUntil(application, /Healthy 1\.1\.0/);
     await follow('Pin a version…');
     await page.getByLabel('1.0.1').check();
+    await argo.crash('shop:1.0.1');
     await confirm('hotfix');
-    await production.deploys('shop:1.0.1');
+    await visitUntil(
+      application,
+      /1\.0\.1 is not healthy in Deployment[^]*Workloads\s+Deployment \S+\s[^]*\d of \d ready[^]*It \w+/,
+    );
+    expect(await page.getByRole('link', { name: 'See it in Argo CD' }).getAttribute('href')).toBe(
+      `https://argocd.test/applications/${production.key}`,
+    );
+    expect(await page.locator('.watch .primary').innerText()).toBe('Roll back to 1.0.0…');
+    await showEverywhere(page, 'failed');
 
     // The pin went back from 1.1.0, so that is no version to return to.
-    await visitUntil(application, /Roll back to 1\.0\.0/);
     await follow('Roll back to 1.0.0…');
     await confirm('the hotfix is worse');
     await production.deploys('shop:1.0.0');
@@ -97,15 +160,15 @@ describe.concurrent.skipIf(lacks('chromium'))('the console in Chromium', () => {
     );
     await follow('release@example.com');
     await page.getByRole('button', { name: 'Sign out' }).click();
-    await page.getByRole('heading', { name: 'Sign in' }).waitFor();
+    await page.getByText('You have signed out').waitFor();
   });
 
-  it('takes the status token by keyboard, and shows each page styled and with no sideways scrolling', async () => {
+  it('takes a token by keyboard, fits 300 Applications in 12 clusters on every page, and refreshes in place', async () => {
     const cli = commandLine({ status: { token: 'env:TOKEN' }, sweep: { interval: 'never' } }, { TOKEN });
-    await fillStatus(
-      createLocalStore(new StateFolder(join(cli.folder, '.tagwire')), SYSTEM_CLOCK),
-      Date.now(),
-    );
+    const store = createLocalStore(new StateFolder(join(cli.folder, '.tagwire')), SYSTEM_CLOCK);
+    const fleet = largeFleet(Date.now());
+    await fillStatus(store, Date.now());
+    await putStatuses(store, fleet);
     const [{ url }, page] = await Promise.all([cli.serve(), openPage()]);
     const complaints: string[] = [];
     page.on(
@@ -122,25 +185,62 @@ describe.concurrent.skipIf(lacks('chromium'))('the console in Chromium', () => {
     expect(await page.getByRole('alert').textContent()).toContain('not the token');
     await signIn(TOKEN);
     await page.waitForURL(`${url}/?q=team-a`);
-    expect(await page.locator('a.app').allTextContents()).toEqual(['team-a/billing', 'team-a/cart']);
+    expect(await page.locator('.app a').allTextContents()).toEqual(['team-a/billing', 'team-a/cart']);
     expect(await page.context().cookies()).toMatchObject([
       { httpOnly: true, value: expect.not.stringContaining(TOKEN) },
     ]);
 
-    const views = [
-      ['light', 1200, 'rgb(246, 247, 249)'],
-      ['dark', 360, 'rgb(18, 21, 27)'],
-    ] as const;
-    for (const path of ['', 'application?name=argocd/shop', 'approvals', 'activity', 'account']) {
+    const { application, artifact } = fleet.at(-1);
+    const paths = [
+      `application?name=${application}`,
+      `version?image=${artifact.name}&version=${longTag('service-25')}`,
+      `?image=${artifact.name}`,
+      'approvals',
+      'activity',
+      'account',
+    ];
+    for (const path of paths) {
       await page.goto(`${url}/${path}`);
-      for (const [colorScheme, width, background] of views) {
-        await Promise.all([page.emulateMedia({ colorScheme }), page.setViewportSize({ width, height: 700 })]);
-        expect(await page.evaluate('getComputedStyle(document.body).backgroundColor')).toBe(background);
-        expect(await page.evaluate('document.documentElement.scrollWidth'), path).toBeLessThanOrEqual(width);
-        const name = `${path.split('?')[0] || 'releases'}-${colorScheme}.png`;
-        if (PICTURES) await page.screenshot({ path: join(PICTURES, name), fullPage: true });
-      }
+      await showEverywhere(page, path.split('?')[0] || 'image');
     }
+    expect(await page.evaluate('getComputedStyle(document.body).backgroundColor')).toBe('rgb(18, 21, 27)');
+
+    await page.clock.install();
+    await page.goto(`${url}/?q=service`);
+    await showEverywhere(page, 'releases');
+    const failure = await page.getByText('9 healthy, 1 failed').boundingBox();
+    expect([failure.x + failure.width < 1280, failure.y < 700]).toEqual([true, true]);
+    expect((await page.locator('.running').first().boundingBox()).height).toBeLessThan(30);
+
+    // The last row fails and moves to the top, while somebody types and has a cell open.
+    await page.locator('summary').nth(2).click();
+    await page.getByLabel('Search').fill('half a wor');
+    await page.evaluate('scrollTo(0, 60)');
+    const changed = fleet.filter((status) => status.application === 'argocd/service-9-prod-eu-1');
+    await putStatuses(
+      store,
+      changed.map((status) => ({ ...status, rollout: { ...status.rollout, state: 'failed' } })),
+    );
+    await noteChangedStatuses({ store, clock: SYSTEM_CLOCK }, changed.map(watchKey));
+    const refreshUntil = (words) =>
+      eventually(
+        async () => (
+          await page.clock.fastForward(61_000),
+          (await page.locator('main').innerText()).match(words)
+        ),
+        `${words}`,
+      );
+    await refreshUntil(/Needs a person\s+2/);
+    await page.keyboard.type('d');
+    expect(await page.locator('tbody th b').nth(1).innerText()).toBe('service-9');
+    expect([
+      await page.getByLabel('Search').inputValue(),
+      await page.evaluate('scrollY'),
+      await page.locator('details[open]').count(),
+    ]).toEqual(['half a word', 60, 1]);
+
+    await page.context().clearCookies();
+    await refreshUntil(/Your session has ended[^]*service-25/);
     expect(complaints).toEqual([]);
   });
 });

@@ -49,6 +49,9 @@ it('the demo of the console stays up, and commands go through it with nothing bu
     { code: 2, stderr: expect.stringContaining('must go through the deployment') },
   ]);
 
+  expect((await cli.json('approve', '*-production*', '1.4.0', '--dry-run')).answers).toMatchObject([
+    { application: 'argocd/shop-production', changed: false, refused: false },
+  ]);
   const [approved, waited, retried, swept] = await Promise.all([
     cli.json('approve', 'shop-production', '1.4.0', '--reason', 'tested'),
     cli.json('wait', image, '--app', 'shop-production'),

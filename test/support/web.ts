@@ -52,3 +52,21 @@ export function webOver(
   }
   return { ask, signIn, queued, logs: platform.logs, clock: platform.clock };
 }
+
+const ENTITIES = { '&amp;': '&', '&quot;': '"', '&#39;': "'", '&lt;': '<', '&gt;': '>' };
+const unescaped = (text: string) => text.replaceAll(/&\S+?;/g, (entity) => ENTITIES[entity]);
+
+/** The address of a page's first link with these words. */
+export const linkIn = (page: string, words: string) =>
+  unescaped(
+    [...page.matchAll(/href="\.([^"]*)"[^>]*>([^<]*)/g)].find(([, , label]) => label.includes(words))![1],
+  );
+
+/** What a browser sends for a page's form: its hidden fields, its ticked boxes, and what is `typed`. */
+export function formIn(page: string, typed = {}) {
+  const fields = page.matchAll(
+    /type="hidden" name="(\w+)" value="([^"]*)"|name="(\w+)" value="([^"]*)" checked/g,
+  );
+  const given = [...fields].map((found) => [found[1] ?? found[3], unescaped(found[2] ?? found[4])]);
+  return new URLSearchParams([...given, ...Object.entries<string>(typed)]);
+}

@@ -26,7 +26,7 @@ const PROPOSALS = {
 };
 
 /** With what stands between a write and its deployment. */
-function effectOf({ status, proposal }: VersionLookup, viewer: Viewer, now: number): string {
+export function describePreview({ status, proposal }: VersionLookup, viewer: Viewer, now: number): string {
   const { update, fault, rollout, application } = status;
   const isWritten = !!update && !fault && !!versionToWrite(update);
   // The answer to a rollback has that warning already.
@@ -90,6 +90,6 @@ export async function previewOrder(
   return {
     ...outcome,
     changes,
-    effects: answers?.map((answer) => effectOf(answer, viewer, order.by.at)) ?? [NO_ANSWER],
+    effects: answers?.map((answer) => describePreview(answer, viewer, order.by.at)) ?? [NO_ANSWER],
   };
 }

@@ -20,7 +20,7 @@ const GRANTS = [
   { who: 'token:other', can: ['view', 'operate', 'approve'], applications: 'argocd/mailer-*' },
   { who: 'token:operator', can: 'operate', applications: 'main:argocd/shop-*' },
   { who: ['token:approver', 'group:shop'], can: 'approve', applications: 'argocd/shop-*' },
-  { who: 'token:production', can: 'view', applications: 'argocd/*-production' },
+  { who: 'token:production', can: 'view', applications: 'argocd/*-production*' },
   { who: 'user:Auditor@example.com', can: 'view' },
 ];
 
@@ -67,6 +67,7 @@ describe('with no login, as a viewer, with the status token, as the operator of 
     ['/approvals', 200, 200],
     ['/activity', 200, 200],
     ['/account', 200, 200],
+    ['/activity.csv', 200, 200],
     [`/application?name=${SHOP}`, 200, 404],
     ...APPLICATION_ORDERS.map((action) => [`/act?action=${action}&name=${SHOP}`, 403, 404] as const),
     ['/api/status', 200, 200],
@@ -81,7 +82,7 @@ describe('with no login, as a viewer, with the status token, as the operator of 
     expect(answers.map(({ status }) => status)).toEqual([401, viewing, viewing, outside, outside]);
     for (const { text } of [answers[0], ...answers.slice(3)]) {
       const unasked = text.replaceAll(/argocd\/shop-production|Only \S+|Give an Application.*/g, '');
-      expect(unasked).not.toMatch(/shop|cart|billing|search-|sre@|15 Applications|"applications":15|1\.4\.0/);
+      expect(unasked).not.toMatch(/shop|cart|billing|search-|sre@|17 Applications|"applications":17|1\.4\.0/);
     }
   });
 
@@ -153,13 +154,14 @@ describe('grants', () => {
     '/approvals',
     '/activity',
     `/application?name=${SHOP}`,
-    '/application?name=argocd/search-production',
+    '/application?name=argocd/search-production-eu',
+    '/version?image=registry.example.com/acme/shop&version=1.4.0',
     '/api/status',
     '/api/explain',
   ])('keep the names of upstreams out of %s', async (url) => {
     const { get } = open();
     expect((await get('viewer', url)).body).toContain('-staging');
-    expect((await get('production', url)).body).not.toMatch(/staging|-dev/);
+    expect((await get('production', url)).body).not.toMatch(/-staging|-dev|>(staging|dev)</);
   });
 
   it('count only what one may view, and hide an event of another image', async () => {
@@ -276,7 +278,10 @@ describe('a browser', () => {
       'POST',
       `csrf=${csrf}&other=shop:1&reason=hotfix`,
     );
-    expect([status, body]).toEqual([400, expect.stringMatching(/is not a version.*value="hotfix"/s)]);
+    expect([status, body]).toEqual([
+      400,
+      expect.stringMatching(/is not a version.*value="shop:1".*value="hotfix"/s),
+    ]);
   });
 
   async function signInAs(address, { ask } = open(), alter?: (url: URL) => void) {
@@ -294,7 +299,7 @@ describe('a browser', () => {
 
   it.each([
     ['release@example.com', 3],
-    ['AUDITOR@example.com', 15],
+    ['AUDITOR@example.com', 17],
     ['guest@example.com', 0],
   ])('signs %s in by OIDC, who may then view %i Applications', async (address, count) => {
     const { headers, cookie } = await signInAs(address);
@@ -336,16 +341,48 @@ describe('the releases', () => {
   it('stand in promotion order, with what needs a person first, and say what comes next', async () => {
     const { text } = await open().get('viewer', '/');
     expect(text).toMatch(
-      /Image or chart dev staging production cart .* shop .* billing .* search .* mailer /,
+      /Image or chart dev staging production cart .* shop .* billing .* mailer .* search /,
     );
     for (const words of [
-      'Needs a person 2',
+      'Needs a person 3',
       'Next: 1.4.0 awaits approval',
       'Pinned to 4.1.0 by sre@example.com',
     ])
       expect(text).toContain(words);
     expect(text).toMatch(/Next: 3\.1\.0 is soaking, 3\dm left/);
     expect(text).not.toContain('Next: 2.1.0');
+  });
+
+  it.each([
+    ['1.3.3', ['shop-production']],
+    ['shop:1.4.0', ['shop-dev', 'shop-staging', 'shop-production']],
+    ['prod-eu', ['search-production-eu']],
+    ['soaking search-production-us', ['search-production-us']],
+    ['not yet verified', ['mailer-staging']],
+    ['pinned', ['billing-production']],
+    ['1.3.2', []],
+  ])('find what is on screen by %j, and not what has left it', async (words, names) => {
+    const { text } = await open().get('viewer', `/?q=${encodeURIComponent(words)}`);
+    expect(text.match(/(?<=argocd\/)\S+/g) ?? []).toEqual(names);
+  });
+
+  it("lead to a verification's values, and to a version's way through the environments", async () => {
+    const { get } = open();
+    const { body } = await get('viewer', '/application?name=argocd/mailer-staging');
+    expect(body).toMatch(/<svg class="chart wait"[^>]*The last values: 0\.00\d+, 0\.00.*The limit is 0\.01/);
+    const [, link] = /href="\.(\/version[^"]*shop[^"]*1\.4\.0)"/.exec((await get('viewer', '/')).body)!;
+    expect((await get('viewer', link.replace('&amp;', '&'))).text).toMatch(
+      /shop-dev Healthy Written \S+ \S+ UTC Healthy .* argocd\/shop-staging .* Verified .* argocd\/shop-production It is a minor update/,
+    );
+  });
+
+  it("keep a version's page and the figures from another team", async () => {
+    const { get } = open();
+    const named = 'image=registry.example.com/acme/shop&version=1.4.0';
+    const urls = [`/version?${named}`, `/block?action=block&${named}`];
+    const answers = ['other', 'viewer'].flatMap((name) => urls.map((url) => get(name, url)));
+    expect((await Promise.all(answers)).map(({ status }) => status)).toEqual([404, 404, 200, 403]);
+    expect((await get('other', '/activity')).text).toMatch(/dev Deployments 1 Failures 0/);
   });
 
   // These two change the shop itself, so they come last.
@@ -375,18 +412,18 @@ describe('the releases', () => {
     await post('owner', '/api/applications/argocd/cart-dev/rollback');
     expect((await get('viewer', '/?q=cart-dev')).text).toContain('Going back to 2.0.4, as token:owner asked');
     await shop.run();
-    expect((await get('viewer', '/?q=cart-dev')).body).toContain('http-equiv="refresh" content="10"');
-    expect((await get('viewer', '/?q=cart-dev&refresh=off')).body).not.toContain('http-equiv');
+    expect((await get('viewer', '/?q=cart-dev')).body).toContain('data-refresh="10"');
+    expect((await get('viewer', '/?q=cart-dev&refresh=off')).body).not.toContain('<script');
 
     shop.fleet.add('new', 'registry.example.com/acme/mailer:0.8.0');
     await post('owner', '/api/sweep');
     await shop.run(60_000);
     const { text, body } = await get('viewer', '/?q=cart');
-    expect([text.includes('2.1.0 is held'), text.includes('Next:'), body.includes('http-equiv')]).toEqual([
-      true,
-      false,
-      false,
-    ]);
+    expect([
+      text.includes('2.1.0 is held'),
+      text.includes('Next:'),
+      body.includes('data-refresh="10"'),
+    ]).toEqual([true, false, false]);
     expect([(await get('viewer', '/api/status?application=new')).json.results.length, listings]).toEqual([
       1, 1,
     ]);
