@@ -83,6 +83,25 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('the record o
     };
   }
 
+  it('tells an Application once that it waits, and again for another cause', async () => {
+    await add('shop', { settings: { approval: 'always' } });
+    const told = async () =>
+      (await kube.list('Event', 'argocd')).map(({ reason, message }) => `${reason} ${message}`).sort();
+    await sweep();
+    await sweep();
+    expect(await told()).toEqual([
+      `ImageUpdateWaiting ${image}: 1.1.0 is a minor update. It needs 1 approval.`,
+    ]);
+    await kube.patch('Application', 'argocd/shop', {
+      metadata: { annotations: { 'tagwire/pause': 'true' } },
+    });
+    await sweep();
+    expect(await told()).toEqual([
+      expect.anything(),
+      expect.stringContaining('It is paused. Remove "pause"'),
+    ]);
+  });
+
   it('repeats only the Events that a busy API server refused', async () => {
     await Promise.all(['cart', 'search', 'shop'].map((app) => add(app)));
     const isEvent = ({ method, url }) => method === 'POST' && url.pathname.endsWith('/events');
