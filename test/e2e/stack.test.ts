@@ -9,12 +9,14 @@ import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { FUNCTIONS } from '../../infra/functions.ts';
 import { openStackQueues, openStackStore } from '../../lib/runtime/aws/stack.ts';
 import { manifestOf } from '../support/access.ts';
+import { startBrowser } from '../support/browser.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { startGitea } from '../support/gitea.ts';
 import { base64, startKubernetes } from '../support/kubernetes.ts';
 import { startMoto } from '../support/moto.ts';
-import { eventually } from '../support/processes.ts';
+import { eventually, freePort } from '../support/processes.ts';
 import { startRegistry } from '../support/registry.ts';
+import { startOffline } from '../support/serverless-offline.ts';
 import { isAllowed, startCallRecorder } from '../support/stack-calls.ts';
 import { deployToMoto, STACK } from '../support/stack-deployment.ts';
 import { startOidcProvider } from '../support/oidc-provider.ts';
@@ -29,7 +31,8 @@ import { commandLine, watching } from '../support/world.ts';
 const HOOK = 'webhook-secret-for-tests';
 const TOKEN = 'status-token-for-tests';
 const TOKENS = { sre: 'token-of-the-operators', other: 'token-of-another-team' };
-const SERVER = 'https://tagwire.test';
+const PORT = await freePort();
+const SERVER = `http://127.0.0.1:${PORT}`;
 const ECR = '123456789012.dkr.ecr.eu-west-1.amazonaws.com';
 const bearer = (secret) => ({ authorization: `Bearer ${secret}` });
 const roleOf = (name) => `${STACK}-eu-west-1-${name}`;
@@ -413,6 +416,75 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
       await kube.delete('Application', key);
       await stack.invoke('sweep', SCHEDULE_EVENT);
       await stack.drain();
+    });
+
+    it.skipIf(lacks('chromium'))('serve a browser through the routes of API Gateway', async () => {
+      const [keys, name] = [['argocd/shown-eu', 'argocd/shown-us'], `${registry.host}/acme/shown`];
+      const [browser, offline] = await Promise.all([
+        startBrowser(),
+        startOffline('status', { ...(await stack.unpacked('status')), port: PORT }),
+      ]);
+      notifying = false;
+      await registry.pushEach('acme/shown', '1.0.0', '1.1.0');
+      for (const key of keys)
+        await kube.create(watching(key, `${name}:1.0.0`, { settings: { approval: 'always' } }));
+      const sweep = () => stack.invoke('sweep', SCHEDULE_EVENT).then(() => stack.drain());
+      await sweep();
+
+      const context = await browser.newContext();
+      context.setDefaultTimeout(120_000);
+      const [page, lateTab] = [await context.newPage(), await context.newPage()];
+      /** A preview waits for a check, so the queues are delivered meanwhile. */
+      async function openForm(tab, label) {
+        await tab.goto(`${SERVER}/approvals?q=shown`);
+        await tab.getByRole('link', { name: label }).click({ noWaitAfter: true });
+        await eventually(async () => (await stack.drain(), tab.url().includes('/answer')), 'the form');
+        await tab.getByLabel('Reason').fill('release day');
+      }
+      await page.goto(`${SERVER}/approvals?q=shown`);
+      await page.getByRole('link', { name: 'Sign in with 127.0.0.1' }).click();
+      await page.getByLabel('Address').fill('release@example.com');
+      await page.keyboard.press('Enter');
+      await page.waitForURL(`${SERVER}/approvals?q=shown`);
+      await openForm(lateTab, 'Reject…');
+      await openForm(page, 'Approve in 2…');
+      await page.keyboard.press('Enter');
+      await page.getByText('Approved in 2 of 2 Applications').waitFor();
+      for (const key of keys)
+        await eventually(
+          async () => (await stack.drain(), (await sourceOf(key)).kustomize.images[0] === `${name}:1.1.0`),
+        );
+      await lateTab.keyboard.press('Enter');
+      await lateTab.getByText('Rejected in 0 of 2 Applications').waitFor();
+
+      const status = { summary: { images: [`${name}:1.1.0`] }, health: { status: 'Degraded' } };
+      await kube.patch('Application', keys[0], { status });
+      await sweep();
+      await page.goto(`${SERVER}/application?name=${keys[0]}`);
+      expect(await page.locator('.watch').innerText()).toMatch(
+        /1\.1\.0 is not healthy[^]*Degraded[^]*Roll back to 1\.0\.0/,
+      );
+      await page.goto(`${SERVER}/activity?person=release`);
+      const csv = await page.request.get(
+        `${SERVER}/${await page.getByRole('link', { name: 'CSV' }).getAttribute('href')}`,
+      );
+      expect(await csv.text()).toMatch(/argocd\/shown-us,approved,.*release day/);
+
+      await page.goto(`${SERVER}/account`);
+      const [, token] = /TAGWIRE_TOKEN=(\S+)/.exec((await page.locator('pre').textContent())!)!;
+      const asPerson = async () =>
+        (await fetch(`${SERVER}/api/audit?limit=1`, { headers: bearer(token) })).status;
+      expect(await asPerson()).toBe(200);
+      await page.getByRole('button', { name: 'Sign out' }).click();
+      await page.getByText('You have signed out').waitFor();
+      expect(await asPerson()).toBe(401);
+
+      await Promise.all([
+        browser.close(),
+        offline.stop(),
+        ...keys.map((key) => kube.delete('Application', key)),
+      ]);
+      await sweep();
     });
 
     it('promote on a verdict from a token', async () => {

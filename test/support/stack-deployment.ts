@@ -43,7 +43,8 @@ export async function deployToMoto(folder, moto, endpoint = moto.url) {
   const queueUrl = (name) => `${moto.url}/123456789012/${STACK}-${name}`;
   for (const { EventSourceArn } of mappings) await detach(sqs, queueUrl(nameIn(EventSourceArn)));
 
-  async function coldStart(name) {
+  /** The function as it is deployed, under its own role. */
+  async function unpacked(name) {
     const { Handler, Timeout, Role, Environment } = await lambda.send(
       new GetFunctionConfigurationCommand({ FunctionName: `${STACK}-${name}` }),
     );
@@ -52,8 +53,9 @@ export async function deployToMoto(folder, moto, endpoint = moto.url) {
       AWS_ENDPOINT_URL: endpoint,
       AWS_ACCESS_KEY_ID: Role.split('/').at(-1),
     };
-    return startSandbox({ task: unpack(folder, name), handler: Handler, timeoutMs: Timeout * 1000, env });
+    return { task: unpack(folder, name), handler: Handler, timeoutMs: Timeout * 1000, env };
   }
+  const coldStart = async (name) => startSandbox(await unpacked(name));
   const warm = new Map();
   const sandbox = (name) => remember(warm, name, () => coldStart(name));
   const invoke = async (name, event, remainingMs?) => (await sandbox(name)).invoke(event, remainingMs);
@@ -91,6 +93,7 @@ export async function deployToMoto(folder, moto, endpoint = moto.url) {
     mappings,
     sqs,
     queueUrl,
+    unpacked,
     coldStart,
     sandbox,
     invoke,
