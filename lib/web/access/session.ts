@@ -97,7 +97,10 @@ export async function identifyCaller(env: WebEnv['Bindings']): Promise<Caller | 
   const caller = await claimedCaller(env);
   const ended = caller?.session && (await env.context.store.get(SIGN_OUTS, [caller.session.id]));
   if (ended && ended.size + ended.damaged.length > 0)
-    throw new RequestRefused(401, 'That session was signed out, which also ended its token. Sign in again.');
+    throw new RequestRefused(
+      401,
+      'That session was signed out, which also ended its personal token. Sign in again.',
+    );
   return caller;
 }
 

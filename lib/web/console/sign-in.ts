@@ -60,7 +60,7 @@ export function signInPage(exchange: Exchange, problem: string, next = nextPage(
   const takesTokens = !!status || Object.keys(access?.tokens ?? {}).length > 0;
   const body = markup`<section class="card narrow sign-in"><h1>Sign in</h1><p class="faint">See what runs where, and act on it.</p>
 ${problem && markup`<p class="notice bad" role="alert">${problem}</p>`}
-${!problem && hasSignedOut(exchange) && markup`<p class="notice" role="status">You have signed out. That session has ended, and so has its token for the command line.</p>`}
+${!problem && hasSignedOut(exchange) && markup`<p class="notice" role="status">You have signed out. That session has ended, and so has any personal token that it showed.</p>`}
 ${oidc && button(linkTo('login', { next }), `Sign in with ${new URL(oidc.issuer).hostname}`, 'primary')}
 ${oidc && takesTokens && markup`<p class="or">or</p>`}
 ${

@@ -148,7 +148,7 @@ function rolloutStep({ status, now }: StepFacts): NextStep | undefined {
   if (isRollingOut(status)) return step('busy', version, ' is on its way');
   const open = verifications.filter((one) => one.state !== 'passed').map(({ name }) => name);
   return state === 'healthy' && open.length > 0
-    ? step('busy', version, ` is being verified: ${open.join(', ')}`)
+    ? step('busy', version, ` is being verified by ${LIST.format(open.map((name) => `"${name}"`))}`)
     : undefined;
 }
 

@@ -53,7 +53,7 @@ describe('signing out', () => {
     const old = { cookie: cookie() };
     expect((await elsewhere.ask('/api/status', bearer(token))).status).toBe(200);
 
-    expect((await signOut()).text).toContain('That session has ended, and so has its token');
+    expect((await signOut()).text).toContain('That session has ended, and so has any personal token');
     // The last character of a seal has bits that decode to nothing.
     const respelled = token.slice(0, -1) + String.fromCodePoint(token.at(-1)!.codePointAt(0)! + 1);
     const answers = await Promise.all(
