@@ -420,9 +420,10 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
 
     it.skipIf(lacks('chromium'))('serve a browser through the routes of API Gateway', async () => {
       const [keys, name] = [['argocd/shown-eu', 'argocd/shown-us'], `${registry.host}/acme/shown`];
+      const deployed = await stack.unpacked('status');
       const [browser, offline] = await Promise.all([
         startBrowser(),
-        startOffline('status', { ...(await stack.unpacked('status')), port: PORT }),
+        startOffline('status', { ...deployed, port: PORT }),
       ]);
       notifying = false;
       await registry.pushEach('acme/shown', '1.0.0', '1.1.0');
