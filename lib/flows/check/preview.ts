@@ -3,7 +3,7 @@ import type { Watch } from '../../core/model/watch.ts';
 import type { VersionLookup } from '../../core/status/version-standing.ts';
 import type { WatchCheck } from '../../core/watches/watch-check.ts';
 import { decideGroups, holdIncompleteGroups } from '../../core/writing/groups.ts';
-import { decideRelease } from '../../core/writing/releases.ts';
+import { decideSiblings } from '../../core/writing/siblings.ts';
 import type { Update } from '../../core/writing/update.ts';
 
 /** What `write` adds to the decisions of an Application's watches, for the preview of an order. */
@@ -19,7 +19,7 @@ export async function decideAsGroups(
   const decideUnder = (check: WatchCheck, group?: GroupFacts): Promise<Update> =>
     decide({ ...(loaded.find(({ id }) => id === check.id) ?? check), group }) as Promise<Update>;
   const grouped = await decideGroups(alone as Update[], decideUnder);
-  return holdIncompleteGroups(await decideRelease(grouped, (update) => Promise.resolve(update)));
+  return holdIncompleteGroups(await decideSiblings(grouped, (update) => Promise.resolve(update)));
 }
 
 export function proposalOf({ writeBack }: Watch): VersionLookup['proposal'] {
