@@ -14,7 +14,9 @@ export async function demonstrateConsole() {
   const token = randomBytes(16).toString('hex');
   const tagwire = commandLine({}, { DEMO_TOKEN: token });
   const stateFolder = new StateFolder(join(tagwire.folder, '.tagwire'));
-  const { settings, fleet, clock } = await playShop((clock) => createLocalStore(stateFolder, clock));
+  const { settings, fleet, clock } = await playShop((clock) => createLocalStore(stateFolder, clock), {
+    withRelease: true,
+  });
   const grants = [{ who: 'token:demo', can: ['view', 'operate', 'approve'] }];
   tagwire.configure({
     ...settings,
@@ -34,10 +36,11 @@ export async function demonstrateConsole() {
     `${paint('bold', 'The console')}  ${server.url}/`,
     `${paint('bold', 'Its token')}    ${token}`,
     '',
-    'Five services run in dev, staging and production. The Applications are files, and the demo',
+    'Seven services run in dev, staging and production. The Applications are files, and the demo',
     "writes their status in Argo CD's place. Things to try:",
     '',
     '  - Approve shop 1.4.0 for production, and see it roll out.',
+    '  - Approve the release checkout, and see checkout-api go before checkout-web.',
     '  - Open mailer in staging, and see the values of its verification.',
     '  - Roll cart back in dev, where 2.1.0 has failed.',
     '  - Unpin billing in production.',

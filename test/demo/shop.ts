@@ -12,6 +12,13 @@ const ENVIRONMENTS = [
   { name: 'production', match: { namespaces: ['production'] }, after: 'staging', require: { soak: '1h' } },
 ];
 const REGIONS = ['eu', 'us', 'ap'];
+/** By Application: its annotations beside the image list. */
+const SETTINGS = {
+  'shop-production': { approval: 'minor' },
+  'checkout-api-production': { release: 'checkout', approval: 'minor' },
+  'checkout-web-production': { release: 'checkout', 'release-order': '1' },
+};
+const RELEASE_MEMBERS = { 'checkout-api': '5.2.0', 'checkout-web': '7.0.1' };
 
 export const imageOf = (service: string) => `registry.example.com/acme/${service}`;
 
@@ -21,7 +28,7 @@ function addService(fleet, service: string, version: string) {
     const regions = service === 'search' && environment === 'production' ? REGIONS : [undefined];
     for (const region of regions) {
       const name = [service, environment, region].filter(Boolean).join('-');
-      const settings = name === 'shop-production' ? { approval: 'minor' } : {};
+      const settings = SETTINGS[name] ?? {};
       fleet.add(name, `${imageOf(service)}:${version}`, { constraint: `${version[0]}.x`, settings });
       const app = fleet.read(name);
       app.spec.destination = region ? { name: `prod-${region}` } : app.spec.destination;
@@ -43,8 +50,9 @@ function startCalmPrometheus() {
 /**
  * Five services in three environments, with the last five hours played through by the real flows. In the end shop
  * waits for approval, cart has failed in dev, search soaks, billing is pinned and mailer is being verified.
+ * `withRelease` adds two services that go to production as the release checkout, which waits for approval.
  */
-export async function playShop(openStore?: (clock) => object) {
+export async function playShop(openStore?: (clock) => object, { withRelease = false } = {}) {
   const [registry, prometheus] = await Promise.all([startThrowawayRegistry(), startCalmPrometheus()]);
   const clock = scriptedClock(Date.now() - 5 * HOUR);
   const fleet = scriptedFleet(clock);
@@ -63,7 +71,10 @@ export async function playShop(openStore?: (clock) => object) {
     },
   };
   const { push } = pusherTo(registry.url);
-  for (const [service, version] of Object.entries(FIRST_VERSIONS)) {
+  for (const [service, version] of Object.entries({
+    ...FIRST_VERSIONS,
+    ...(withRelease && RELEASE_MEMBERS),
+  })) {
     await push(`acme/${service}`, version);
     addService(fleet, service, version);
   }
@@ -78,6 +89,10 @@ export async function playShop(openStore?: (clock) => object) {
   await release('shop', '1.3.3', 70 * MINUTE);
   const pin = { application: 'argocd/billing-production', version: '4.1.0', actor: 'sre@example.com' };
   await giveOrderTo(flows.begin(), 'pin', { ...pin, note: 'No changes while the invoices run' });
+  if (withRelease) {
+    await release('checkout-api', '5.3.0', 0);
+    await release('checkout-web', '7.1.0', 0);
+  }
   await release('billing', '4.2.0', 100 * MINUTE);
   await push('acme/shop', '2.0.0-rc.1');
   await release('shop', '1.4.0', 100 * MINUTE);

@@ -3,15 +3,16 @@ import { ROOT } from '../support/environment.ts';
 import { eventually, onCleanUp, start, succeed } from '../support/processes.ts';
 import { commandLine } from '../support/world.ts';
 
-it('npm start shows a patch of staging, and its promotion by a commit', async () => {
+it('npm start shows a version that fails its verification and is rolled back, and a fix that is promoted', async () => {
   const shown = await succeed('npm', ['start'], {
     cwd: ROOT,
     env: { NO_COLOR: '1', npm_config_update_notifier: 'false' },
   });
-  expect(shown).toMatch(/was patched[^]*\+ +- registry.example.com\/acme\/shop:1.1.0/);
-  expect(shown).toMatch(/got a commit[^]*\+ +newTag: 1.1.0 # tagwire keeps this current/);
-  expect(shown).toMatch(/production waits[^]*It was healthy in argocd\/staging for/);
-  expect(shown).toContain('2 images: 2 unchanged');
+  expect(shown).toMatch(/patch staging[^]*\+ +- registry.example.com\/acme\/shop:1.1.0/);
+  expect(shown).toMatch(/the verification errors failed[^]*\+ +- registry.example.com\/acme\/shop:1.0.0/);
+  expect(shown).toMatch(/where it passed errors[^]*\+ +newTag: 1.1.1 # tagwire keeps this current/);
+  expect(shown).toMatch(/argocd\/staging +app +rolled-back +1.1.0 → 1.0.0/);
+  expect(shown).not.toMatch(/argocd\/production +app +updated +1.0.0 → 1.1.0/);
 });
 
 it('the demo of the console stays up, and commands go through it with nothing but its token', async () => {
@@ -62,5 +63,10 @@ it('the demo of the console stays up, and commands go through it with nothing bu
   expect((await cli.json('status', 'shop-production')).history).toContainEqual(
     expect.objectContaining({ reason: 'approved', actor: 'token:demo', note: 'tested' }),
   );
+
+  const release = async () => (await cli.json('status', 'checkout-web-production')).results[0].release;
+  expect(await release()).toMatchObject({ name: 'checkout', state: 'waiting' });
+  await cli.json('approve', 'checkout-api-production', (await release()).id);
+  await eventually(async () => (await release()).state === 'done', 'the release to be out', 90_000);
   expect((await demo.stop('SIGTERM')).code).toBe(0);
 });
