@@ -35,6 +35,48 @@ describe.concurrent.skipIf(lacks('docker-registry'))('what the console offers an
   }
   const cardsOn = ({ body }) => body.match(/<article/g)?.length ?? 0;
 
+  it('shows a release as one request with every member, and follows it after one answer', async () => {
+    const scene = await opened();
+    for (const [order, name] of ['db', 'web'].entries()) {
+      await scene.add(`${name}-staging`, `${name}:1.0.0`);
+      await scene.add(name, `${name}:1.0.0`, {
+        ...ASKING,
+        'promote-from': `${name}-staging`,
+        soak: '1m',
+        release: 'shop',
+        'release-order': `${order}`,
+      });
+    }
+    await scene.sweep();
+    for (const name of ['db', 'web']) await scene.release(`${name}:1.1.0`);
+    await scene.run(3 * MINUTE);
+    const approvals = await scene.see('/approvals');
+    expect([cardsOn(approvals), approvals.text]).toEqual([
+      1,
+      expect.stringMatching(
+        /Approvals 1 .*Release shop.*0 argocd\/db app 1\.0\.0 → 1\.1\.0 .*1 argocd\/web app 1\.0\.0 → 1\.1\.0/,
+      ),
+    ]);
+    expect((await scene.see('/approvals', 'olga')).text).toContain('Somebody with a grant to approve');
+    expect((await scene.see('/')).text).toContain('awaits approval with the release shop');
+
+    await (await approvals.click('Reject')).confirm();
+    const rejected = await scene.see('/application?name=argocd/web');
+    await (await rejected.click('Ask for it again')).confirm();
+    const form = await (await scene.see('/application?name=argocd/web')).click('Approve the release');
+    expect(form.text).toMatch(
+      /Approve the release shop\?.*If you confirm The release shop is approved as r-\w+: [^]*other gates allow\. Reason/,
+    );
+    expect((await form.confirm()).status).toBe(303);
+    await scene.run(3 * MINUTE);
+    expect([scene.version('db'), scene.version('web')]).toEqual(['1.1.0', '1.1.0']);
+    const page = await scene.see('/application?name=argocd/web');
+    expect(page.text).toContain('The release shop is out');
+    expect((await page.click('Roll back')).text).toContain(
+      'The other members of the release shop stay as they are',
+    );
+  });
+
   it('answers one version for several regions in one form, but only as it was shown', async () => {
     const [scene, regions] = [await opened(), ['ap', 'eu', 'sa', 'us']];
     for (const name of regions) await scene.add(name, 'shop:1.0.0', ASKING);

@@ -22,6 +22,8 @@ export interface CheckedOrder {
 
 /** What an order would do, from what is stored now, and the way to store it. */
 export interface OrderPlan {
+  /** It changes a release alone, so what one member would then do says nothing. */
+  isOfRelease?: boolean;
   outcome: OrderOutcome;
   /** Gives the outcome anew, since the store may have changed since it was read. */
   store(): Promise<OrderOutcome>;

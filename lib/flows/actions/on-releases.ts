@@ -52,6 +52,7 @@ export async function planOnRelease(
       : { changed, message, changes };
   }
   return {
+    isOfRelease: !own?.outcome.changed,
     outcome: outcomeOfRule(planned, planned.record !== stored, own?.outcome),
     async store() {
       let applied: ReturnType<ReleaseRule>;

@@ -3,6 +3,7 @@ import { versionToWrite } from '../../core/model/decision.ts';
 import type { OrderName } from '../../core/model/journal.ts';
 import { newEnvelope } from '../../core/model/messages.ts';
 import { badInput, noLongerApplies, type OrderRequest } from '../../core/model/order.ts';
+import type { ReleaseStatus } from '../../core/model/release.ts';
 import { applicationKey, watchKey } from '../../core/model/watch-id.ts';
 import type { Viewer, WatchStatus } from '../../core/model/watch-status.ts';
 import { describeEffect } from '../../core/orders/outcome-events.ts';
@@ -44,6 +45,13 @@ export function describePreview({ status, proposal }: VersionLookup, viewer: Vie
     .join(' ');
 }
 
+function effectOnRelease(name: OrderName, release: ReleaseStatus | undefined): string[] {
+  if (!release || !['pause', 'pin', 'rollback'].includes(name)) return [];
+  if (release.name)
+    return [`The other members of the release ${release.name} stay as they are, and wait for this one.`];
+  return name === 'rollback' ? ['Its revision and the versions that came with it go back together.'] : [];
+}
+
 /** The other watches of their groups, which may move or stay with them. */
 function companionsOf(watches: readonly WatchStatus[], known: readonly WatchStatus[]): WatchStatus[] {
   return known.filter(
@@ -65,12 +73,14 @@ export async function previewOrder(
   known: readonly WatchStatus[],
   viewer: Viewer,
 ): Promise<OrderPreview> {
-  const { order, outcome } = await planOrder(context, name, request, known);
+  const { order, outcome, isOfRelease } = await planOrder(context, name, request, known);
   const watches = outcome.changes
     .map(({ watch }) => watch)
     .filter(({ artifact }) => artifact)
     .slice(0, WATCHES_PREVIEWED);
-  if (!order.application || watches.length === 0 || name === 'pause') return { ...outcome, effects: [] };
+  const onRelease = effectOnRelease(name, watches[0]?.release);
+  if (!order.application || watches.length === 0 || name === 'pause' || isOfRelease)
+    return { ...outcome, effects: onRelease };
 
   const [envelope, { instance }] = [newEnvelope(order.by.at), order.application];
   const others = companionsOf(watches, known);
@@ -90,6 +100,9 @@ export async function previewOrder(
   return {
     ...outcome,
     changes,
-    effects: answers?.map((answer) => describePreview(answer, viewer, order.by.at)) ?? [NO_ANSWER],
+    effects: [
+      ...(answers?.map((answer) => describePreview(answer, viewer, order.by.at)) ?? [NO_ANSWER]),
+      ...onRelease,
+    ],
   };
 }

@@ -35,6 +35,7 @@ import {
   sentence,
   stepLine,
 } from './parts.ts';
+import { releaseCard, releaseOfApplication } from './release-card.ts';
 import { watchButtons } from './watch-buttons.ts';
 import { candidateTable, verificationTable, waitTable, workloadTable } from './watch-facts.ts';
 
@@ -185,8 +186,13 @@ export async function applicationPage(exchange: Exchange): Promise<ConsolePage> 
     };
     return watchSection(watch, details, exchange, now);
   });
+  const release = releaseOfApplication(
+    all.map(({ status }) => status),
+    exchange,
+  );
+  const card = release && release.release.state !== 'idle' && (await releaseCard(release, exchange));
   const [place, done] = [clusterAndNamespace(first.status), orderNotice(events, exchange, now)];
   const body = markup`<div class="title"><div><h1>${application}${environmentBadge(first.status, exchange)}</h1><p class="faint">${place && markup`Deploys to <b>${place}</b> · `}Argo CD instance <b>${instance}</b>${namesakes(first.status, exchange)}</p></div>${applicationButtons(first, exchange)}</div>
-${done}${sections}${pager(exchange, paging)}`;
+${done}${card}${sections}${pager(exchange, paging)}`;
   return { title: application, body, refreshSeconds: done ? 5 : refreshSecondsFor(statuses) };
 }

@@ -8,6 +8,7 @@ import { describeEvidence } from '../../core/status/gate-words.ts';
 import type { Caller } from '../access/caller.ts';
 import type { Exchange } from '../context.ts';
 import { filterStatuses, pageOf } from '../filter.ts';
+import { isAsking, releasesAmong, releaseWaitsForCaller } from '../overview/releases.ts';
 import {
   groupRequests,
   isAmong,
@@ -24,18 +25,20 @@ import { markup, type Html } from './html.ts';
 import type { ConsolePage } from './layout.ts';
 import { applicationLink, linkTo, orderLink } from './links.ts';
 import {
-  badge,
   button,
   clusterAndInstance,
   emptyState,
   environmentBadge,
   kindBadge,
   lasting,
+  NOT_YOURS,
   pager,
   searchForm,
   sentence,
   versionCode,
+  VOTED,
 } from './parts.ts';
+import { releaseCard } from './release-card.ts';
 
 const CARDS_PER_PAGE = 12;
 /** Each is previewed and answered within one request. */
@@ -58,9 +61,6 @@ ${changesUrl && !own?.url && markup`<li><a href="${changesUrl}" rel="noreferrer"
 <li>It has waited ${lasting(at, now)}, and has ${approvers.length} of ${plural(needed, 'approval')}${approvers.length > 0 && ` (${approvers.join(', ')})`}.</li>
 ${version.digest && markup`<li>An approval counts for <code>${shortVersion(version.digest)}</code> alone.</li>`}</ul>${own && changeList({ ...own, notes: changesUrl && !own.url ? [] : own.notes })}`;
 }
-
-const NOT_YOURS = markup`<p class="faint">Somebody with a grant to approve has to answer this.</p>`;
-const VOTED = badge('good', 'You have approved. It needs another person.');
 
 export function approvalRequest(
   { watch, request, watches }: OpenRequest,
@@ -175,8 +175,18 @@ function nothingWaits({ env: { request }, var: { fleet } }: Exchange): Html {
 export async function approvalsPage(exchange: Exchange): Promise<ConsolePage> {
   const [{ context, request }, { caller, fleet }] = [exchange.env, exchange.var];
   const now = context.clock.now();
-  const paging = pageOf(requestGroupsFor(exchange), request.query, CARDS_PER_PAGE);
+  const releases = releasesAmong(fleet.statuses).filter(
+    ({ release, statuses }) => isAsking(release) && filterStatuses(exchange, statuses).length > 0,
+  );
+  const paging = pageOf([...releases, ...requestGroupsFor(exchange)], request.query, CARDS_PER_PAGE);
   const read = paging.items.map(async (group) => {
+    if ('release' in group)
+      return [
+        {
+          isMine: releaseWaitsForCaller(group, caller, fleet.rights),
+          card: await releaseCard(group, exchange),
+        },
+      ];
     const [first, ...others] = await readRequests(fleet, group.slice(0, REQUESTS_PER_FORM), now);
     if (!first) return [];
     const isMine = [first, ...others].some(

@@ -1,6 +1,7 @@
 import { raw } from 'hono/html';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import type { Exchange } from '../context.ts';
+import { releasesAmong, releaseWaitsForCaller } from '../overview/releases.ts';
 import { groupRequests, requestsAmong, waitsForCaller } from '../overview/requests.ts';
 import { isRollingOut } from '../overview/standing.ts';
 import { markup, type Html } from './html.ts';
@@ -29,9 +30,10 @@ export const refreshSecondsFor = (statuses: readonly WatchStatus[]): number =>
   statuses.some(isRollingOut) ? 10 : 60;
 
 function navigation({ req, var: { caller, fleet } }: Exchange): Html {
-  const waiting = groupRequests(
-    requestsAmong(fleet.statuses).filter((one) => waitsForCaller(one, caller, fleet.rights)),
-  ).length;
+  const waiting =
+    groupRequests(requestsAmong(fleet.statuses).filter((one) => waitsForCaller(one, caller, fleet.rights)))
+      .length +
+    releasesAmong(fleet.statuses).filter((one) => releaseWaitsForCaller(one, caller, fleet.rights)).length;
   const links = SECTIONS.map(([page, label]) => {
     const count = page === 'approvals' && waiting > 0 && markup` <span class="count">${waiting}</span>`;
     return markup`<a href="${linkTo(page)}"${req.path === `/${page}` && markup` aria-current="page"`}>${label}${count}</a>`;

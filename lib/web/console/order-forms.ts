@@ -37,7 +37,7 @@ const answering =
     return {
       question: `${confirm} ${nameOf(version)}?`,
       facts: request && requestFacts(request, watch, now),
-      fields: markup`${hiddenFields({ version: request && formatVersion(request.version) })}`,
+      fields: markup`${hiddenFields({ version: formatVersion(request?.version ?? version ?? {}) })}`,
       confirm,
     };
   };

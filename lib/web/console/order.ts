@@ -14,6 +14,7 @@ import { renderPage, type ConsolePage } from './layout.ts';
 import { applicationLink } from './links.ts';
 import { ORDER_FORMS } from './order-forms.ts';
 import { button, hiddenFields, problemNotice } from './parts.ts';
+import { releaseFacts, releaseOfApplication } from './release-card.ts';
 import { formOf, seeOther, typedField } from './sign-in.ts';
 
 /** The page between a button and its order: it says what will happen, and asks why. */
@@ -84,12 +85,19 @@ export async function orderPage(exchange: Exchange, refused?: string): Promise<C
   // A pin's form can be corrected. Any other has nothing left to confirm.
   if (refusal && name !== 'pin') throw refused ? new RequestRefused(refusal.status, refused) : refusal;
   const version = preview?.changes[0]?.version ?? typed;
-  const { question, facts, fields, confirm } = ORDER_FORMS[name]({
-    watch,
-    version,
-    untilNewer: !!input.untilNewer,
-    now,
-  });
+  const release = releaseOfApplication(
+    watches.map(({ status }) => status),
+    exchange,
+  );
+  const isOfRelease = !!release && !!input.version && release.release.id === input.version;
+  const form = ORDER_FORMS[name]({ watch, version, untilNewer: !!input.untilNewer, now });
+  const { question, facts, fields, confirm } = isOfRelease
+    ? {
+        ...form,
+        question: `${form.confirm} the release ${release.release.name ?? ''}`.trim() + '?',
+        facts: await releaseFacts(release, exchange),
+      }
+    : form;
 
   const problem = refused ?? refusal?.message;
   const images = watches

@@ -185,3 +185,6 @@ export function environmentBadge(status: WatchStatus, exchange: Exchange): Html 
   const name = overviewOf(exchange).columns.of(status);
   return name !== OTHER_COLUMN && markup` <span class="kind">${name}</span>`;
 }
+
+export const NOT_YOURS = markup`<p class="faint">Somebody with a grant to approve has to answer this.</p>`;
+export const VOTED = badge('good', 'You have approved. It needs another person.');

@@ -6,6 +6,7 @@ import type { Exchange } from '../context.ts';
 import { MAX_COLUMNS, OTHER_COLUMN } from '../overview/columns.ts';
 import { Overview, overviewOf } from '../overview/overview.ts';
 import { artifactKeyOf } from '../overview/promotion-chain.ts';
+import { isAsking } from '../overview/releases.ts';
 import { openRequests } from '../overview/requests.ts';
 import { STANDINGS, type Tone } from '../overview/standing.ts';
 import type { WatchView } from '../visible-fleet.ts';
@@ -81,7 +82,7 @@ function firstOfCell(status: WatchStatus, table: Table): Html {
   const review =
     !!watch &&
     next?.tone === 'ask' &&
-    openRequests(watch, now).length > 0 &&
+    (openRequests(watch, now).length > 0 || isAsking(status.release)) &&
     exchange.var.fleet.rights.may('approve', status) &&
     markup` <a href="${linkTo('approvals', { image: status.artifact?.name })}">Review</a>`;
   return markup`<div class="line">${runningCode(status)}${healthBadge(status.rollout)}</div>${next && stepLine(next, now, review)}${nameLine(status, table)}`;

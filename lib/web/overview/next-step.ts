@@ -24,6 +24,7 @@ import {
   stuckVerification,
   versionInTarget,
 } from '../../core/status/outcome.ts';
+import { describeReleaseWait } from '../../core/status/release-words.ts';
 import { hasFailedRollout, isRollingOut, worstFirst, type Tone } from './standing.ts';
 
 /** What comes next for a watch, in words for somebody who has not read the manual. Its tone says whether it needs a person. */
@@ -171,12 +172,21 @@ function updateStep({ status }: StepFacts): NextStep | undefined {
 
 function needsPerson(wait: Wait, isFirst: boolean, { status, now }: StepFacts): boolean {
   if (asksApproval(wait)) return isFirst;
+  if (wait.gate === 'release') return wait.wait.cause === 'approval';
   // A pipeline signs a moment after it pushes.
   if (wait.gate === 'cosign-key') return isFirst && now - status.since > PATIENCE_MS;
   return wait.gate === 'promotion' ? DEAD_ENDS.has(wait.proof.state) : wait.gate === 'window' && !wait.until;
 }
 
+function releaseWords({ name, wait }: Extract<Wait, { gate: 'release' }>): string {
+  if (wait.cause === 'approval') return `awaits approval with the release ${name}`;
+  return wait.cause === 'unproven' && wait.until
+    ? `is soaking with the release ${name}`
+    : `waits for the release ${name}, as ${describeReleaseWait(wait)}`;
+}
+
 function wordsFor(wait: Wait): string {
+  if (wait.gate === 'release') return releaseWords(wait);
   const proof = wait.gate === 'promotion' ? wait.proof.state : undefined;
   if (proof && DEAD_ENDS.has(proof)) return 'cannot be proven in the stage before';
   if (wait.gate === 'window' && !wait.until) return 'waits for a window that never opens';
@@ -203,6 +213,8 @@ function gateStep(facts: StepFacts): NextStep | undefined {
   if (!wait || !version) return undefined;
   if (wait.gate === 'block') return step('plain', version, ` is blocked by ${wait.by.actor}`);
   if (wait.gate === 'until-newer') return undefined;
+  if (wait.gate === 'release' && wait.wait.cause === 'rejected')
+    return step('plain', version, ` was rejected with the release ${wait.name}`);
   const hold = record.holds.find((one) => one.version.tag === version.tag);
   if (wait.gate === 'hold' ? wait.isRejected : hold?.reason === 'rejected')
     return step('plain', version, ' was rejected');

@@ -1,0 +1,47 @@
+import { Rights } from '../../config/rights.ts';
+import { groupBy, oncePer, type NonEmpty } from '../../core/model/collections.ts';
+import type { ReleaseStatus } from '../../core/model/release.ts';
+import type { WatchStatus } from '../../core/model/watch-status.ts';
+import type { Caller } from '../access/caller.ts';
+import { isAmong } from './requests.ts';
+
+/** The releases among some statuses, each as one thing. */
+
+export interface ShownRelease {
+  release: ReleaseStatus;
+  statuses: NonEmpty<WatchStatus>;
+}
+
+/** Members are checked one after another, so the one that was decided last speaks for all. */
+export const releasesAmong = oncePer((statuses: readonly WatchStatus[]): ShownRelease[] =>
+  [
+    ...groupBy(
+      statuses.filter(({ release }) => release),
+      ({ release }) => release?.key,
+    ).values(),
+  ].map((members) => ({
+    release: members.reduce((a, b) => (b.decidedAt > a.decidedAt ? b : a)).release as ReleaseStatus,
+    statuses: members,
+  })),
+);
+
+export const isAsking = (release: ReleaseStatus | undefined): boolean =>
+  release?.state === 'waiting' && release.wait?.cause === 'approval';
+
+export const movingIn = ({ release, statuses }: ShownRelease): WatchStatus[] =>
+  statuses.filter((status) =>
+    release.members.some(
+      ({ application, alias, state }) =>
+        state === 'due' && application === status.application && alias === status.alias,
+    ),
+  );
+
+/** A member through which the person can answer. The order itself finds out whether their grants cover all who ask. */
+export const answerableMember = (shown: ShownRelease, rights: Rights): WatchStatus | undefined =>
+  movingIn(shown).find((status) => rights.may('approve', status));
+
+export const hasApproved = ({ wait }: ReleaseStatus, caller: Caller): boolean =>
+  wait?.cause === 'approval' && isAmong(wait.approvers, caller);
+
+export const releaseWaitsForCaller = (shown: ShownRelease, caller: Caller, rights: Rights): boolean =>
+  isAsking(shown.release) && !!answerableMember(shown, rights) && !hasApproved(shown.release, caller);
