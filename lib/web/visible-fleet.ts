@@ -195,7 +195,10 @@ export class VisibleFleet {
 
   async outcomes(): Promise<RecentOutcomes> {
     const { events, since } = await recentOutcomes(this.#context);
-    return { since, events: events.filter((event) => mayViewEvent(this.viewer, event)) };
+    return {
+      since,
+      events: this.viewer.seesAll ? events : events.filter((event) => mayViewEvent(this.viewer, event)),
+    };
   }
 
   /** Whether `[NAMESPACE/]NAME` is watched or in the journal, and the caller may view it. */

@@ -9,7 +9,7 @@ export async function startFastAws(
   secrets: Record<string, string>,
   send: (queue: string, body: object, delayMs: number) => void,
 ) {
-  const billed = { readUnits: 0, writeUnits: 0, queueRequests: 0, secretReads: 0 };
+  const billed = { calls: 0, readUnits: 0, writeUnits: 0, queueRequests: 0, secretReads: 0 };
 
   const operations = {
     GetSecretValue({ SecretId }) {
@@ -29,6 +29,7 @@ export async function startFastAws(
   const server = await startAwsStandIn((operation, input) => {
     // It keeps every call for tests to look at, which a long run cannot afford.
     server.calls.length = server.requests.length = 0;
+    billed.calls += 1;
     return operations[operation](input);
   });
   const queues = { CHECKS: 'checks', WRITES: 'writes', DEAD_CHECKS: 'dead' };

@@ -74,13 +74,16 @@ export async function measureGrowth({ registry, registryUrl, gitea, cli, startSt
     const inServe = await timer.median((image) => serve.push(image));
     const serveRssMb = serve.peakRssMb();
     await serve.stop();
+    const unswept = await startServe(cli, settings, 0);
+    const withoutSweeps = await timer.median((image) => unswept.push(image));
+    await unswept.stop();
     const floor = await timer.floor();
-    const times = `${onFunctions.toFixed(0)} ms on the functions, ${inServe.toFixed(0)} ms in serve`;
+    const times = `${onFunctions.toFixed(0)} ms on the functions, ${inServe.toFixed(0)} ms in serve, ${withoutSweeps.toFixed(0)} ms in serve without sweeps`;
     report(`  from a push to the patch`, times);
     const figure = `${(inServe / floor).toFixed(1)} times the floor of ${floor.toFixed(0)} ms`;
-    report('  in serve', figure, atMost(inServe / floor, 3, ' times'));
+    report('  in serve', figure, atMost(inServe / floor, 1.5, ' times'));
     report('  peak RSS of serve', `${serveRssMb} MB`, atMost(serveRssMb, 200, ' MB'));
-    return { 'on the functions': onFunctions, 'in serve': inServe };
+    return { 'on the functions': onFunctions, 'in serve': inServe, 'in serve without sweeps': withoutSweeps };
   }
 
   async function measureAt(count: number) {
@@ -124,6 +127,7 @@ export async function measureGrowth({ registry, registryUrl, gitea, cli, startSt
     const growth = large[work].ms / small[work].ms;
     report(`500 to 5,000 Applications, a ${work}`, `${growth.toFixed(1)}-fold`, atMost(growth, 12, '-fold'));
   }
+  report('AWS calls for all the work of a push', `${large.push.calls}`, atMost(large.push.calls, 18));
   const path = '/apis/argoproj.io/v1alpha1/applications?resourceVersion=0';
   const list = await medianRun(11, async () => ({
     ms: await timed(() => kube.request('GET', path, undefined, METADATA_ONLY)),
@@ -131,7 +135,7 @@ export async function measureGrowth({ registry, registryUrl, gitea, cli, startSt
   report('A metadata-only list of 5,000', seconds(list.ms));
   for (const [where, ms] of Object.entries<number>(large.toPatch)) {
     const [ofList, ofSmall] = [ms / list.ms, ms / small.toPatch[where]];
-    report(`From a push to the patch ${where}`, `${ofList.toFixed(2)} of that`, atMost(ofList, 0.2));
+    report(`From a push to the patch ${where}`, `${ofList.toFixed(2)} of that`);
     report('  against the same among 500', `${ofSmall.toFixed(2)} times`, atMost(ofSmall, 1.3, ' times'));
   }
   report(

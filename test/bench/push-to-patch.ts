@@ -33,8 +33,9 @@ export function pushTimer({ kube, registry, registryUrl }, image: string) {
       announce(`registry.test/${image}:${tag}`),
     ]);
     watch.on('error', () => {}).destroy();
-    const { images } = (await kube.get('Application', `argocd/${image}`)).spec.source.kustomize;
-    if (!images[0].endsWith(`:${tag}`)) throw new Error(`${image} was not patched`);
+    const { source } = (await kube.get('Application', `argocd/${image}`)).spec;
+    if (!JSON.stringify(source).includes(tag)) throw new Error(`${image} was not patched`);
+    const images = [`registry.test/${image}:${tag}`];
     // As Argo CD would, once it has deployed the version.
     await kube.patch('Application', `argocd/${image}`, { status: { summary: { images } } });
     return { ms };
@@ -48,6 +49,7 @@ export function pushTimer({ kube, registry, registryUrl }, image: string) {
 
   return {
     median,
+    once: untilPatched,
     /** The least that any updater has to do: one listing of tags, one GET and one PATCH. */
     floor: () =>
       median(async (reference) => {

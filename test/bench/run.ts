@@ -14,9 +14,11 @@ import { atMost, report } from './figures.ts';
 import { measureFirstPass } from './first-pass.ts';
 import { measureGrowth } from './growth.ts';
 import { measureLargeCharts } from './large-charts.ts';
+import { measureLongJournal } from './long-journal.ts';
 import { measureMany } from './many.ts';
 import { packageStack } from './packaged-stack.ts';
 import { measureLargeFile, measureSharedFiles } from './shared-files.ts';
+import { measureFirstUpdates } from './small-fleet.ts';
 import { measureWave } from './wave.ts';
 
 async function startServers() {
@@ -59,6 +61,8 @@ const PARTS = {
   async wave() {
     reportMemory((await measureWave(await startServers())).peakRssMb);
   },
+  helm: async () => measureFirstUpdates(await startServers()),
+  journal: measureLongJournal,
   files: async () => measureSharedFiles(await startServers()),
   async large() {
     const servers = await startServers();

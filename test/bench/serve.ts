@@ -6,11 +6,15 @@ import { peakRssMbOf } from './peak-rss.ts';
 
 const SECRET = 'a-secret-for-the-benchmark';
 
-/** Starts `serve` from a bundle with an empty state, and waits until its first sweep has an outcome for every watch. */
+/** Starts `serve` from a bundle with an empty state, and waits until its first sweep has an outcome for every watch. With no `watches` it never sweeps. */
 export async function startServe(cli: string, settings: object, watches: number) {
   const [cwd, port] = [tempFolder('serve'), await freePort()];
   const url = `http://127.0.0.1:${port}`;
-  writeConfig(cwd, { ...settings, webhooks: { generic: { secret: 'env:HOOK' } }, sweep: { interval: '1h' } });
+  writeConfig(cwd, {
+    ...settings,
+    webhooks: { generic: { secret: 'env:HOOK' } },
+    sweep: { interval: watches > 0 ? '1h' : 'never' },
+  });
 
   async function outcomes() {
     const metrics = await (await fetch(`${url}/metrics`)).text();

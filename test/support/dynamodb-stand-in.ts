@@ -30,20 +30,7 @@ export function tableInMemory(billed = { readUnits: 0, writeUnits: 0 }) {
     return {};
   }
 
-  const tokens = new Set<string>();
-
   return {
-    TransactWriteItems({ TransactItems, ClientRequestToken }) {
-      if (tokens.has(ClientRequestToken)) return {};
-      const writes = TransactItems.map(({ Put, Delete }) => Put ?? Delete);
-      for (const { Item } of writes) billed.writeUnits += billedUnits(sizeOf(Item), 1);
-      const isAllowed = ({ Item, Key = Item, ...condition }) =>
-        holds(partition(Key.pk).get(Key.sk.S), condition);
-      if (!writes.every(isAllowed)) return { __type: 'TransactionCanceledException', message: 'Cancelled' };
-      writes.forEach(write);
-      tokens.add(ClientRequestToken);
-      return {};
-    },
     PutItem: write,
     DeleteItem: write,
     BatchGetItem({ RequestItems }) {

@@ -10,11 +10,8 @@ const lastPart = (path) => path.split('/').at(-1);
 const NEEDS = {
   sqs: ({ operation, input }) => [operation.replace(/Batch$/, ''), [arn('sqs', lastPart(input.QueueUrl))]],
   dynamodb: ({ operation, input }) => {
-    // AWS checks a transaction as the writes in it.
-    const put = input.TransactItems?.[0].Put;
-    const named = put?.TableName ?? input.TableName;
-    const tables = named ? [named] : Object.keys(input.RequestItems);
-    return [put ? 'PutItem' : operation, tables.map((table) => arn('dynamodb', `table/${table}`))];
+    const tables = input.TableName ? [input.TableName] : Object.keys(input.RequestItems);
+    return [operation, tables.map((table) => arn('dynamodb', `table/${table}`))];
   },
   secretsmanager: ({ operation, input }) => [
     operation,

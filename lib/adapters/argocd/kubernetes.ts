@@ -12,6 +12,7 @@ import type { Platform } from '../../core/model/ports/platform.ts';
 import { itemsAcross } from '../clusters/across-namespaces.ts';
 import { collect, hasStatus, type Query } from '../clusters/client.ts';
 import { splitList, type Home } from '../clusters/home.ts';
+import { objectReader } from '../clusters/object-reader.ts';
 import { anyObject, type Resource } from '../clusters/resources.ts';
 import { isOk, responseFault } from '../net/responses.ts';
 import { applicationConflict, refreshPatch, scopeOf } from './backend.ts';
@@ -65,6 +66,7 @@ export function kubernetesArgoCd(config: InstanceConfig, home: Home, { clock, lo
   const { client } = home;
   const others = once(() => applicationNamespaces(config, home));
   const inScope = once(async () => scopeOf(config, await others()));
+  const readApplication = objectReader(client, APPLICATIONS);
   const gaps = new Map<string, string>();
 
   async function* applications<T extends { metadata: ObjectMeta }>(
@@ -112,7 +114,7 @@ export function kubernetesArgoCd(config: InstanceConfig, home: Home, { clock, lo
       // Where we have no business, a read would be refused and look like a failure.
       if (namespace !== config.namespace && !anyOf(await others(), namespaceMatcher)(namespace))
         return undefined;
-      const app = await client.get(APPLICATIONS, { namespace, name });
+      const app = await readApplication({ namespace, name });
       if (!app) return undefined;
       const fits = namespace === config.namespace ? scopeOf(config, []) : await inScope();
       return fits(app.metadata) ? app : undefined;

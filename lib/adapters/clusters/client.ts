@@ -20,6 +20,7 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.
 const OWN_METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 
 const ACCESS_REVIEWS = { api: 'authorization.k8s.io/v1', plural: 'selfsubjectaccessreviews' };
+const firstPage = z.object({ metadata: z.object({ remainingItemCount: z.optional(z.number()) }) });
 const accessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
 
 export interface Address {
@@ -113,6 +114,20 @@ export class KubeClient {
 
   list<T>(resource: Resource<T>, query: Query): Promise<T[]> {
     return collect(this.items(resource, query));
+  }
+
+  /** Undefined if the API server does not tell. */
+  async count(kind: ResourceKind, namespace: string): Promise<number | undefined> {
+    const response = await this.#send({
+      path: `${pathOf(kind, { namespace })}?limit=1`,
+      headers: { accept: METADATA_ONLY },
+    });
+    const { remainingItemCount } = parseAnswer(
+      firstPage,
+      `counting ${describe(kind, { namespace })}`,
+      response,
+    ).metadata;
+    return remainingItemCount && remainingItemCount + 1;
   }
 
   /** A list as the body of a PATCH is a JSON patch, a mapping a merge patch. Answers with any status. */

@@ -30,7 +30,7 @@ interface SdkError {
   $metadata?: { httpStatusCode?: number };
 }
 
-/** The request was throttled, or met an item that a transaction is writing. */
+/** The request was throttled, or met an item that a transaction of the release before is writing. */
 export const isBusy = (error: unknown): boolean =>
   /Throttl|LimitExceeded|ThroughputExceeded|Transaction(Conflict|InProgress)/.test(
     (error as SdkError).name ?? '',

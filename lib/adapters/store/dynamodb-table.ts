@@ -1,11 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import {
   BatchGetItemCommand,
   BatchWriteItemCommand,
   DeleteItemCommand,
   PutItemCommand,
   QueryCommand,
-  TransactWriteItemsCommand,
   type DynamoDBClient,
   type DynamoDBServiceException,
   type PutItemInput,
@@ -13,6 +11,7 @@ import {
   type QueryOutput,
   type WriteRequest,
 } from '@aws-sdk/client-dynamodb';
+import DataLoader from 'dataloader';
 import { chunks } from '../../core/model/collections.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
 import { awsFault } from '../net/aws.ts';
@@ -21,10 +20,6 @@ import type { Item } from './dynamodb-items.ts';
 
 const KEYS_PER_READ = 100;
 const ITEMS_PER_WRITE = 25;
-const ITEMS_PER_TRANSACTION = 100;
-// A transaction costs double, and one lost race fails it whole. From this size on, the requests that it saves weigh more.
-const SMALLEST_TRANSACTION = 10;
-const TRANSACTIONS_AT_ONCE = 4;
 const CONDITIONAL_WRITES_AT_ONCE = 40;
 
 export type Condition = Pick<
@@ -42,11 +37,14 @@ export interface ConditionalWrite {
 /** A write whose condition did not hold. If the SDK `replayed` it, its own first sending may be the cause. */
 export type RefusedWrite<Write> = Write & { replayed: boolean };
 
+const idOfItem = ({ pk, sk }: Item): string => JSON.stringify([pk?.S, sk?.S]);
+
 /** The requests to one DynamoDB table, in any number and size. */
 export class DynamoTable {
   readonly #name: string;
   readonly #clock: Clock;
   readonly #client: DynamoDBClient;
+  readonly #reads = new DataLoader((keys: readonly Item[]) => this.#read(keys), { cache: false });
 
   constructor(name: string, clock: Clock, client: DynamoDBClient) {
     this.#name = name;
@@ -54,7 +52,14 @@ export class DynamoTable {
     this.#client = client;
   }
 
+  /** Reads that are asked for at the same moment share their requests. Nothing is kept. */
   async get(primaryKeys: Item[]): Promise<Item[]> {
+    const items = await Promise.all(primaryKeys.map((key) => this.#reads.load(key)));
+    return items.filter((item) => item !== undefined);
+  }
+
+  async #read(wanted: readonly Item[]): Promise<(Item | undefined)[]> {
+    const primaryKeys = [...new Map(wanted.map((key) => [idOfItem(key), key])).values()];
     const table = this.#name;
     const items: Item[] = [];
     const read = async (Keys: Item[]): Promise<Item[]> => {
@@ -64,7 +69,8 @@ export class DynamoTable {
       return answer.UnprocessedKeys?.[table]?.Keys ?? [];
     };
     await inBatches(`reading the table ${table}`, chunks(primaryKeys, KEYS_PER_READ), read, this.#clock);
-    return items;
+    const found = new Map(items.map((item) => [idOfItem(item), item]));
+    return wanted.map((key) => found.get(idOfItem(key)));
   }
 
   async query(partitionKey: string, sortPrefix: string, after?: Item): Promise<Item[]> {
@@ -109,40 +115,8 @@ export class DynamoTable {
     return inBatches(`writing to the table ${table}`, chunks(requests, ITEMS_PER_WRITE), send, this.#clock);
   }
 
+  /** One by one: a transaction would cost double, and one lost race would fail it whole. */
   async writeIf<Write extends ConditionalWrite>(writes: Write[]): Promise<RefusedWrite<Write>[]> {
-    const left: Write[] = [];
-    for (const some of chunks(chunks(writes, ITEMS_PER_TRANSACTION), TRANSACTIONS_AT_ONCE)) {
-      const tried = await Promise.allSettled(some.map((part) => this.#writeTogether(part)));
-      for (const outcome of tried) {
-        if (outcome.status === 'rejected')
-          throw awsFault(`writing to the table ${this.#name}`, outcome.reason);
-        left.push(...outcome.value);
-      }
-    }
-    return this.#writeEach(left);
-  }
-
-  /** Writes all in one transaction, or else gives them back. */
-  async #writeTogether<Write extends ConditionalWrite>(writes: Write[]): Promise<Write[]> {
-    if (writes.length < SMALLEST_TRANSACTION) return writes;
-    const TransactItems = writes.map(({ primaryKey, item, condition }) => {
-      const request = { TableName: this.#name, ...condition };
-      return item ? { Put: { ...request, Item: item } } : { Delete: { ...request, Key: primaryKey } };
-    });
-    // With one token, a transaction whose answer was lost succeeds again without being applied again.
-    const request = { TransactItems, ClientRequestToken: randomUUID() };
-    try {
-      await retryBusy(() => this.#client.send(new TransactWriteItemsCommand(request)), this.#clock);
-      return [];
-    } catch (error) {
-      // A condition failed, or together they pass 4 MB.
-      if (['TransactionCanceledException', 'ValidationException'].includes((error as Error).name))
-        return writes;
-      throw error;
-    }
-  }
-
-  async #writeEach<Write extends ConditionalWrite>(writes: Write[]): Promise<RefusedWrite<Write>[]> {
     const refused: RefusedWrite<Write>[] = [];
     const send = (write: Write): Promise<unknown> =>
       retryBusy(() => this.#sendConditional(write), this.#clock).catch((error: unknown) => {

@@ -25,7 +25,7 @@ export async function giveHeadStart(
   checking: Promise<unknown>,
 ): Promise<void> {
   await within(LONGEST_WAIT_MS, Promise.allSettled([checking]));
-  const { applications = 0 } = (await store.get(SWEEPS, [name])).get(name) ?? {};
+  const { applications = Infinity } = (await store.get(SWEEPS, [name])).get(name) ?? {};
   await clock.sleep(Math.min(Math.floor(applications / APPLICATIONS_PER_MS), LONGEST_WAIT_MS));
 }
 

@@ -27,29 +27,30 @@ interface Reading extends RecentOutcomes {
 
 const readings = new WeakMap<Store, Reading>();
 
-/** Those of the last 30 days. A process keeps its copy, and then reads only what is new. */
+/** Those of the last 30 days. A process keeps its copy, and then reads only what is new. It is the same array while nothing is. */
 export async function recentOutcomes(context: StoreContext): Promise<RecentOutcomes> {
   const { store, clock, config } = context;
   const [now, last] = [clock.now(), readings.get(store)];
-  const start = now - Math.min(OUTCOMES_KEPT_MS, config.journal.retention);
   const known = last && now - last.loadedAt < RELOAD_AFTER_MS ? last : undefined;
+  const start = known?.since ?? now - Math.min(OUTCOMES_KEPT_MS, config.journal.retention);
   const from = known ? known.readAt - LATE_BY_MS : start;
 
   const fresh: JournalEvent[] = [];
-  let since = Math.max(known?.since ?? start, start);
+  let since = start;
   for await (const [, event] of eventsOfView(context, 'outcomes', { since: from, expected: MAX_READ })) {
     if (fresh.push(event) < MAX_READ) continue;
     since = event.at;
     break;
   }
-  const all = [...fresh, ...(known?.events.filter(({ at }) => at < Math.floor(from)) ?? [])];
-  const reading = {
-    events: all.filter(({ at }) => at >= since),
-    since,
-    readAt: now,
-    loadedAt: known?.loadedAt ?? now,
-  };
-  readings.set(store, reading);
   const instances = await store.list(INSTANCES);
-  return { since, events: reading.events.map((event) => underPresentName(event, instances)) };
+  const reread = new Set(known?.events.slice(0, fresh.length).map(({ id }) => id));
+  const events =
+    known && fresh.every(({ id }) => reread.has(id))
+      ? known.events
+      : [
+          ...fresh.map((event) => underPresentName(event, instances)),
+          ...(known?.events.filter(({ at }) => at < Math.floor(from)) ?? []),
+        ].filter(({ at }) => at >= since);
+  readings.set(store, { events, since, readAt: now, loadedAt: known?.loadedAt ?? now });
+  return { since, events };
 }

@@ -74,6 +74,30 @@ export async function guardedWatchers(
   return unique([...(await work.get(watchersIn(name), repositories.map(guardedKey))).values()].flat());
 }
 
+/** So that the next push needs no listing first, also where nothing sweeps. */
+async function reindex(
+  { work, clock }: Context,
+  { name }: Instance,
+  pushed: readonly string[],
+  listed: Map<string, string[]>,
+  indexed: Watchers,
+): Promise<void> {
+  const entries = unique(pushed.flatMap(watchedAs)).map((key) => {
+    const applications = [...listed].flatMap(([application, repositories]) =>
+      repositories.includes(key) ? application : [],
+    );
+    return {
+      key,
+      value: applications.sort().slice(0, MAX_APPLICATIONS),
+      expiresAt: clock.now() + LIFETIME_MS,
+    };
+  });
+  await work.put(
+    watchersIn(name),
+    entries.filter(({ key, value }) => value.length > 0 && String(indexed.get(key)) !== String(value)),
+  );
+}
+
 /** Those that watch a pushed repository now, less the indexed ones. */
 export async function listNewWatchers(
   context: Context,
@@ -85,7 +109,9 @@ export async function listNewWatchers(
     [...indexed].map(([repository, applications]) => [repository, new Set(applications)]),
   );
   const found = new Map<string, string[]>();
-  for (const [application, repositories] of await listWatched(context, instance, pushed)) {
+  const listed = await listWatched(context, instance, pushed);
+  await reindex(context, instance, pushed, listed, indexed);
+  for (const [application, repositories] of listed) {
     for (const repository of repositories) {
       if (!known.get(repository)?.has(application)) remember(found, repository, () => []).push(application);
     }

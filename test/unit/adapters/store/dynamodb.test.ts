@@ -35,7 +35,7 @@ describe('the DynamoDB store', () => {
 
   it('reads again what was left unprocessed, consistently', async () => {
     const { store, calls } = await open(({ RequestItems: { t } }) => ({
-      Responses: { t: [item(t.Keys[0].sk.S.slice(1))] },
+      Responses: { t: [{ ...item(t.Keys[0].sk.S.slice(1)), ...t.Keys[0] }] },
       UnprocessedKeys: { t: { Keys: t.Keys.slice(1) } },
     }));
     expect([...(await store.get(P, KEYS)).keys()]).toEqual(KEYS.toSorted());
@@ -92,7 +92,7 @@ async function sharedTable(clock = testClock(), maxAttempts = 3) {
     /** Stands around the next conditional write alone. */
     aroundNextWrite: (around) => {
       scene.around = (operation, perform) => {
-        if (!/^(PutItem|DeleteItem|TransactWriteItems)$/.test(operation)) return perform();
+        if (!/^(PutItem|DeleteItem)$/.test(operation)) return perform();
         scene.around = (_, later) => later();
         return around(perform);
       };
@@ -222,11 +222,11 @@ describe.each([P, SPREAD])('an update in format $version', (partition) => {
   describe('of many entries', () => {
     const operations = (calls) => calls.map(({ operation }) => operation);
 
-    it('takes one read and one transaction, which is applied once when its answer is lost', async () => {
+    it('applies each write once when an answer is lost', async () => {
       const { store, other, calls, aroundNextWrite } = await sharedTable();
       aroundNextWrite((perform) => perform() && 'lost');
       await store.update(partition, KEYS, append('ours'));
-      expect(operations(calls)).toEqual(['BatchGetItem', 'TransactWriteItems', 'TransactWriteItems']);
+      expect(operations(calls).filter((one) => one === 'PutItem')).toHaveLength(KEYS.length + 1);
       expect([...(await other.list(partition)).values()]).toEqual(KEYS.map(() => ['ours']));
     });
 
@@ -239,14 +239,19 @@ describe.each([P, SPREAD])('an update in format $version', (partition) => {
       );
     });
 
-    it.each([
-      ['are too large for one transaction', KEYS, 'ValidationException'],
-      ["meet another writer's transaction", ['k'], 'TransactionConflictException'],
-    ])('writes those that %s', async (_, keys, __type) => {
-      const { store, other, aroundNextWrite } = await sharedTable();
-      aroundNextWrite(() => ({ __type, message: 'Refused' }));
-      await store.update(partition, keys, append('ours'));
-      expect([...(await other.list(partition)).values()]).toEqual(keys.map(() => ['ours']));
+    it('shares one request among reads that are asked for together', async () => {
+      const { store, other, calls } = await sharedTable();
+      await other.put(
+        partition,
+        KEYS.map((key) => ({ key, value: key })),
+      );
+      const found = await Promise.all([...KEYS, 'key-0', 'absent'].map((key) => store.get(partition, [key])));
+      expect(found.map((entries) => [...entries.values()])).toEqual([
+        ...KEYS.map((key) => [key]),
+        ['key-0'],
+        [],
+      ]);
+      expect(operations(calls)).toEqual(['BatchGetItem']);
     });
   });
 
