@@ -29,12 +29,13 @@ function mayBePaired(
   other: LintedApplication,
   after: After,
   own: ApplicationSummary,
-  { repository }: Watch,
+  { repository, kind }: Watch,
 ): boolean {
   const { app, mayBeAnywhere, watches } = other;
   const [ours, theirs] = [own, app].map((one) => pairingOf(after.pairBy, one));
-  // What an Application without a list runs is not in its file.
+  // What an Application without a list runs is not in its file, and every one has a revision.
   const mayHave =
+    kind === 'revision' ||
     watches.length === 0 ||
     watches.some(
       ({ watch }) => watch.repository === repository || isTemplate([watch.repository, repository]),

@@ -86,6 +86,15 @@ describe.skipIf(lacks('docker-registry'))('actions', () => {
     expect(await app.sweep()).toBe('1.2.0 newer-version');
   });
 
+  it('goes back to its policy after a pin above it has ended', async () => {
+    const app = await scene('1.1.0');
+    await app.push('2.0.0');
+    await app.act('pin', { version: '2.0.0' });
+    await app.sweep();
+    await app.act('unpin');
+    expect(await app.sweep()).toMatch(/^1\.1\.0 /);
+  });
+
   it('pins a held version, and follows the policy again after a pin below it', async () => {
     const app = await scene('1.1.0');
     await app.act('pin', { version: '1.0.0' });

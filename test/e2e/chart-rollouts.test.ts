@@ -128,6 +128,7 @@ describe.concurrent('Argo CD deploys a new version of a chart', () => {
     await publish('1.1.0');
     const tagwire = await serving(argo, { registries, sweep: { interval: '1h' } });
 
+    for (const app of apps) await tagwire.until(app, (result) => result?.outcome === 'updated');
     await Promise.all(apps.map((app) => app.deploys('shop:1.1.0')));
     for (const app of apps) await tagwire.until(app, isHealthyOn('1.1.0'));
     expect(await argo.repository.read('stages/production.json')).toBe('{"chartVersion": "1.1.0"}\n');

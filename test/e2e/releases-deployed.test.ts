@@ -87,9 +87,18 @@ describe.concurrent('on the running Argo CD', () => {
     expect(await variables()).toEqual(['CURRENCY']);
     await until(production, ({ release }) => release.state === 'done', 'revision');
 
-    await cli.json('rollback', production.name, 'app', '--server', server.url);
+    // The two last moved at different times now, and the old image still gets the revision that it ran with.
+    const later = await argo.repository.commit({ 'chart/production.yaml': 'size: larger\n' });
+    await staging.refresh();
+    await until(
+      production,
+      ({ release, live }) => release.state === 'done' && live.versions.includes(later),
+      'revision',
+    );
+    const { message } = await cli.json('rollback', production.name, 'app', '--server', server.url);
+    expect(message).toContain('revision will be as when that version last ran here');
     await production.deploys('shop:1.0.0');
-    expect((await syncs()).slice(before + 1)).toEqual([[own, '1.0.0']]);
+    expect((await syncs()).slice(before + 2)).toEqual([[own, '1.0.0']]);
     expect(await variables()).toEqual([]);
     expect((await cli.run('explain', production.name)).stdout).toMatch(
       /revision[^]*Release[^]*cannot take 1\.1\.0/,

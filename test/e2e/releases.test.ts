@@ -220,6 +220,38 @@ describe.skipIf(lacks('docker-registry'))('a release of three services', () => {
     expect((await scene.result('web')).message).toContain('this Application has no upstream');
   });
 
+  it('is held by a member that has mistyped the key of the annotation', async () => {
+    const scene = await open({}, { api: { release: undefined, relase: 'checkout' } });
+    await scene.releaseAll('1.1.0', 5 * MINUTE);
+    expect([scene.production(), (await scene.result('db')).message]).toEqual([
+      '1.0.0 1.0.0 1.0.0',
+      expect.stringContaining('argocd/api cannot be updated'),
+    ]);
+  });
+
+  it('rolls no member forward to what was taken back, and tells of a later rejection', async () => {
+    const scene = await open({ rollback: '10m', approval: 'always' });
+    const answer = async (action: string) => {
+      await scene.act(action, 'api', (await scene.result('api')).release.id);
+      await scene.run(5 * MINUTE);
+    };
+    await scene.releaseAll('1.1.0');
+    await answer('approve');
+    scene.failsIn('api', '1.2.0');
+    await scene.releaseAll('1.2.0');
+    await answer('approve');
+    await scene.release('api:1.3.0');
+    await scene.run(2 * MINUTE);
+    await answer('reject');
+    expect([scene.production(), (await scene.result('db')).release.message]).toEqual([
+      '1.1.0 1.1.0 1.1.0',
+      expect.stringContaining('was rejected by ada'),
+    ]);
+    expect(await scene.act('rollback', 'db')).toMatch(
+      /goes back to 1\.0\.0.*other members of the release checkout stay/,
+    );
+  });
+
   it("is neither joined nor held by a tenant's Application of the same release name", async () => {
     const scene = await open();
     scene.fleet.save({

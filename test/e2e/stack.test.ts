@@ -561,7 +561,7 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
           manifestOf(`argocd/${name}`, { annotations: { 'tagwire/chart-list': 'web' }, source }),
         );
       }
-      await registry.push('charts/web', '1.2.0');
+      await registry.pushChart('charts/web', '1.2.0');
       await stack.invoke(
         'ecr-event',
         ecrEvent({ 'repository-name': 'charts/web', 'image-tag': '1.2.0' }, { account: '123456789012' }),
@@ -572,7 +572,8 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
       await stack.invoke('sweep', SCHEDULE_EVENT);
       await stack.drain();
       expect((await sourceOf('argocd/indexed')).targetRevision).toBe('1.1.0');
-      expect(index.requests.at(-1)?.headers['if-none-match']).toBe('"1"');
+      const listings = index.requests.filter(({ url }) => url.pathname === '/index.yaml');
+      expect(listings.map(({ headers }) => headers['if-none-match'])).toContain('"1"');
     });
 
     it('look up a destination that is an EKS ARN, for its pull secret', async () => {

@@ -95,7 +95,7 @@ export async function simulateRelease(seed: number) {
     [1, () => (log('every function dies'), scheduler.killAll())],
   ];
 
-  async function settle(rounds: number, each = () => {}) {
+  async function settle(rounds: number, each = async () => {}) {
     for (let round = 0; round < rounds; round++) {
       await each();
       await scheduler.run(45_000);
@@ -131,7 +131,7 @@ export async function simulateRelease(seed: number) {
     while (isBad()) world.versions.push(false);
     push(name, false);
   }
-  await settle(4, () => void answerNewest('approve'));
+  await settle(4, () => answerNewest('approve'));
   if (SERVICES.some((name) => world.versionOf(name) !== world.versionOf(`${name}-dev`)))
     violations.push(`a good combination did not get through, and production has ${production()}`);
   if ((await openRequests()).length > 0)

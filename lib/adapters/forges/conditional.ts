@@ -9,7 +9,7 @@ const OVERHEAD_BYTES = 2048;
 const sizeOf = ({ body }: HttpResponse): number => body.length + OVERHEAD_BYTES;
 
 /** The forges' latest answers, for the life of the process. None is used without asking the forge whether it still holds. */
-export class ForgeAnswers {
+export class KeptAnswers {
   /** The one that was used longest ago comes first. */
   readonly #answers = new Map<string, HttpResponse>();
   #bytes = 0;

@@ -3,7 +3,7 @@ import type { Git, GitLogin } from '../../core/model/ports/git.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
 import { parseCommitTemplate } from '../../core/templates/index.ts';
 import { createClouds, type Clouds } from '../cloud/clouds.ts';
-import { ForgeAnswers } from '../forges/conditional.ts';
+import { KeptAnswers } from '../forges/conditional.ts';
 import { resolveBranch, resolveRevision } from './branches.ts';
 import { deliverProposals } from './deliver.ts';
 import { DEFAULT_TEMPLATE } from './message.ts';
@@ -23,7 +23,7 @@ export function createGit(
     platform,
     clouds,
     servers: new Map(),
-    answers: new ForgeAnswers(),
+    answers: new KeptAnswers(),
     commitText: parseCommitTemplate(template),
   };
   const needsLabels = /\.Labels\b/.test(template);

@@ -5,7 +5,7 @@ import { parseGitUrl, type GitUrl } from '../../core/model/git-url.ts';
 import type { GitLogin } from '../../core/model/ports/git.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
 import type { CommitText } from '../../core/templates/index.ts';
-import { ForgeAnswers } from '../forges/conditional.ts';
+import { KeptAnswers } from '../forges/conditional.ts';
 import { createLoginClient } from './login/client.ts';
 import { loginField } from './login/fields.ts';
 import { namedApiUrl } from './login/github-app.ts';
@@ -20,7 +20,7 @@ export interface GitDependencies {
   platform: Platform;
   clouds: LoginContext['clouds'];
   servers: KnownServers;
-  answers: ForgeAnswers;
+  answers: KeptAnswers;
   commitText: CommitText;
   signal?: AbortSignal;
 }

@@ -78,7 +78,7 @@ async function findingOf(
   const { selection } = input;
   const { tag, listed, isFloor, isHeld, olderThan } = candidate;
   if (!listed) return { kind: 'current' };
-  if (olderThan && !selection.allowDowngrade) return { kind: 'older', than: olderThan };
+  if (olderThan && !selection.allowDowngrade && !input.wasPinned) return { kind: 'older', than: olderThan };
 
   let digest: string | undefined;
   if (needsDigest(input, tag)) {

@@ -30,7 +30,15 @@ export async function withGoneVersions<Check extends WatchCheck>(
 ): Promise<Check> {
   const { decision, input, record, fault } = check;
   const hasListed = !!decision && decision.candidates.length + decision.excluded.length > 0;
-  if (!hasListed || !input || fault || versionToWrite(decision) || input.selection.strategy === 'digest')
+  // A revision's catalog has only what its upstreams ran lately.
+  if (
+    !hasListed ||
+    check.status.checkout ||
+    !input ||
+    fault ||
+    versionToWrite(decision) ||
+    input.selection.strategy === 'digest'
+  )
     return check;
   const tags = await catalog.tags();
   const noting = (note: string): Check => ({

@@ -1,7 +1,7 @@
 import { kindOf } from '../artifacts/index.ts';
 import { holdsAt } from '../ledger/holds.ts';
 import { placeOf, versionsDeployed } from '../ledger/observe-target.ts';
-import { hasReachedTarget, isRollback, withKnownDigest } from '../ledger/versions.ts';
+import { currentEntry, hasReachedTarget, isRollback, withKnownDigest } from '../ledger/versions.ts';
 import { blockOf, blocksOn } from '../model/block.ts';
 import type { DecisionInput, GlobalGates } from '../model/decision-input.ts';
 import { goesByTime } from '../model/watch.ts';
@@ -37,6 +37,7 @@ export function decisionInputOf(
     repository: watch.repository,
     takesDigest: kindOf(watch).catalog.takesDigest,
     selection: { ...watch.selection, dependencyRange: reading?.dependencyRange },
+    ...(currentEntry(record)?.write?.reason === 'pin-written' && { wasPinned: true }),
     rollout: watch.rollout,
     current: inTarget.length > 0 ? inTarget : observation ? versionsDeployed(observation) : status.running,
     readFrom: inTarget.length > 0 ? 'target' : 'pods',

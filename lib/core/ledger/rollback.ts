@@ -10,7 +10,7 @@ import { currentEntry, setsVersion } from './versions.ts';
 
 /**
  * The last version before the current one that was healthy. Where none is known to have been, it is the one
- * that ran before our updates began. It is never one that somebody has gone back from, by hand or with a pin.
+ * that ran before our updates began. It is never one that somebody has gone back from, by hand, with a pin or with a release.
  */
 export function rollbackTarget(
   record: WatchRecord,
@@ -22,7 +22,9 @@ export function rollbackTarget(
   function wasUndone(version: Version): boolean {
     const last = earlier.findLastIndex((entry) => sameVersion(entry.version, version));
     const write = earlier[last + 1]?.write;
-    return last >= 0 && (!write || write.reason === 'pin-written') && wasTakenBack(earlier, last);
+    const leftNoHold =
+      !write || write.reason === 'pin-written' || write.cause === 'release' || write.cause === 'sibling';
+    return last >= 0 && leftNoHold && wasTakenBack(earlier, last);
   }
   function hasFailedVerification(version: Version): boolean {
     const last = earlier.findLast((entry) => sameVersion(entry.version, version));

@@ -31,6 +31,8 @@ export interface GateSettings extends Pick<Watch, 'rollout' | 'together'> {
 
 /** All that a decision rests on, the registry aside. Plain JSON: equal inputs share one decision. */
 export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 'selection'> {
+  /** A pin wrote the current version, so the way back to the policy counts as ordered. */
+  wasPinned?: true;
   /** Whether its target has a place for a digest. */
   takesDigest: boolean;
   current: Version[];

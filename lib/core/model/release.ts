@@ -66,7 +66,7 @@ export interface ReleaseRecord {
   next?: { wait: ReleaseWait; combination?: Combination };
   /** Which members a person holds, as the others were last told. */
   held?: string;
-  /** How many runs and rejections there have been. Asking again is then a new event. */
+  /** Counts runs, rejections and requests that were dropped. Asking again is then a new event. */
   round?: number;
 }
 
@@ -121,6 +121,8 @@ export interface ReleaseStatus {
   /** That of the combination which `members` shows. */
   id?: string;
   wait?: ReleaseWait;
+  /** After a run that did not get through: why no other combination goes. */
+  nextWait?: ReleaseWait;
   members: MemberStatus[];
 }
 

@@ -74,5 +74,7 @@ export function formatDuration(ms: number, units = 2): string {
 
 /** Cuts the digest in a version to a length that people can compare. */
 export function shortVersion(version: string): string {
-  return version.replace(/(sha\d+:[0-9a-f]{12})[0-9a-f]+/, '$1');
+  return version
+    .replace(/(sha\d+:[0-9a-f]{12})[0-9a-f]+/, '$1')
+    .replace(/^([0-9a-f]{12})[0-9a-f]{28}$/, '$1');
 }

@@ -4,10 +4,12 @@ import type { OrderName } from '../model/journal.ts';
 import { noLongerApplies, type Order } from '../model/order.ts';
 import type { Vote } from '../model/record.ts';
 import type { ReleaseRecord, ReleaseRequest } from '../model/release.ts';
-import type { RecordId } from '../model/watch-id.ts';
+import { applicationKey, type RecordId } from '../model/watch-id.ts';
+import type { WatchStatus } from '../model/watch-status.ts';
 import { plural } from '../model/words.ts';
 import { requestNamed } from '../releases/requests.ts';
 import { describeMoves } from '../status/release-words.ts';
+import type { OrderOutcome } from './rule.ts';
 
 /** The orders that change the record of a release. */
 
@@ -115,3 +117,26 @@ const retry: ReleaseRule = ({ name, record }) =>
     : undefined;
 
 export const RELEASE_RULES: Partial<Record<OrderName, ReleaseRule>> = { approve, reject, withdraw, retry };
+
+/** What an order on one watch means for those that move with it. */
+export function effectsOnRelease(
+  name: OrderName,
+  { changes: [change] }: OrderOutcome,
+  known: readonly WatchStatus[],
+): string[] {
+  const { release } = change?.watch ?? {};
+  if (!change || !release || (name !== 'pin' && name !== 'rollback')) return [];
+  const own = known.filter((one) => one.release && applicationKey(one) === applicationKey(change.watch));
+  const others = own.filter(({ alias }) => alias !== change.watch.alias).map(({ alias }) => alias);
+  const holdsRevision = others.length > 0 && own.some(({ artifact }) => artifact?.kind === 'revision');
+  const effects = [
+    holdsRevision &&
+      name === 'rollback' &&
+      `With it, ${others.join(' and ')} will be as when that version last ran here.`,
+    holdsRevision &&
+      name === 'pin' &&
+      `It moves without ${others.join(' and ')}, so they may never have run together.`,
+    release.name && `The other members of the release ${release.name} stay as they are.`,
+  ];
+  return effects.flatMap((effect) => effect || []);
+}

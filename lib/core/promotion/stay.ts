@@ -30,7 +30,13 @@ export function isSameTeam({ app, watch }: Subject, upstream: ApplicationSummary
 /** Until when the watch keeps the version in its target, if it does. */
 export function stayOf(record: WatchRecord, rollout: Rollout): Stay | undefined {
   const [own, current, { kept }] = [stayForSoak(record, rollout), currentEntry(record), record];
-  if (!kept || kept.entry !== current?.id || current.failure || (record.orderedAt ?? 0) > kept.since)
+  if (
+    !kept ||
+    kept.entry !== current?.id ||
+    current.failure ||
+    current.crashingSince ||
+    (record.orderedAt ?? 0) > kept.since
+  )
     return own;
   const until = Math.min(kept.until, kept.since + maxStayOf(rollout));
   return until > (own?.until ?? 0) ? { kept: current.version, downstream: kept.downstream, until } : own;

@@ -84,7 +84,9 @@ export function releaseStatusOf(check: WatchCheck, now: number): ReleaseStatus |
   const state = run ? stateOfRun(parts) : 'idle';
   if (
     next?.combination &&
-    (next.wait.cause === 'approval' ? state !== 'rolling-back' : state === 'done' || state === 'idle')
+    (next.wait.cause === 'approval'
+      ? state !== 'rolling-back'
+      : ['done', 'idle', 'rolled-back', 'stopped'].includes(state))
   ) {
     const members = next.combination.parts.map((part) =>
       memberStatusOf({ ...part, state: part.moves ? 'due' : 'stays' }),
@@ -105,6 +107,7 @@ export function releaseStatusOf(check: WatchCheck, now: number): ReleaseStatus |
     state: isOver && next ? 'waiting' : state,
     id: isOver && next ? undefined : run?.id,
     wait,
+    nextWait: state === 'rolled-back' || state === 'stopped' ? next?.wait : undefined,
     members: isOver && next ? [] : parts.map(memberStatusOf),
   };
 }

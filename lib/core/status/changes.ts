@@ -45,7 +45,12 @@ function reviewOf({ status: { update, waits }, to }: StatusStep): VersionReview 
 /** For a kind that has a review, commits are the exception, and so their absence needs no note. */
 function whyUnknown({ status: { builds, artifact }, from, to }: StatusStep): string[] {
   if (artifact && kindOf(artifact).review) return [];
-  if (!builds) return [NO_SOURCES];
+  if (!builds)
+    return [
+      artifact?.kind === 'revision'
+        ? 'To see its commits, name its git repository under "sources".'
+        : NO_SOURCES,
+    ];
   const unknown = [to, from].map((version) => knownBuild(builds, version)).find((one) => one?.why);
   return unknown ? [`${shortVersion(formatVersion(unknown.version))} ${unknown.why}.`] : [];
 }

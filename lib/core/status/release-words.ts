@@ -53,13 +53,13 @@ const STATES: Record<ReleaseState, string> = {
   done: 'is out',
 };
 
-export function releaseResultOf({ name, state, id, wait, members }: ReleaseStatus): ReleaseResult {
+export function releaseResultOf({ name, state, id, wait, nextWait, members }: ReleaseStatus): ReleaseResult {
   return {
     name: name ?? null,
     id,
     state,
     waitsFor: wait && 'member' in wait ? wait.member : undefined,
-    message: `${name ? `The release ${name}` : 'Its combination of revision and versions'} ${STATES[state]}${wait ? `: ${describeReleaseWait(wait)}` : ''}.`,
+    message: `${name ? `The release ${name}` : 'Its combination of revision and versions'} ${STATES[state]}${wait ? `: ${describeReleaseWait(wait)}` : ''}.${nextWait ? ` The next waits: ${describeReleaseWait(nextWait)}.` : ''}`,
     members: members.map(({ from, to, ...member }) => ({
       ...member,
       from: formatVersion(from),

@@ -93,6 +93,7 @@ export function visibleTo(status: WatchStatus, viewer: Viewer): WatchStatus {
     release: release && {
       ...release,
       wait: release.wait && visibleReleaseWait(release.wait, status, viewer),
+      nextWait: release.nextWait && visibleReleaseWait(release.nextWait, status, viewer),
       members: release.members.filter(({ application }) => viewer.mayView({ ...status, application })),
     },
     fault: fault && visibleVerdict(fault, viewer),

@@ -1,9 +1,11 @@
 import { isBlockedIn } from '../decision/rollback.ts';
 import { rollbackBecause, rollbackTarget } from '../ledger/rollback.ts';
+import { deployedEntries } from '../ledger/taken-back.ts';
 import { currentEntry } from '../ledger/versions.ts';
 import { keyOf } from '../model/application.ts';
 import { groupBy } from '../model/collections.ts';
 import { decided } from '../model/decision.ts';
+import { sameVersion, type Version } from '../model/image.ts';
 import type { Reason } from '../model/reasons/index.ts';
 import type { Part } from '../model/release.ts';
 import type { Wait } from '../model/waits.ts';
@@ -29,26 +31,41 @@ function awaitFix(update: Update, fix: Update): Update {
   return { ...update, isJudgedAnew: true, decision: decided('up-to-date', message, update.decision?.from) };
 }
 
-/** A person's rollback takes along only the aliases in `together`, and what went out with a held revision. */
+/** A person's rollback takes along only the aliases in `together`. */
 function goesBackWith(update: Update, leader: Update): boolean {
   if (leader.watch.together?.includes(update.watch.alias))
     return update.decision?.from?.tag === leader.decision?.from?.tag;
-  const leads =
-    rollsBackByItself(leader) || (!!leader.watch.placement.holdsRevision && !!update.watch.release);
-  return leads && releaseOf(update) === releaseOf(leader) && !hasReason(update, 'paused');
+  return rollsBackByItself(leader) && releaseOf(update) === releaseOf(leader) && !hasReason(update, 'paused');
+}
+
+/** The version that ran here last with the one that the leader goes back to, even if the two came in different writes. */
+function ranWith({ record }: Update, leader: Update): Version | undefined {
+  const entries = deployedEntries(leader.record);
+  const next = entries[entries.findLastIndex(({ version }) => sameVersion(version, leader.decision?.to)) + 1];
+  const own = deployedEntries(record);
+  const cameLater = own.findIndex(
+    ({ at, write }) => !!next && (at >= next.at || (!!write && write.release === next.write?.release)),
+  );
+  if (cameLater < 0) return undefined;
+  const version =
+    own.slice(0, cameLater).findLast(({ failure }) => !failure?.blamed)?.version ?? own[cameLater]?.replaces;
+  return sameVersion(version, currentEntry(record)?.version) ? undefined : version;
 }
 
 function takeAlong(update: Update, leaders: readonly Update[]): Update {
-  const leader = leaders.find((one) => goesBackWith(update, one));
-  if (!leader || !update.reading || wantedVersion(update) || (update.record.pin ?? update.record.askedPin))
-    return update;
-  const decision = rollbackBecause(
-    update.record,
-    `went out with ${leader.watch.alias}, which is rolled back`,
-    rollbackTarget(update.record, isBlockedIn(update.record, update.input?.blocked)),
-  );
+  const { record, watch, input } = update;
+  const isHeldTogether = (leader: Update): boolean =>
+    !!watch.release && !!leader.watch.release && !!leader.watch.placement.holdsRevision;
+  const leader = leaders.find((one) => isHeldTogether(one) || goesBackWith(update, one));
+  if (!leader || !update.reading || wantedVersion(update) || (record.pin ?? record.askedPin)) return update;
+  const isOut = isBlockedIn(record, input?.blocked);
+  const to = isHeldTogether(leader) ? ranWith(update, leader) : rollbackTarget(record, isOut);
+  const decision =
+    to &&
+    !isOut(to) &&
+    rollbackBecause(record, `went out with ${leader.watch.alias}, which is rolled back`, to);
   // In a release, a version that has not failed itself may go out again.
-  const cause = update.watch.release && 'sibling';
+  const cause = watch.release && 'sibling';
   return decision ? { ...update, decision: { ...decision, cause }, fault: undefined } : update;
 }
 

@@ -14,6 +14,7 @@ import {
 import { OPERATOR, type WatchStatus } from '../../core/model/watch-status.ts';
 import { stateLost } from '../../core/orders/marks.ts';
 import { describeLastOrder, outcomeEvents, refusalEvents } from '../../core/orders/outcome-events.ts';
+import { effectsOnRelease } from '../../core/orders/releases.ts';
 import { orderOf } from '../../core/orders/request.ts';
 import { underWayNote, type OrderChange, type OrderOutcome } from '../../core/orders/rule.ts';
 import { confirmationOf, WATCH_RULES } from '../../core/orders/watch-rules.ts';
@@ -221,5 +222,10 @@ export async function act(
   const message = lost
     ? `${outcome.message} ${stateLost(lost).message}`
     : await confirm(context, order, outcome);
-  return { ...outcome, message: message + underWayNote(watches, order.by.at) };
+  return {
+    ...outcome,
+    message: [message + underWayNote(watches, order.by.at), ...effectsOnRelease(name, outcome, known)].join(
+      ' ',
+    ),
+  };
 }

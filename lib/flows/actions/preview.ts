@@ -3,10 +3,10 @@ import { versionToWrite } from '../../core/model/decision.ts';
 import type { OrderName } from '../../core/model/journal.ts';
 import { newEnvelope } from '../../core/model/messages.ts';
 import { badInput, noLongerApplies, type OrderRequest } from '../../core/model/order.ts';
-import type { ReleaseStatus } from '../../core/model/release.ts';
 import { applicationKey, watchKey } from '../../core/model/watch-id.ts';
 import type { Viewer, WatchStatus } from '../../core/model/watch-status.ts';
 import { describeEffect } from '../../core/orders/outcome-events.ts';
+import { effectsOnRelease } from '../../core/orders/releases.ts';
 import type { OrderOutcome } from '../../core/orders/rule.ts';
 import type { VersionLookup } from '../../core/status/version-standing.ts';
 import { lookupsFor } from '../store/partitions.ts';
@@ -45,13 +45,6 @@ export function describePreview({ status, proposal }: VersionLookup, viewer: Vie
     .join(' ');
 }
 
-function effectOnRelease(name: OrderName, release: ReleaseStatus | undefined): string[] {
-  if (!release || !['pause', 'pin', 'rollback'].includes(name)) return [];
-  if (release.name)
-    return [`The other members of the release ${release.name} stay as they are, and wait for this one.`];
-  return name === 'rollback' ? ['Its revision and the versions that came with it go back together.'] : [];
-}
-
 /** The other watches of their groups, which may move or stay with them. */
 function companionsOf(watches: readonly WatchStatus[], known: readonly WatchStatus[]): WatchStatus[] {
   return known.filter(
@@ -78,7 +71,7 @@ export async function previewOrder(
     .map(({ watch }) => watch)
     .filter(({ artifact }) => artifact)
     .slice(0, WATCHES_PREVIEWED);
-  const onRelease = effectOnRelease(name, watches[0]?.release);
+  const onRelease = effectsOnRelease(name, outcome, known);
   if (!order.application || watches.length === 0 || name === 'pause' || isOfRelease)
     return { ...outcome, effects: onRelease };
 

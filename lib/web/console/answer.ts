@@ -9,7 +9,7 @@ import { plural } from '../../core/model/words.ts';
 import { MAX_NOTE_LENGTH } from '../../core/orders/request.ts';
 import type { Exchange } from '../context.ts';
 import { giveOrder, type OrderInput } from '../orders.ts';
-import { isAmong, readRequests, requestGroupKey } from '../overview/requests.ts';
+import { isAmongApprovers, readRequests, requestGroupKey } from '../overview/requests.ts';
 import { RequestRefused } from '../refusal.ts';
 import { groupFacts, imagesOf, requestGroupsFor, requestPlace, REQUESTS_PER_FORM } from './approvals.ts';
 import { answerInput, givenReason, isOwnForm, reasonField, tryPreview } from './confirmation.ts';
@@ -53,7 +53,7 @@ export async function answerPage(exchange: Exchange, problem?: string): Promise<
   if (group.length > 0 && permitted.length === 0)
     throw new RequestRefused(403, 'Somebody with a grant to approve has to answer this.');
   const open = (await readRequests(fleet, permitted.slice(0, REQUESTS_PER_FORM), now)).filter(
-    (one) => action === 'reject' || !isAmong(approversOf(one.request, now), caller),
+    (one) => action === 'reject' || !isAmongApprovers(approversOf(one.request, now), caller),
   );
   const [first] = open;
   if (!first)

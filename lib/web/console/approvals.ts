@@ -11,7 +11,7 @@ import { filterStatuses, pageOf } from '../filter.ts';
 import { isAsking, releasesAmong, releaseWaitsForCaller } from '../overview/releases.ts';
 import {
   groupRequests,
-  isAmong,
+  isAmongApprovers,
   readRequests,
   requestGroupKey,
   requestsAmong,
@@ -45,7 +45,7 @@ const CARDS_PER_PAGE = 12;
 export const REQUESTS_PER_FORM = 50;
 
 const hasVoted = (request: ApprovalRequest, caller: Caller, now: number): boolean =>
-  isAmong(approversOf(request, now), caller);
+  isAmongApprovers(approversOf(request, now), caller);
 
 /** What would change, and the evidence for it. */
 export function requestFacts(

@@ -3,7 +3,7 @@ import { groupBy, oncePer, type NonEmpty } from '../../core/model/collections.ts
 import type { ReleaseStatus } from '../../core/model/release.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
 import type { Caller } from '../access/caller.ts';
-import { isAmong } from './requests.ts';
+import { isAmongApprovers } from './requests.ts';
 
 /** The releases among some statuses, each as one thing. */
 
@@ -41,7 +41,7 @@ export const answerableMember = (shown: ShownRelease, rights: Rights): WatchStat
   movingIn(shown).find((status) => rights.may('approve', status));
 
 export const hasApproved = ({ wait }: ReleaseStatus, caller: Caller): boolean =>
-  wait?.cause === 'approval' && isAmong(wait.approvers, caller);
+  wait?.cause === 'approval' && isAmongApprovers(wait.approvers, caller);
 
 export const releaseWaitsForCaller = (shown: ShownRelease, caller: Caller, rights: Rights): boolean =>
   isAsking(shown.release) && !!answerableMember(shown, rights) && !hasApproved(shown.release, caller);

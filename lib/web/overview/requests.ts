@@ -47,13 +47,13 @@ export const groupRequests = (requests: readonly PendingRequest[]): NonEmpty<Pen
   ...groupBy(requests, requestGroupKey).values(),
 ];
 
-export const isAmong = (approvers: readonly string[], { actor }: Caller): boolean =>
+export const isAmongApprovers = (approvers: readonly string[], { actor }: Caller): boolean =>
   approvers.some((approver) => approver.toLowerCase() === actor.toLowerCase());
 
 export const waitsForCaller = ({ tag, statuses }: PendingRequest, caller: Caller, rights: Rights): boolean =>
   rights.may('approve', statuses[0]) &&
   !statuses.every(({ waits }) =>
-    waitsFor(waits, tag).some((wait) => wait.gate === 'approval' && isAmong(wait.approvers, caller)),
+    waitsFor(waits, tag).some((wait) => wait.gate === 'approval' && isAmongApprovers(wait.approvers, caller)),
   );
 
 /** The requests that still lack an approval, best first. The record knows of an answer before the status does. */

@@ -119,9 +119,12 @@ function recordAfter(
       members.some((one) => !one.fault && samePart(id, recordIdOfSubject(one)) && !hasVersion(one, from)),
     );
   const standing = record.requests?.filter((one) => !isVoid(one));
+  const requests = request ? withRequest(standing ?? [], request) : standing;
+  const isDropped = record.requests?.some(({ id }) => !requests?.some((one) => one.id === id));
   return {
     ...record,
-    requests: request ? withRequest(standing ?? [], request) : standing,
+    requests,
+    round: isDropped ? (record.round ?? 0) + 1 : record.round,
     next: isSame ? record.next : next,
   };
 }

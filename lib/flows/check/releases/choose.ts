@@ -88,14 +88,19 @@ export class Chooser {
         fresh: combinationOf({ versions: parts.map(({ to }) => to), forMs: provenForMs }),
       }))
       .flatMap(({ id, fresh }) => (fresh.id === id ? fresh : []));
-    const all = [...combinationsOf(slots, now).slice(0, COMBINATIONS_TRIED).map(combinationOf), ...asked];
+    // The oldest is the smallest step, such as a change of the Application's own files alone.
+    const tried = combinationsOf(slots, now).filter(
+      (_, index, { length }) => index < COMBINATIONS_TRIED || index === length - 1,
+    );
+    const all = [...tried.map(combinationOf), ...asked];
 
     const choice: Choice = { outlook: outlookOf(slots, now) };
     let isRejected = false;
     for (const [{ id, ...found }] of groupBy(all, (one) => one.id).values()) {
       const by = rejected.find((one) => one.versionsId === found.versionsId);
       if (by) {
-        choice.next ??= { wait: { cause: 'rejected', by }, combination: { id, ...found } };
+        if (!choice.next?.combination)
+          choice.next = { wait: { cause: 'rejected', by }, combination: { id, ...found } };
         isRejected = true;
         continue;
       }

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { keyOf } from '../../../core/model/application.ts';
 import { compareText, unique } from '../../../core/model/collections.ts';
 import { MAX_MEMBERS, type ReleaseWait } from '../../../core/model/release.ts';
+import { isSlipOf } from '../../../core/model/words.ts';
 import { beginCheck, type WatchCheck } from '../../../core/watches/watch-check.ts';
 import type { Context } from '../../context.ts';
 import { inspectByName } from '../../read/inspect.ts';
@@ -20,7 +21,7 @@ export interface Members {
   wait?: ReleaseWait;
 }
 
-/** Those whose annotation or environment may name the release. */
+/** Those whose annotation or environment may name the release. One that has mistyped the key is refused, and then holds the others. */
 async function candidatesOf(context: Context, { instance, app, watch }: WatchCheck): Promise<string[]> {
   const name = watch.release?.name;
   if (!name) return [keyOf(app)];
@@ -33,7 +34,9 @@ async function candidatesOf(context: Context, { instance, app, watch }: WatchChe
     isDefault ? freshDirectory(context, instance).inEnvironment(app.environment ?? '') : [],
   ]);
   const annotated = all.filter(({ annotations = {} }) =>
-    Object.entries(annotations).some(([key, value]) => key.endsWith('/release') && names(String(value))),
+    Object.entries(annotations).some(
+      ([key, value]) => isSlipOf(key.slice(key.indexOf('/') + 1), 'release') && names(String(value)),
+    ),
   );
   return unique([...annotated, ...inEnvironment.map((member) => member.app)].map(keyOf));
 }

@@ -25,6 +25,7 @@ const EVERYTHING = testConfig({
     { name: 'c', eks: { name: 'home' } },
     { name: 'd', eks: { name: 'away', region: 'us-east-2', roleArn: role('eks') } },
   ],
+  sources: [{ url: 'https://github.com/acme/', forge: 'github', secret: 'secretsmanager:git' }],
   cloud: {
     aws: { clusterRoles: [role('fleet-*')] },
     google: { credentials: 'secretsmanager:google' },
@@ -146,6 +147,7 @@ describe('roles', () => {
       'records',
       'pauses',
       'orders',
+      'releases',
       'journal#*',
       'seen-tags#*',
       'sign-outs',
