@@ -95,10 +95,11 @@ describe.concurrent('on the running Argo CD', () => {
       ({ release, live }) => release.state === 'done' && live.versions.includes(later),
       'revision',
     );
+    const beforeRollback = (await syncs()).length;
     const { message } = await cli.json('rollback', production.name, 'app', '--server', server.url);
     expect(message).toContain('revision will be as when that version last ran here');
     await production.deploys('shop:1.0.0');
-    expect((await syncs()).slice(before + 2)).toEqual([[own, '1.0.0']]);
+    expect((await syncs()).slice(beforeRollback)).toEqual([[own, '1.0.0']]);
     expect(await variables()).toEqual([]);
     expect((await cli.run('explain', production.name)).stdout).toMatch(
       /revision[^]*Release[^]*cannot take 1\.1\.0/,

@@ -561,7 +561,7 @@ describe.skipIf(lacks('moto_server', 'cfn-lint', 'kube-apiserver', 'gitea', 'doc
           manifestOf(`argocd/${name}`, { annotations: { 'tagwire/chart-list': 'web' }, source }),
         );
       }
-      await registry.pushChart('charts/web', '1.2.0');
+      await registry.push('charts/web', '1.2.0', { isChart: true });
       await stack.invoke(
         'ecr-event',
         ecrEvent({ 'repository-name': 'charts/web', 'image-tag': '1.2.0' }, { account: '123456789012' }),

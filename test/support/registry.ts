@@ -68,7 +68,9 @@ export function pusherTo(url: string, headers = {}) {
         const config = await putBlob(
           path,
           JSON.stringify(settings),
-          'application/vnd.oci.image.config.v1+json',
+          options.isChart
+            ? 'application/vnd.cncf.helm.config.v1+json'
+            : 'application/vnd.oci.image.config.v1+json',
         );
         return { platform, manifest: { mediaType: MANIFEST, config, layers: [] } };
       }),

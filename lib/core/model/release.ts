@@ -120,8 +120,9 @@ export interface ReleaseStatus {
   state: ReleaseState;
   /** That of the combination which `members` shows. */
   id?: string;
-  wait?: ReleaseWait;
-  /** After a run that did not get through: why no other combination goes. */
+  /** Of a combination that waits. */
+  provenForMs?: number;
+  wait?: ReleaseWait /** After a run that did not get through: why no other combination goes. */;
   nextWait?: ReleaseWait;
   members: MemberStatus[];
 }

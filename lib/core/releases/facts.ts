@@ -91,7 +91,8 @@ export function releaseStatusOf(check: WatchCheck, now: number): ReleaseStatus |
     const members = next.combination.parts.map((part) =>
       memberStatusOf({ ...part, state: part.moves ? 'due' : 'stays' }),
     );
-    return { key, name, state: 'waiting', id: next.combination.id, wait: next.wait, members };
+    const { id, provenForMs } = next.combination;
+    return { key, name, state: 'waiting', id, provenForMs, wait: next.wait, members };
   }
   const [inTurn] = partsInTurn(parts);
   const turn: ReleaseWait | undefined = inTurn && {

@@ -136,7 +136,7 @@ async function chooseNext(
   key: string,
   { record, parts }: { record: ReleaseRecord; parts: PartProgress[] },
 ): Promise<string[]> {
-  const { checks, wait } = await readMembers(context, first);
+  const { checks, applications, wait } = await readMembers(context, first);
   const chooser = new Chooser(context, checks);
   const due = partsInTurn(parts);
   const isGoingOn = record.run && stateOfRun(parts) === 'rolling-out' && due.length > 0;
@@ -156,7 +156,7 @@ async function chooseNext(
   await context.store.update(RELEASES, [key], (fresh = {}) =>
     fingerprint(fresh) === fingerprint(record) ? { value: after } : undefined,
   );
-  return unique([first, ...checks].map(({ app }) => keyOf(app)));
+  return unique([keyOf(first.app), ...applications]);
 }
 
 async function advance(context: Context, key: string, checked: NonEmpty<WatchCheck>): Promise<void> {

@@ -17,7 +17,9 @@ import { STATUSES } from '../../store/partitions.ts';
 export interface Members {
   /** In the order of the release. Each has been observed, and its record loaded. */
   checks: WatchCheck[];
-  /** Set if one of them cannot be told, which holds them all. */
+  /** Those that have a valid watch in it. */
+  applications: string[];
+  /** Set if one of them cannot be told, which holds them all. Whichever member asks gets the same, or they would wake each other without end. */
   wait?: ReleaseWait;
 }
 
@@ -38,7 +40,7 @@ async function candidatesOf(context: Context, { instance, app, watch }: WatchChe
       ([key, value]) => isSlipOf(key.slice(key.indexOf('/') + 1), 'release') && names(String(value)),
     ),
   );
-  return unique([...annotated, ...inEnvironment.map((member) => member.app)].map(keyOf));
+  return unique([...annotated, ...inEnvironment.map((member) => member.app)].map(keyOf)).sort();
 }
 
 export async function readMembers(context: Context, first: WatchCheck): Promise<Members> {
@@ -58,25 +60,26 @@ export async function readMembers(context: Context, first: WatchCheck): Promise<
           : [],
       ),
   );
-  const [refusal] = broken.flat();
+  const [[refusal], applications] = [broken.flat(), unique(subjects.map(({ app }) => keyOf(app)))];
   if (refusal?.fault.retryable) throw refusal.fault;
   if (refusal)
     return {
       checks: [],
+      applications,
       wait: {
         cause: 'member',
         member: keyOf(refusal.app),
         why: `cannot be updated${refusal.alias ? ` in ${refusal.alias}` : ''} (${refusal.fault.reason})`,
       },
     };
-  const count = unique(subjects.map(({ app }) => keyOf(app))).length;
-  if (count > MAX_MEMBERS)
+  if (applications.length > MAX_MEMBERS)
     return {
       checks: [],
+      applications,
       wait: {
         cause: 'member',
-        member: keyOf(first.app),
-        why: `is one of ${count} members, and the limit is ${MAX_MEMBERS}. Split the release`,
+        member: applications.at(-1),
+        why: `is one of ${applications.length} members, and the limit is ${MAX_MEMBERS}. Split the release`,
       },
     };
 
@@ -93,6 +96,7 @@ export async function readMembers(context: Context, first: WatchCheck): Promise<
   ]);
   const observer = new Observer(context);
   return {
+    applications,
     checks: await Promise.all(
       loaded.map(async (check) =>
         check.fault ? check : observeAsStored(observer, check, statuses.get(check.id)),
