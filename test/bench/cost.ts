@@ -15,17 +15,23 @@ const [DAYS, SWEEPS_A_DAY, PUSHES_A_DAY_EACH] = [30, 288, 1];
 
 const priceOf = (run) => Object.entries(PRICE).reduce((sum, [unit, price]) => sum + run[unit] * price, 0);
 
-/** A month of sweeps every five minutes, and of one push a day for each Application. Every function has 1 GB. */
-export function monthlyCost({ applications, sweep, push }) {
+/**
+ * A month of sweeps every five minutes, and of one push a day for each Application. Every function has 1 GB.
+ * `rollout` is a whole update in a fleet of one, and `push` less `smallest` is what this fleet's listing adds.
+ */
+export function monthlyCost({ applications, sweep, push }, smallest, rollout) {
+  const update = Object.fromEntries(
+    Object.keys(PRICE).map((unit) => [unit, rollout[unit] + Math.max(push[unit] - smallest[unit], 0)]),
+  );
   const sweeps = DAYS * SWEEPS_A_DAY * priceOf(sweep);
-  const pushes = DAYS * PUSHES_A_DAY_EACH * applications * (priceOf(push) + API_REQUEST);
+  const pushes = DAYS * PUSHES_A_DAY_EACH * applications * (priceOf(update) + API_REQUEST);
   const usage = (run) =>
     `${run.seconds.toFixed(2)} GB-s, ${run.readUnits} reads, ${run.writeUnits} writes, ${run.queueRequests} SQS`;
   const dollars = Object.entries({ sweeps, pushes, fixed: FIXED, total: sweeps + pushes + FIXED });
   return {
     applications,
     'a sweep': usage(sweep),
-    'a push': usage(push),
+    'an update': usage(update),
     ...Object.fromEntries(dollars.map(([name, sum]) => [`$ ${name}`, sum.toFixed(2)])),
   };
 }

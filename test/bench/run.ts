@@ -19,7 +19,7 @@ import { measureMany } from './many.ts';
 import { packageStack } from './packaged-stack.ts';
 import { measureLargeFile, measureSharedFiles } from './shared-files.ts';
 import { measureFirstUpdates } from './small-fleet.ts';
-import { measureWave } from './wave.ts';
+import { measureRollout, measureWave } from './wave.ts';
 
 async function startServers() {
   const [registry, gitea] = await Promise.all([startRegistry(), startGitea()]);
@@ -70,9 +70,11 @@ const PARTS = {
     await measureLargeFile(servers);
   },
   async growth() {
-    const { sizes, peakRssMb } = await measureGrowth(await startServers());
+    const servers = await startServers();
+    const rollout = await measureRollout(servers);
+    const { sizes, peakRssMb } = await measureGrowth(servers);
     reportMemory(peakRssMb);
-    console.table(sizes.map(monthlyCost));
+    console.table(sizes.map((size) => monthlyCost(size, sizes[0].push, rollout)));
   },
 };
 

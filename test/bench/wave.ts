@@ -57,6 +57,46 @@ async function showAsHealthy(
   await kube.patch('Application', `argocd/${name}`, { status });
 }
 
+async function create(kube, stage: string, index: number, settings: object) {
+  const destination = { name: 'in-cluster', namespace: `${stage}-${index % NAMESPACES}` };
+  await kube.request('POST', '/api/v1/namespaces', { metadata: { name: destination.namespace } });
+  const app = watching(`argocd/${stage}-${index}`, reference('1.0.0'), { settings, destination });
+  await kube.create({ ...app, metadata: { ...app.metadata, labels: { stage } } });
+  await showAsHealthy(kube, app, '2026-01-01T00:00:00Z');
+}
+
+/** Waits until the stage is written, and then has it turn healthy. */
+async function deploy(kube, stage: string, rolloutMs = 0) {
+  const written = await eventually(
+    async () => {
+      await sleep(400);
+      const all = await kube.list('Application', 'argocd', `stage=${stage}`);
+      return all.every(({ spec }) => spec.source.kustomize.images[0] === reference('1.1.0')) && all;
+    },
+    `${stage} to be written`,
+    150_000,
+  );
+  const writtenAt = performance.now();
+  await sleep(rolloutMs);
+  await inParallel(written, (app) => showAsHealthy(kube, app));
+  return { writtenAt, healthyAt: performance.now() };
+}
+
+/** What AWS would bill for one update by itself, whose rollout takes a minute and is then verified. */
+export async function measureRollout({ registry, startStack }) {
+  const kube = await startKubernetes();
+  const stack = await startStack(kube.kubeconfigFor());
+  await registry.push('promoted', '1.0.0');
+  await create(kube, 'staging', 0, { verify: 'errors' });
+  await stack.warmUp();
+  await registry.push('promoted', '1.1.0');
+  const run = await stack.measure(() =>
+    stack.push(reference('1.1.0')).then(() => deploy(kube, 'staging', 60_000)),
+  );
+  await Promise.all([stack.stop(), kube.stop()]);
+  return run;
+}
+
 /** One push goes to 200 Applications, is verified there, and goes from each to one that is promoted from it. */
 export async function measureWave({ registry, startStack }) {
   const kube = await startKubernetes();
@@ -64,33 +104,10 @@ export async function measureWave({ registry, startStack }) {
   const stack = await startStack(kube.kubeconfigFor().replace(kube.url, counter.url));
   await stack.warmUp();
 
-  async function create(stage: string, index: number, settings: object) {
-    const destination = { name: 'in-cluster', namespace: `${stage}-${index % NAMESPACES}` };
-    await kube.request('POST', '/api/v1/namespaces', { metadata: { name: destination.namespace } });
-    const app = watching(`argocd/${stage}-${index}`, reference('1.0.0'), { settings, destination });
-    await kube.create({ ...app, metadata: { ...app.metadata, labels: { stage } } });
-    await showAsHealthy(kube, app, '2026-01-01T00:00:00Z');
-  }
-  /** Waits until the stage is written, and then has it turn healthy. */
-  async function deploy(stage: string) {
-    const written = await eventually(
-      async () => {
-        await sleep(400);
-        const all = await kube.list('Application', 'argocd', `stage=${stage}`);
-        return all.every(({ spec }) => spec.source.kustomize.images[0] === reference('1.1.0')) && all;
-      },
-      `${stage} to be written`,
-      150_000,
-    );
-    const writtenAt = performance.now();
-    await inParallel(written, (app) => showAsHealthy(kube, app));
-    return { writtenAt, healthyAt: performance.now() };
-  }
-
   await registry.push('promoted', '1.0.0');
-  await inParallel(range(0, APPLICATIONS), (index) => create('staging', index, { verify: 'errors' }));
+  await inParallel(range(0, APPLICATIONS), (index) => create(kube, 'staging', index, { verify: 'errors' }));
   await inParallel(range(0, APPLICATIONS), (index) =>
-    create('production', index, { 'promote-from': `staging-${index}` }),
+    create(kube, 'production', index, { 'promote-from': `staging-${index}` }),
   );
   await stack.measure(stack.sweep);
   await registry.push('promoted', '1.1.0');
@@ -99,8 +116,8 @@ export async function measureWave({ registry, startStack }) {
   counter.requests.length = 0;
   const run = await stack.measure(async () => {
     await stack.push(reference('1.1.0'));
-    const { healthyAt } = await deploy('staging');
-    promotionMs = (await deploy('production')).writtenAt - healthyAt;
+    const { healthyAt } = await deploy(kube, 'staging');
+    promotionMs = (await deploy(kube, 'production')).writtenAt - healthyAt;
   });
   report(
     `Following and verifying ${APPLICATIONS} Applications, and promoting ${APPLICATIONS} more`,
@@ -124,5 +141,5 @@ export async function measureWave({ registry, startStack }) {
     atMost(counter.requests.length, 1500),
   );
   await Promise.all([stack.stop(), kube.stop()]);
-  return { run, peakRssMb: stack.peakRssMb };
+  return { peakRssMb: stack.peakRssMb };
 }

@@ -148,7 +148,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     await registry.pushEach(name, '1.0.0', '1.1.0');
     return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
   }
-  it('a push to an Application that was swept: 33 calls of the table, with its Event', async () => {
+  it('a push to an Application that was swept: 27 calls of the table, with its Event', async () => {
     const table = tableInMemory();
     const aws = await startAwsStandIn((operation, input) => table[operation](input));
     const store = createDynamoStore('store', SYSTEM_CLOCK, new DynamoDBClient(aws.client));
@@ -162,8 +162,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       /"(?:pk|:partition)":\{"S":"(?:#.#)?([a-z-]+)/.exec(JSON.stringify(input))[1];
     const counts = [...groupBy(aws.calls, kindOf)].map(([kind, { length }]) => [kind, length]);
     expect(Object.fromEntries(counts)).toEqual({
-      digests: 3,
-      'manifest-kinds': 3,
+      digests: 1,
       senders: 1,
       watchers: 1,
       sweeps: 1,

@@ -50,6 +50,8 @@ describe.skipIf(lacks('docker-registry', 'helm'))('a repository of charts and im
     expect(await tagwire.result('web', 'web')).toMatchObject({ outcome: 'updated', to: '1.1.0' });
 
     await tagwire.sweep();
+    // The first sweep notes what the tags are.
+    await tagwire.sweep();
     tagwire.requests.length = 0;
     await tagwire.sweep();
     expect(tagwire.requests.map(({ url }) => new URL(url).pathname)).toEqual(['/v2/mixed/web/tags/list']);

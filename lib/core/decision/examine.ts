@@ -108,7 +108,7 @@ async function findingOf(
   const gated = { tag, digest, isHeld, catalog };
   const [stop, ...more] = await firstShutFor(input, gated);
   // In a registry this costs requests, so it is asked only of a version that would be written or put to a person.
-  const isNext = !stop || asksApproval(stop);
+  const isNext = stop ? asksApproval(stop) : !input.isPreliminary;
   const flaw = isNext && (await flawOf(catalog, tag, input.current[0]?.tag));
   if (flaw) return { kind: 'unfit', why: flaw };
   return stop

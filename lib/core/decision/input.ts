@@ -45,6 +45,7 @@ export function decisionInputOf(
     approvals: record.approvals?.filter(({ votes }) => votes.length > 0),
     together: watch.together,
     group: check.group,
+    isPreliminary: check.isPreliminary,
     release,
     written: lastWrittenTag(check),
     paused,

@@ -33,6 +33,8 @@ export interface GateSettings extends Pick<Watch, 'rollout' | 'together'> {
 export interface DecisionInput extends GateSettings, Pick<Watch, 'repository' | 'selection'> {
   /** A pin wrote the current version, so the way back to the policy counts as ordered. */
   wasPinned?: true;
+  /** A lane decides again before anything is written, and reads the manifest then. */
+  isPreliminary?: true;
   /** Whether its target has a place for a digest. */
   takesDigest: boolean;
   current: Version[];

@@ -48,6 +48,8 @@ export interface WatchCheck extends Subject {
   release?: ReleaseRead;
   /** In place of what its release allows: whether it would take this version. */
   releaseTrial?: ReleaseFacts;
+  /** See `DecisionInput`. */
+  isPreliminary?: true;
   input?: DecisionInput;
   /** The requests for approval that its decision leaves open. */
   requests?: OpenRequests;

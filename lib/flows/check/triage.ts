@@ -97,7 +97,12 @@ class Triage {
     const lane = { id: applicationLane(check) };
     const observed = await this.#observer.observe(check, { reading: assumedReading(check) });
     if (needsFreshRead(observed)) return { check, lane };
-    const decided = await this.#evaluator.evaluate(await verify(this.#context, observed));
+    // A sweep reads the manifest here, or a tag that is passed over would wake the lane each time.
+    const isPreliminary = check.trace.origin === 'push' || undefined;
+    const decided = await this.#evaluator.evaluate({
+      ...(await verify(this.#context, observed)),
+      isPreliminary,
+    });
     return { check: decided, lane: wantedVersion(decided) && lane };
   }
 
