@@ -71,7 +71,7 @@ function suggestionLines(nameOf: Namer, suggestions: readonly Suggestion[]): str
   if (suggestions.length === 0) return [];
   return [
     '',
-    'To start watching, add these annotations. Each keeps to the major version that runs.',
+    'To start watching, add these annotations. One with a range such as 1.x keeps to that major version, and any other takes each later one.',
     ...suggestions.flatMap((suggestion) => [
       '',
       paint('bold', nameOf(suggestion)),

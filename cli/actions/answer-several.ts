@@ -28,12 +28,19 @@ export function askingAmong(
   globMatcher(name);
   const fits = applicationMatcher([name.includes('/') ? name : `*/${name}`]);
   const tagOf = (text: string | null): string | undefined => text?.trim().split('@')[0];
-  const isAsked = ({ waits }: Result): boolean => {
+  const isAsked = ({ waits, reason }: Result): boolean => {
     const gate = waits.find((wait) => tagOf(wait.version) === tagOf(version))?.gate;
-    return gate === 'approval' || gate === 'breaks-values';
+    return (
+      gate === 'approval' ||
+      gate === 'breaks-values' ||
+      (gate === 'release' && reason === 'awaiting-approval')
+    );
   };
   const asking = results.filter((one) => fits(one) && one.alias === (alias ?? one.alias) && isAsked(one));
-  return [...groupBy(asking, applicationKey).values()].map(([{ instance, application }]) => ({
+  // One answer counts for a whole release.
+  const unitOf = (one: Result): string =>
+    (one.reason === 'awaiting-approval' && one.release?.id) || applicationKey(one);
+  return [...groupBy(asking, unitOf).values()].map(([{ instance, application }]) => ({
     instance,
     application,
   }));

@@ -72,9 +72,44 @@ describe.concurrent.skipIf(lacks('docker-registry'))('what the console offers an
     expect([scene.version('db'), scene.version('web')]).toEqual(['1.1.0', '1.1.0']);
     const page = await scene.see('/application?name=argocd/web');
     expect(page.text).toContain('The release shop is out');
+    expect(JSON.stringify(await journalIn(scene))).not.toMatch(/approved as[^"]*argocd\/db/);
     expect((await page.click('Roll back')).text).toContain(
       'The other members of the release shop stay as they are',
     );
+  });
+
+  it('blocks only as it has shown, and offers no way back to what was blocked', async () => {
+    const scene = await opened();
+    await scene.add('eu', 'shop:1.0.0');
+    await scene.add('us', 'shop:1.0.0', ASKING);
+    await scene.release('shop:1.1.0');
+    await scene.run(MINUTE);
+    const link = (action: string) => `/block?action=${action}&image=${scene.image('shop')}&version=1.1.0`;
+    const stale = await scene.see(link('block'));
+    await scene.act('approve', 'us', '1.1.0');
+    await scene.run(MINUTE);
+    expect(await stale.confirm()).toMatchObject({
+      status: 409,
+      text: expect.stringMatching(/has moved since you looked.*2 run it/),
+    });
+    for (const action of ['block', 'unblock']) {
+      await (await scene.see(link(action))).confirm();
+      await scene.run(MINUTE);
+    }
+    expect(scene.version('us')).toBe('1.0.0');
+    expect((await scene.see('/application?name=argocd/us')).text).not.toContain('Roll back to 1.1.0');
+  });
+
+  it('counts a failed version once, whether or not it was rolled back', async () => {
+    const scene = await opened();
+    await scene.add('eu', 'shop:1.0.0');
+    await scene.add('us', 'shop:1.0.0', { rollback: '10m' });
+    await scene.sweep();
+    scene.behave('shop:1.1.0', 'Degraded');
+    await scene.release('shop:1.1.0');
+    await scene.run(5 * MINUTE);
+    const failures = [...(await scene.see('/activity')).text.matchAll(/Failures (\d+)/g)];
+    expect(failures.reduce((sum, [, count]) => sum + Number(count), 0)).toBe(2);
   });
 
   it('answers one version for several regions in one form, but only as it was shown', async () => {

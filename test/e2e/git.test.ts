@@ -151,26 +151,50 @@ describe.skipIf(lacks('gitea', 'git', 'ssh-keygen'))('against real Gitea', () =>
       expect(await repository.read('apps/shop/values.yaml')).toBe('tag: 1.1.0\n');
     });
 
+    async function review(repository, number: number, event: string) {
+      const username = `reviewer-${++count}`;
+      await gitea.api('POST', '/admin/users', {
+        username,
+        email: `${username}@example.com`,
+        password: gitea.password,
+        must_change_password: false,
+      });
+      await repository.api('PUT', `/collaborators/${username}`, { permission: 'write' });
+      await repository.api('POST', `/pulls/${number}/reviews?sudo=${username}`, { event, body: 'Read it' });
+    }
+
+    test('an approval of an earlier version does not merge a later one', async () => {
+      const repository = await create(valuesOf('shop'));
+      await repository.api('POST', '/branch_protections', { rule_name: 'main', required_approvals: 1 });
+      const clock = scriptedClock();
+      const client = gitClient({ clock, login: loginWith({ password: gitea.token }) });
+      const look = async (tag: string) => {
+        clock.advance(600_000);
+        return (
+          await client.deliver(repository.url, proposal('shop', tag, { pullRequest, mayMerge: true }))
+        )[0];
+      };
+      await look('1.0.1');
+      await review(repository, 1, 'APPROVED');
+      await eventually(
+        async () => (await look('1.1.0')).wait?.why?.includes('an earlier commit'),
+        'the wait for a review',
+      );
+      await eventually(
+        async () => (await repository.api('GET', '/pulls/1')).mergeable,
+        'Gitea to see the commit',
+      );
+      await review(repository, 1, 'APPROVED');
+      await eventually(async () => (await look('1.1.0')).status === 'merged', 'the merge');
+    });
+
     forgeContract('gitea', async (files) => {
       const repository = await create(files);
       return {
         repository,
         token: gitea.token,
         report: repository.report,
-        async oppose(number) {
-          const username = `reviewer-${++count}`;
-          await gitea.api('POST', '/admin/users', {
-            username,
-            email: `${username}@example.com`,
-            password: gitea.password,
-            must_change_password: false,
-          });
-          await repository.api('PUT', `/collaborators/${username}`, { permission: 'write' });
-          await repository.api('POST', `/pulls/${number}/reviews?sudo=${username}`, {
-            event: 'REQUEST_CHANGES',
-            body: 'Not yet',
-          });
-        },
+        oppose: (number) => review(repository, number, 'REQUEST_CHANGES'),
         edit: (number, fields) => repository.api('PATCH', `/pulls/${number}`, fields),
         squash: (number) =>
           eventually(

@@ -131,6 +131,27 @@ describe.skipIf(lacks('docker-registry'))('a version that is gone', () => {
     expect(await scene.result('shop')).toMatchObject({ reason: 'newer-version', to: '1.2.0' });
   });
 
+  it('fails it when the last tag has gone too', async () => {
+    const scene = await updated();
+    for (const tag of ['1.0.0', '1.1.0']) await scene.unpublish(`shop:${tag}`);
+    await scene.sweep();
+    expect(await scene.result('shop')).toMatchObject({ outcome: 'failed', reason: 'version-gone' });
+  });
+
+  it('fails a tag that is followed by its digest', async () => {
+    const scene = await sceneOn(registry);
+    await scene.add('shop', 'shop:stable', {
+      'image-list': `app=${scene.image('shop')}:stable`,
+      'update-strategy': 'digest',
+    });
+    await scene.release('shop:stable');
+    await scene.run(20 * MINUTE);
+    await scene.publish('shop:other');
+    await scene.unpublish('shop:stable');
+    await scene.sweep();
+    expect(await scene.result('shop')).toMatchObject({ outcome: 'failed', reason: 'version-gone' });
+  });
+
   it('fails it while the next one waits, which can still be approved', async () => {
     const scene = await updated({ approval: 'major' });
     await scene.unpublish('shop:1.1.0');

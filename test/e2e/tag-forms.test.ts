@@ -38,6 +38,23 @@ function chartWith(tag: string, helpers = '') {
   return { update };
 }
 
+it.each([
+  [
+    { image: { repository: SHOP, release: '1.0.0' } },
+    /image\.release has the running tag\. Set tagwire\/app\.helm\.image-tag/,
+  ],
+  [{ version: '1.0.0' }, /version has the running tag/],
+  [
+    { image: { repository: SHOP, tag: '1.0.0', digest: `sha256:${'a'.repeat(64)}`, useDigest: true } },
+    /pin-digest/,
+  ],
+])('refuses the values %j', async (values, refusal) => {
+  const reader = memoryReader({ 'app/Chart.yaml': 'name: app\n', 'app/values.yaml': stringify(values) });
+  await expect(
+    patchWithSource(application({ type: 'Helm', live: [`${SHOP}:1.0.0`] }), reader, '1.1.0'),
+  ).rejects.toThrow(refusal);
+});
+
 describe.skipIf(lacks('helm'))('Helm renders the tag that is reported', () => {
   it.each([
     [`{{ default ${FLAVOURED} ${TAG} }}`],

@@ -29,7 +29,8 @@ export function forgeContract(forge: string, start: (files) => Promise<any>) {
     const merged = (extra = {}) =>
       eventually(async () => {
         const delivery = await look(0, extra);
-        return delivery.wait?.kind !== 'forge' && delivery;
+        if (delivery.wait?.kind === 'forge') throw new Error(delivery.wait.why);
+        return delivery;
       }, 'the forge to allow the merge');
     return { ...site, client, wish, deliver, want, look, merged };
   }
@@ -130,29 +131,34 @@ export function forgeContract(forge: string, start: (files) => Promise<any>) {
     expect(await want('1.2.0', named)).toMatchObject(failedWith('pull-request-declined'));
   });
 
-  test('a merge gives checks time to appear, waits for them all, and keeps its commit while the base moves', async () => {
-    const { repository, pulls, report, want, look, merged } = await setUp();
-    const { commit, url, wait } = await look();
-    expect(wait.kind).toBe('checks');
-    await report(commit, 'lint', 'passed');
-    expect(await look(10)).toMatchObject({ wait: { kind: 'checks' } });
-    await report(commit, 'test', 'pending');
-    expect(await look(600)).toMatchObject({ wait: { kind: 'checks' } });
-    await report(commit, 'test', 'failed');
-    const names = [forge === 'gitlab' ? 'pipeline' : 'test'];
-    expect(await look()).toMatchObject({ wait: { kind: 'failed-checks', names } });
-    await report(commit, 'test', 'passed');
-    expect(await want('1.1.0')).toEqual({ status: 'present', url });
+  // Gitea examines a pull request anew when its base moves, and on a busy machine may not allow the merge for minutes.
+  test(
+    'a merge gives checks time to appear, waits for them all, and keeps its commit while the base moves',
+    { retry: forge === 'gitea' ? 1 : 0 },
+    async () => {
+      const { repository, pulls, report, want, look, merged } = await setUp();
+      const { commit, url, wait } = await look();
+      expect(wait.kind).toBe('checks');
+      await report(commit, 'lint', 'passed');
+      expect(await look(10)).toMatchObject({ wait: { kind: 'checks' } });
+      await report(commit, 'test', 'pending');
+      expect(await look(600)).toMatchObject({ wait: { kind: 'checks' } });
+      await report(commit, 'test', 'failed');
+      const names = [forge === 'gitlab' ? 'pipeline' : 'test'];
+      expect(await look()).toMatchObject({ wait: { kind: 'failed-checks', names } });
+      await report(commit, 'test', 'passed');
+      expect(await want('1.1.0')).toEqual({ status: 'present', url });
 
-    await repository.commit({ 'notes.txt': 'Later\n' });
-    expect(await merged()).toEqual({ status: 'merged', url, commit: await repository.head() });
-    expect([await repository.read(SHOP), await repository.read('notes.txt')]).toEqual([
-      'tag: 1.1.0\n',
-      'Later\n',
-    ]);
-    expect(await pulls()).toMatchObject([{ state: 'merged' }]);
-    expect(await repository.branches()).toEqual(['main']);
-  });
+      await repository.commit({ 'notes.txt': 'Later\n' });
+      expect(await merged()).toEqual({ status: 'merged', url, commit: await repository.head() });
+      expect([await repository.read(SHOP), await repository.read('notes.txt')]).toEqual([
+        'tag: 1.1.0\n',
+        'Later\n',
+      ]);
+      expect(await pulls()).toMatchObject([{ state: 'merged' }]);
+      expect(await repository.branches()).toEqual(['main']);
+    },
+  );
 
   test('after a conflict the commit is made again, and with no check at all it is merged in two minutes', async () => {
     const { repository, look, merged } = await setUp();

@@ -29,17 +29,12 @@ export async function withGoneVersions<Check extends WatchCheck>(
   catalog: Catalog,
 ): Promise<Check> {
   const { decision, input, record, fault } = check;
-  const hasListed = !!decision && decision.candidates.length + decision.excluded.length > 0;
+
   // A revision's catalog has only what its upstreams ran lately.
-  if (
-    !hasListed ||
-    check.status.checkout ||
-    !input ||
-    fault ||
-    versionToWrite(decision) ||
-    input.selection.strategy === 'digest'
-  )
-    return check;
+  if (!decision || !input || fault || check.status.checkout || versionToWrite(decision)) return check;
+  const hasListed =
+    input.selection.strategy !== 'digest' && decision.candidates.length + decision.excluded.length > 0;
+  if (!hasListed && decision.reason !== 'no-tags' && decision.reason !== 'no-matching-tag') return check;
   const tags = await catalog.tags();
   const noting = (note: string): Check => ({
     ...check,
@@ -51,6 +46,8 @@ export async function withGoneVersions<Check extends WatchCheck>(
     const missing = `The registry no longer has ${formatVersion(version)}, so whatever has to pull it anew will fail.`;
     const entry = currentEntry(record);
     const hasExisted = !!entry && sameVersion(entry.version, version) && !!(entry.digest ?? entry.write);
+    // An empty repository may just have the wrong name.
+    if (!hasListed && !hasExisted) return check;
     // A tag that was never seen there may be a placeholder, which the waiting version is about to replace.
     if (decision.waits.length > 0 && !hasExisted) return noting(missing);
     const waiting = decision.waits.length > 0 && decision.to;
@@ -62,7 +59,7 @@ export async function withGoneVersions<Check extends WatchCheck>(
 
   const isMissing = ({ tag, digest }: Version): boolean => !!tag && !digest && !isListed(catalog, tags, tag);
   const target = rollbackTarget(record);
-  if (!target || !isMissing(target)) return check;
+  if (!hasListed || !target || !isMissing(target)) return check;
   const instead = rollbackTarget(record, isMissing);
   const effect = instead
     ? `a rollback would go to ${formatVersion(instead)}`

@@ -10,7 +10,7 @@ import { currentEntry, setsVersion } from './versions.ts';
 
 /**
  * The last version before the current one that was healthy. Where none is known to have been, it is the one
- * that ran before our updates began. It is never one that somebody has gone back from, by hand, with a pin or with a release.
+ * that ran before our updates began. It is never one that was gone back from, even if its hold or block has ended.
  */
 export function rollbackTarget(
   record: WatchRecord,
@@ -21,10 +21,7 @@ export function rollbackTarget(
   const earlier = deployedEntries(record);
   function wasUndone(version: Version): boolean {
     const last = earlier.findLastIndex((entry) => sameVersion(entry.version, version));
-    const write = earlier[last + 1]?.write;
-    const leftNoHold =
-      !write || write.reason === 'pin-written' || write.cause === 'release' || write.cause === 'sibling';
-    return last >= 0 && leftNoHold && wasTakenBack(earlier, last);
+    return last >= 0 && wasTakenBack(earlier, last);
   }
   function hasFailedVerification(version: Version): boolean {
     const last = earlier.findLast((entry) => sameVersion(entry.version, version));

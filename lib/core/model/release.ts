@@ -50,7 +50,8 @@ export type ReleaseWait = { until?: number } & (
   | { cause: 'member'; member?: string; why: string }
   /** No newer combination has been healthy upstream for long enough. `member` lacks a healthy version there now. */
   | { cause: 'unproven'; member?: string }
-  | { cause: 'approval'; needed: number; approvers: string[] }
+  /** One of `askedBy` that the reader may not view is empty. */
+  | { cause: 'approval'; needed: number; approvers: string[]; askedBy: string[] }
   | { cause: 'rejected'; by: Attribution }
   | { cause: 'other-version'; version: Version }
 );
@@ -125,6 +126,8 @@ export interface ReleaseStatus {
   wait?: ReleaseWait /** After a run that did not get through: why no other combination goes. */;
   nextWait?: ReleaseWait;
   members: MemberStatus[];
+  /** How many Applications are left out of `members`, since the reader may not view them. */
+  unseen?: number;
 }
 
 /** A release's record, with what the store has of the watches in its run. */

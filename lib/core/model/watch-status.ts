@@ -33,6 +33,8 @@ export interface DecidedUpdate extends Pick<
   'reason' | 'from' | 'to' | 'detail' | 'note' | 'evidence' | 'stall' | 'review'
 > {
   mentions?: Mentions;
+  /** Of a rollback that nobody ordered. */
+  isForFailure?: true;
   /** See `ApprovalRequest`. */
   changesUrl?: string;
   /** Of a request for approval: the command that agrees to it. */

@@ -21,9 +21,11 @@ function nothingWaits(watches: readonly OrderedWatch[], { application, version =
     watches.flatMap(({ record }) => record.approvals?.map((request) => request.version.tag) ?? []),
   );
   const advice =
-    waiting.length > 0
-      ? `These do: ${excerpt(waiting.join(', '), 300)}.`
-      : `"tagwire explain ${application?.application}" tells why.`;
+    version.digest && waiting.includes(version.tag)
+      ? `${version.tag} was pushed again, and waits as another image. Look at it again.`
+      : waiting.length > 0
+        ? `These do: ${excerpt(waiting.join(', '), 300)}.`
+        : `"tagwire explain ${application?.application}" tells why.`;
   return noLongerApplies(
     `${formatVersion(version)} does not wait for approval in ${application?.application}. ${advice}`,
   );

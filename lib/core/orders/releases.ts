@@ -1,5 +1,4 @@
 import { standingVotes } from '../ledger/approvals.ts';
-import type { Version } from '../model/image.ts';
 import type { OrderName } from '../model/journal.ts';
 import { noLongerApplies, type Order } from '../model/order.ts';
 import type { Vote } from '../model/record.ts';
@@ -24,13 +23,13 @@ export interface ReleaseOrdered {
   mayApprove(application: string): boolean;
 }
 
-/** Undefined if the order is not about the release. The same record means that it is not needed. */
+/** Undefined if the order is not about the release. The same record means that it is not needed. `recorded` is for the journal, whose readers may not view every member. */
 export type ReleaseRule = (
   release: ReleaseOrdered,
   order: Order,
-) => { record: ReleaseRecord; message: string; version?: Version } | undefined;
+) => { record: ReleaseRecord; message: string; recorded?: string } | undefined;
 
-/** What the answer says of members is for whoever may approve them, and so may view them. */
+/** Only for whoever may approve each member that asks. */
 function answeredRequest(release: ReleaseOrdered, { version = {} }: Order): ReleaseRequest | undefined {
   const { record, named, name } = release;
   const request = requestNamed(record.requests ?? [], named, version);
@@ -80,7 +79,7 @@ const approve: ReleaseRule = (release, order) => {
   return {
     record: isRepeat ? release.record : replacing(release.record, request, { ...request, votes }),
     message: `${isRepeat ? 'You have approved it already. ' : ''}The release ${release.name} is approved as ${request.id}: ${visibleMoves(release, request)}. ${next}`,
-    version: { tag: request.id },
+    recorded: `The release ${release.name} is approved as ${request.id}. ${next}`,
   };
 };
 
@@ -95,7 +94,7 @@ const reject: ReleaseRule = (release, order) => {
       round: round + 1,
     },
     message: `The release ${release.name} is rejected as ${request.id}: ${visibleMoves(release, request)}. That combination stays held until "tagwire retry".`,
-    version: { tag: request.id },
+    recorded: `The release ${release.name} is rejected as ${request.id}.`,
   };
 };
 

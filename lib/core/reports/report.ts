@@ -122,6 +122,7 @@ export function reportOf(check: WatchCheck, delivery?: UpdateDelivery): Report {
       note: decision.note,
       evidence: decision.evidence,
       stall: decision.stall,
+      isForFailure: (decision.reason === 'rolled-back' && !decision.cause) || undefined,
       review: decision.review,
     },
     delivery,

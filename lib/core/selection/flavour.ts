@@ -1,8 +1,8 @@
 import { unique } from '../model/collections.ts';
 import type { Selection } from '../model/watch.ts';
 import type { Entry } from './strategies/strategy.ts';
-import { partsAfterVersion, textOfParts } from './suffix.ts';
-import { parseTagVersion } from './version.ts';
+import { flavourBeforeVersion, partsAfterVersion, textOfParts, type Role } from './suffix.ts';
+import { leadingVersion } from './version.ts';
 
 /** A tag keeps its flavour, with the numbers in it, unless the settings ask for another. */
 
@@ -14,13 +14,15 @@ export interface Flavours {
 
 export const ANY_FLAVOUR: Flavours = { kept: [], excludes: () => undefined };
 
-export const flavourOf = (text: string): string => textOfParts(partsAfterVersion(text), 'flavour', 'word');
-const knownFlavourOf = (text: string): string => textOfParts(partsAfterVersion(text), 'flavour');
+const flavourBy = (text: string, ...roles: Role[]): string =>
+  [flavourBeforeVersion(text), textOfParts(partsAfterVersion(text), ...roles)].filter(Boolean).join('-');
+
+export const flavourOf = (text: string): string => flavourBy(text, 'flavour', 'word');
+const knownFlavourOf = (text: string): string => flavourBy(text, 'flavour');
 
 /** Beside words of no known meaning, `windows` may be part of a branch's name. */
 function flavourOfBuild(text: string): string {
-  const parts = partsAfterVersion(text);
-  return !parseTagVersion(text) && textOfParts(parts, 'word') ? '' : textOfParts(parts, 'flavour');
+  return !leadingVersion(text) && textOfParts(partsAfterVersion(text), 'word') ? '' : knownFlavourOf(text);
 }
 
 function keeping(kept: string[], flavourIn: (text: string) => string): Flavours {
@@ -54,7 +56,7 @@ export function flavoursToKeep(
 
   const kept = current.flatMap((entry) => {
     const { tag, text, isFiltered } = entry;
-    if (!(isSemver ? parseTagVersion(text) : /\d/.test(text))) return [];
+    if (!(isSemver ? (leadingVersion(text) ?? flavourBeforeVersion(text)) : /\d/.test(text))) return [];
     const flavour = flavourIn(text);
     if (asked.length > 0 && !asked.includes(flavour)) return [];
     if (isFiltered) return hasOther(entry) ? [flavour] : onlyFlavourLeft();

@@ -105,11 +105,16 @@ export async function rank(selection: Selection, tags: Contenders, catalog: Cata
   const olderThan = (entry: Entry): Entry | undefined =>
     floors.find((floor) => order.compare(entry, floor) < 0) ??
     leftOut.find((one) => order.isOlder(entry, one));
+  const isSpeltAlike = ({ tag }: Entry): boolean =>
+    current.some((one) => /^v\d/.test(one.tag) === /^v\d/.test(tag));
   const ranked = fitting
     .filter((entry) => listed.has(entry.tag) || (isCurrent(entry) && !selection.allowDowngrade))
     .sort(
       (a, b) =>
-        order.compare(b, a) || Number(isCurrent(b)) - Number(isCurrent(a)) || compareText(b.tag, a.tag),
+        order.compare(b, a) ||
+        Number(isCurrent(b)) - Number(isCurrent(a)) ||
+        Number(isSpeltAlike(b)) - Number(isSpeltAlike(a)) ||
+        compareText(b.tag, a.tag),
     )
     .map((entry) => ({
       tag: entry.tag,

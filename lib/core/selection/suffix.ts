@@ -17,7 +17,7 @@ const FLAVOUR = startingWith(
     'alpine debian ubuntu ubi rhel centos rocky rockylinux alma almalinux fedora oracle oraclelinux ol photon al amazonlinux',
     'azurelinux mariner wolfi busybox distroless chiseled scratch slim minimal full musl glibc uclibc linux',
     'windows windowsservercore nanoserver ltsc stretch buster bullseye bookworm trixie forky bionic focal jammy noble resolute',
-    'jdk jre openjdk java temurin corretto graalvm py python pypy node php ruby perl dotnet fpm apache cli pg',
+    'jdk jre openjdk java temurin corretto amazoncorretto sapmachine semeru ibmjava zulu liberica graalvm py python pypy node php ruby perl dotnet fpm apache cli pg',
     'cuda cudnn cu rocm gpu cpu nvidia fips debug nonroot rootless unprivileged',
   ].join(' '),
 );
@@ -61,3 +61,13 @@ export const partsAfterVersion = (tag: string): SuffixPart[] =>
 
 export const textOfParts = (parts: readonly SuffixPart[], ...roles: Role[]): string =>
   parts.flatMap(({ text, role }) => (roles.includes(role) ? text : [])).join('-');
+
+const CHANNEL = /^(?:lts|latest|stable|current|mainline)$/;
+
+/** The well-known flavour that a tag starts with, as in `arm64v8-4.0.1` and `lts-alpine3.19`. Beside other words it may be a branch's name. */
+export function flavourBeforeVersion(tag: string): string {
+  const texts = tag.split('-');
+  const end = texts.findIndex((text) => /^v?\d/.test(text));
+  const before = texts.slice(0, end < 0 ? undefined : end).filter((text) => !CHANNEL.test(text));
+  return texts.length > 1 && before.every((text) => FLAVOUR.test(text)) ? before.join('-') : '';
+}

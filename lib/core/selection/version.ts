@@ -24,3 +24,13 @@ export function parseTagVersion(tag: string): SemVer | undefined {
 export function compareVersions(a: SemVer, b: SemVer): number {
   return a.compareMain(b) || a.comparePre(b);
 }
+
+const LEADING_NUMBERS = /^v?(\d{1,4})(?:\.(\d+)(?:\.(\d+))?|(?=(?:alpha|beta|rc|_)\d))/;
+
+/** Also for a tag that only starts like a version, such as `17.0.9_9`, `4.0.1.929` or `3.13.0rc2`. */
+export function leadingVersion(tag: string): SemVer | undefined {
+  const [matched, major, minor = 0, patch = 0] = LEADING_NUMBERS.exec(tag) ?? [];
+  return (
+    parseTagVersion(tag) ?? (matched ? versionFromNumbers([major, minor, patch].map(Number)) : undefined)
+  );
+}

@@ -1,5 +1,5 @@
 import type { OneApplication } from '../model/application.ts';
-import { groupBy } from '../model/collections.ts';
+import { groupBy, unique } from '../model/collections.ts';
 import type { Mentions, Verdict } from '../model/fault.ts';
 import type { ReleaseWait } from '../model/release.ts';
 import type { Evidence, Wait } from '../model/waits.ts';
@@ -73,6 +73,13 @@ function visibleGates(gates: GatesInForce, own: OneApplication, viewer: Viewer):
 
 /** Members share an instance and an environment. */
 function visibleReleaseWait(wait: ReleaseWait, own: OneApplication, viewer: Viewer): ReleaseWait {
+  if (wait.cause === 'approval')
+    return {
+      ...wait,
+      askedBy: wait.askedBy.map((application) =>
+        viewer.mayView({ ...own, application }) ? application : '',
+      ),
+    };
   if (!('member' in wait) || !wait.member || viewer.mayView({ ...own, application: wait.member }))
     return wait;
   return wait.cause === 'member'
@@ -95,6 +102,9 @@ export function visibleTo(status: WatchStatus, viewer: Viewer): WatchStatus {
       wait: release.wait && visibleReleaseWait(release.wait, status, viewer),
       nextWait: release.nextWait && visibleReleaseWait(release.nextWait, status, viewer),
       members: release.members.filter(({ application }) => viewer.mayView({ ...status, application })),
+      unseen: unique(release.members.map(({ application }) => application)).filter(
+        (application) => !viewer.mayView({ ...status, application }),
+      ).length,
     },
     fault: fault && visibleVerdict(fault, viewer),
     basis: basis && { ...basis, gates: basis.gates && visibleGates(basis.gates, status, viewer) },

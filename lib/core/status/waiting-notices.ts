@@ -16,7 +16,10 @@ function causeOf(status: WatchStatus): string | undefined {
   const isWithdrawn = wait?.gate === 'promotion' && isWithdrawal(wait.proof);
   if (wait) return [wait.version?.tag, wait.gate, isWithdrawn, wait.until !== undefined].join(' ');
   const { outcome, reason } = outcomeOf(status);
-  return outcome === 'skipped' ? reason : undefined;
+  // A new Application runs nothing until Argo CD has synced it.
+  return outcome === 'skipped' && (reason !== 'not-in-use' || status.rollout.state === 'healthy')
+    ? reason
+    : undefined;
 }
 
 /** For the Application's Kubernetes Events: one when it starts to wait, and one for each new cause. */

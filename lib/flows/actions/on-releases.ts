@@ -45,8 +45,8 @@ export async function planOnRelease(
     changed: boolean,
     more?: OrderOutcome,
   ): OrderOutcome {
-    const { message, version } = applied;
-    const changes = changed && member ? [{ watch: member, message, version }] : [];
+    const { message, recorded = message } = applied;
+    const changes = changed && member ? [{ watch: member, message: recorded }] : [];
     return more?.changed
       ? { changed: true, message: `${more.message}\n${message}`, changes: [...more.changes, ...changes] }
       : { changed, message, changes };

@@ -16,6 +16,7 @@ import type { VersionRecord } from '../../core/model/record.ts';
 import type { Subject } from '../../core/model/subject.ts';
 import type { Upstream, UpstreamsRead } from '../../core/model/upstream.ts';
 import { digestThatRan } from '../../core/promotion/digest.ts';
+import { flawOf } from '../../core/selection/flaw.ts';
 import { artifactOf, wantedVersion, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 import type { ImageDetails } from '../../core/writing/update.ts';
 import { inTime, type Context } from '../context.ts';
@@ -196,7 +197,11 @@ export class Evaluator {
       isOlderCommit: followsCommits
         ? olderCommitTest(this.#context, check, asked.current[0], catalog)
         : undefined,
-      findings: review && (async (tag) => (await review.findings(tag)).findings),
+      // What is passed over anyway is not downloaded.
+      findings:
+        review &&
+        (async (tag) =>
+          (await flawOf(catalog, tag, asked.current[0]?.tag)) ? [] : (await review.findings(tag)).findings),
     });
     const watchFacts =
       holdsFindings || followsCommits ? fingerprint(check.id, check.reading?.files) : undefined;

@@ -48,10 +48,18 @@ export const isPosition = (text: string): boolean => /^\d{15}-\d{5,}-[\da-f]{8}$
 
 /** A deployment, a failed rollout or an arrival of commits, with no more than it takes to count it. */
 function briefOutcome({ id, at, event, status, commits }: JournalEvent): JournalEvent | undefined {
+  const brief = blankStatus(status, status.instanceId, at);
+  if (event === 'deployed' || event === 'commits-arrived') return { id, at, event, commits, status: brief };
+  const { update, rollout } = status;
   const isFailure =
-    event === 'failed' && !!outweighingFailure(status) && status.rollout.failure?.cause !== 'blocked';
-  if (!isFailure && event !== 'deployed' && event !== 'commits-arrived') return undefined;
-  return { id, at, event, commits, status: blankStatus(status, status.instanceId, at) };
+    event === 'failed' && !!outweighingFailure(status) && rollout.failure?.cause !== 'blocked';
+  // A rollback may come before the failure is an event. Where both are, they count as one by their version.
+  const failed = isFailure
+    ? rollout.failure?.version
+    : event === 'rolled-back' && update?.isForFailure && update.from;
+  return isFailure || failed
+    ? { id, at, event: 'failed', status: { ...brief, current: failed || undefined } }
+    : undefined;
 }
 
 /** Storing an event again at the same position changes nothing. */

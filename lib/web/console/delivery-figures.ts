@@ -1,6 +1,8 @@
 import { groupBy, oncePer, unique } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
-import type { EventName, JournalEvent } from '../../core/model/journal.ts';
+import { formatVersion } from '../../core/model/image.ts';
+import type { JournalEvent } from '../../core/model/journal.ts';
+import { watchKey } from '../../core/model/watch-id.ts';
 import { formatDuration, plural } from '../../core/model/words.ts';
 import type { Exchange } from '../context.ts';
 import { OTHER_COLUMN } from '../overview/columns.ts';
@@ -23,8 +25,15 @@ const figuresOf = oncePer((events: readonly JournalEvent[]) =>
     const byEnvironment = groupBy(events, ({ status }) => overview.environmentOf(status) ?? OTHER_COLUMN);
     return unique([...overview.columns.names, ...byEnvironment.keys()]).map((name) => {
       const own = byEnvironment.get(name) ?? [];
-      const count = (wanted: EventName): number => own.filter(({ event }) => event === wanted).length;
-      return { name, deployed: count('deployed'), failed: count('failed'), leadTime: medianLeadTime(own) };
+      const failures = own
+        .filter(({ event }) => event === 'failed')
+        .map(({ id, status }) => (status.current ? watchKey(status) + formatVersion(status.current) : id));
+      return {
+        name,
+        deployed: own.filter(({ event }) => event === 'deployed').length,
+        failed: unique(failures).length,
+        leadTime: medianLeadTime(own),
+      };
     });
   }),
 );

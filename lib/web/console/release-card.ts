@@ -2,7 +2,7 @@ import { fingerprint } from '../../core/model/collections.ts';
 import type { OrderName } from '../../core/model/journal.ts';
 import type { PartState } from '../../core/model/release.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
-import { formatDuration } from '../../core/model/words.ts';
+import { formatDuration, plural } from '../../core/model/words.ts';
 import { releaseResultOf, versionName } from '../../core/status/release-words.ts';
 import { waitingChanges } from '../../flows/queries/changes.ts';
 import { storedReplies } from '../../flows/read/forge-replies.ts';
@@ -37,7 +37,7 @@ const MEMBER_STATES: Record<PartState, [Tone, string]> = {
 function memberTable({ release, statuses: [{ instance }] }: ShownRelease): Html | false {
   const rows = release.members.map(({ application, alias, order, from, to, state }) => {
     const move = markup`${versionCode(versionName(from))}${state !== 'stays' && markup` → ${versionCode(versionName(to))}`}`;
-    return markup`<tr><td class="faint">${order}</td><td><a href="${applicationLink({ application, instance })}">${application}</a> <span class="faint small">${alias}</span><div class="line"><span>${move}</span>${!isAsking(release) && badge(...MEMBER_STATES[state])}</div></td></tr>`;
+    return markup`<tr><td class="faint">${order}</td><td><a href="${applicationLink({ application, instance })}">${application}</a> <span class="faint small">${alias}</span><div class="line"><span>${move}</span>${release.state !== 'waiting' && badge(...MEMBER_STATES[state])}</div></td></tr>`;
   });
   return (
     rows.length > 0 &&
@@ -54,11 +54,11 @@ export async function releaseFacts(shown: ShownRelease, { env: { context } }: Ex
       (one) =>
         markup`<details open><summary>What changes in ${one.application} (${one.alias})</summary>${changeList(one)}</details>`,
     );
-  const { provenForMs } = shown.release;
+  const { provenForMs, unseen } = shown.release;
   const evidence =
     provenForMs !== undefined &&
     ` These versions were healthy together upstream for ${formatDuration(provenForMs)}.`;
-  return markup`<p>${sentence(releaseResultOf(shown.release).message)}${evidence}</p>${memberTable(shown)}${changes}`;
+  return markup`<p>${sentence(releaseResultOf(shown.release).message)}${evidence}</p>${memberTable(shown)}${!!unseen && markup`<p class="faint">It also has ${plural(unseen, 'member')} that you may not view.</p>`}${changes}`;
 }
 
 function releaseButtons(shown: ShownRelease, { var: { caller, fleet } }: Exchange): Html | false {

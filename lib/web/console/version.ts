@@ -12,7 +12,7 @@ import { versionInTarget } from '../../core/status/outcome.ts';
 import type { Exchange } from '../context.ts';
 import { pageOf } from '../filter.ts';
 import { overviewOf } from '../overview/overview.ts';
-import { healthOf, shownVersions, worstFirst, type Tone } from '../overview/standing.ts';
+import { healthOf, worstFirst, type Tone } from '../overview/standing.ts';
 import { RequestRefused } from '../refusal.ts';
 import type { WatchView } from '../visible-fleet.ts';
 import { timelineEntryOf, timelineList } from './events.ts';
@@ -43,6 +43,8 @@ interface Passage {
   tone: Tone;
   words: string | Html;
   entry?: VersionRecord;
+  /** The first time, if it has come more than once. */
+  arrivedAt?: number;
 }
 
 /** The image and the version that the query names, with the watches of that image. */
@@ -73,8 +75,9 @@ function isSame(asked: Version, other: Version | undefined): boolean {
 }
 
 function passageOf({ status, record }: WatchView, version: Version, now: number): Passage {
-  const entry = record.versions.findLast((one) => hasReachedTarget(one) && isSame(version, one.version));
-  const passage = (tone: Tone, words: string | Html): Passage => ({ status, entry, tone, words });
+  const entries = record.versions.filter((one) => hasReachedTarget(one) && isSame(version, one.version));
+  const [entry, arrivedAt] = [entries.at(-1), entries[0]?.at];
+  const passage = (tone: Tone, words: string | Html): Passage => ({ status, entry, arrivedAt, tone, words });
   if (isSame(version, versionInTarget(status)))
     return status.rollout.failure ? passage('bad', 'Failed') : passage(...healthOf(status.rollout));
   if (entry?.state === 'rolled-back' || entry?.isTakenBack) return passage('bad', 'Rolled back');
@@ -94,10 +97,10 @@ function passageOf({ status, record }: WatchView, version: Version, now: number)
     );
   }
   if (isSame(version, proposedEntry(record)?.version)) return passage('ask', 'Waits to be merged');
-  const runs = shownVersions(status).map(versionCode);
+  const other = versionInTarget(status);
   return passage(
     'plain',
-    markup`${entry ? 'Replaced' : 'Not here'}${runs.length > 0 && markup`. It runs ${runs[0]}`}`,
+    markup`${entry ? 'Replaced' : 'Not here'}${other && markup`. It is set to ${versionCode(other)}`}`,
   );
 }
 
@@ -115,11 +118,11 @@ function timesOf(entry: VersionRecord | undefined): Html[] {
 }
 
 function environmentStep(name: string, passages: NonEmpty<Passage>, now: number): Html {
-  const reached = passages.flatMap(({ entry }) => entry ?? []);
-  const healthy = reached.filter(({ firstHealthyAt, failure }) => firstHealthyAt && !failure).length;
+  const arrivals = passages.flatMap(({ arrivedAt }) => arrivedAt ?? []);
+  const healthy = passages.filter(({ entry, tone }) => entry?.firstHealthyAt && tone !== 'bad').length;
   const [{ tone: worst }] = passages;
   const tone = healthy > 0 && worst === 'plain' ? 'good' : worst;
-  const since = reached.length > 0 && ago(Math.min(...reached.map(({ at }) => at)), now);
+  const since = arrivals.length > 0 && ago(Math.min(...arrivals), now);
   return markup`<li class="${tone}">${badge(tone, markup`<b>${name}</b>`)}<small>${since ? markup`Arrived ${since}. Healthy in ${healthy} of ${passages.length}` : 'Has not arrived'}</small></li>`;
 }
 

@@ -36,9 +36,14 @@ export const movingIn = ({ release, statuses }: ShownRelease): WatchStatus[] =>
     ),
   );
 
-/** A member through which the person can answer. The order itself finds out whether their grants cover all who ask. */
-export const answerableMember = (shown: ShownRelease, rights: Rights): WatchStatus | undefined =>
-  movingIn(shown).find((status) => rights.may('approve', status));
+/** A member through which the person can answer, if their grants cover all that ask. */
+export function answerableMember(shown: ShownRelease, rights: Rights): WatchStatus | undefined {
+  const [{ wait }, moving] = [shown.release, movingIn(shown)];
+  const asking = (wait?.cause === 'approval' ? wait.askedBy : []).map((name) =>
+    moving.find(({ application }) => application === name),
+  );
+  return asking.every((status) => status && rights.may('approve', status)) ? asking[0] : undefined;
+}
 
 export const hasApproved = ({ wait }: ReleaseStatus, caller: Caller): boolean =>
   wait?.cause === 'approval' && isAmongApprovers(wait.approvers, caller);

@@ -387,15 +387,18 @@ describe('the releases', () => {
 
   // These two change the shop itself, so they come last.
   it('cost a quiet sweep no write', async () => {
-    const stored = () =>
-      Promise.all(
-        [STATUSES, LEDGER, STATUS_CHANGES].map(async (partition) => [...(await shop.store.list(partition))]),
-      );
-    const [statuses, records, notes] = await stored();
+    // A verification that is under way is measured whenever its time has come.
+    const verifying = [...(await shop.store.list(STATUSES)).values()].filter(
+      ({ rollout }) => rollout.verifyAt,
+    );
+    const isQuiet = (key: string) => !verifying.some(({ application }) => key.includes(`/${application}/`));
+    const entries = async (partition) =>
+      [...(await shop.store.list(partition))].filter(([key]) => isQuiet(key));
+    const notes = async () => (await entries(STATUS_CHANGES)).filter(([, keys]) => keys.some(isQuiet));
+    const [statuses, records, noted] = [await entries(STATUSES), await entries(LEDGER), await notes()];
     await shop.sweep();
-    const after = await stored();
-    expect(after.slice(0, 2)).toEqual([statuses, records]);
-    expect(notes).toEqual(expect.arrayContaining(after[2]));
+    expect([await entries(STATUSES), await entries(LEDGER)]).toEqual([statuses, records]);
+    expect(noted).toEqual(expect.arrayContaining(await notes()));
   });
 
   it('follow a rollback without listing the results again, and never call the held version next', async () => {

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { allPages, type Api } from '../api.ts';
 import type { Merging, Obstacle } from '../forge.ts';
-import { CHANGES_REQUESTED, checkReader, haveAllPassed } from './checks.ts';
-import { hasObjection } from './hub-reviews.ts';
+import { checkReader, haveAllPassed } from './checks.ts';
+import { reviewObstacle } from './hub-reviews.ts';
 
 const PAGE = 30;
 // Gitea does not say which.
@@ -39,11 +39,11 @@ export const giteaMerging = (api: Api): Merging => ({
     const statuses = await allPages(PAGE, async (page) => (await statusesOn(page)).statuses ?? []);
     const checks = statuses.map(({ context, status }) => checkOf(context, status));
     if (!haveAllPassed(checks)) return { checks };
-    const [{ mergeable }, isOpposed] = await Promise.all([
+    const [{ mergeable }, review] = await Promise.all([
       api.get('reading a pull request', `/pulls/${number}`, {}, z.object({ mergeable: z.boolean() })),
-      hasObjection(api, number),
+      reviewObstacle(api, number, commit),
     ]);
-    if (isOpposed) return { checks, obstacle: CHANGES_REQUESTED };
+    if (review) return { checks, obstacle: review };
     return { checks, obstacle: mergeable ? undefined : NOT_MERGEABLE };
   },
   async merge({ number }, commit) {

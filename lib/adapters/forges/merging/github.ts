@@ -3,9 +3,9 @@ import { Fault } from '../../../core/model/fault.ts';
 import { allPages, type Api } from '../api.ts';
 import { ifReadable, isMergeRefusal } from '../faults.ts';
 import type { Merging, Obstacle } from '../forge.ts';
-import { CHANGES_REQUESTED, HAS_CONFLICT, haveAllPassed, IS_DRAFT, STILL_COMPUTING } from './checks.ts';
+import { HAS_CONFLICT, haveAllPassed, IS_DRAFT, STILL_COMPUTING } from './checks.ts';
 import { githubChecks } from './github-checks.ts';
-import { hasObjection } from './hub-reviews.ts';
+import { reviewObstacle } from './hub-reviews.ts';
 
 const PAGE = 100;
 const MERGEABLE = ['clean', 'has_hooks', 'unstable'];
@@ -58,11 +58,11 @@ export const githubMerging = (api: Api, base: string): Merging => ({
   async readiness({ number }, commit) {
     const { checks, areAllVisible } = await githubChecks(api, commit);
     if (!haveAllPassed(checks)) return { checks };
-    const [{ mergeable_state: state, draft }, isOpposed] = await Promise.all([
+    const [{ mergeable_state: state, draft }, review] = await Promise.all([
       api.get('reading a pull request', `/pulls/${number}`, {}, pullState),
-      hasObjection(api, number),
+      reviewObstacle(api, number, commit),
     ]);
-    if (isOpposed || draft) return { checks, obstacle: isOpposed ? CHANGES_REQUESTED : IS_DRAFT };
+    if (review ?? draft) return { checks, obstacle: review ?? IS_DRAFT };
     if (!MERGEABLE.includes(state)) return { checks, obstacle: OBSTACLES[state] ?? STILL_COMPUTING };
     // A fine-grained token cannot read check runs, but this state sums them all up.
     return { checks, obstacle: state === 'unstable' && !areAllVisible ? HIDDEN_CHECK : undefined };

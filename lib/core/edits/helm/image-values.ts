@@ -19,7 +19,8 @@ const isShapedLikeName = (text: string): boolean =>
 function tellsOfImage(block: unknown, path: Path, text: string): boolean {
   const key = String(path.at(-1));
   if (isSwitch(text)) return true;
-  if (isTagKey(key) || isDigestKey(key)) return text === '' || !!parseVersion(text) || text.startsWith('{{');
+  if (isTagKey(key) || isDigestKey(key) || key === 'release')
+    return text === '' || !!parseVersion(text) || text.startsWith('{{');
   const holdsName = isRegistryKey(key) || isNameKey(block, path.slice(0, -1), key) || isImagePath(path);
   return holdsName && (text === '' || isShapedLikeName(text));
 }

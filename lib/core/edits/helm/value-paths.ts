@@ -153,6 +153,23 @@ function doubtOfForm(tracked: Tracked, paths: readonly ValuePaths[]): string | u
   return `The chart makes ${form.doubtful} of its appVersion, and its templates do not show what they add to ${version}. Set that value to what gives the running tag, or set ${annotationFor(tracked, 'helm.image-tag')} to "${version}" if they add nothing.`;
 }
 
+/** A key that no values have, while one of another name has the running tag. */
+function doubtOfNewKey(
+  tracked: Tracked,
+  values: ValuesInForce,
+  paths: readonly ValuePaths[],
+): string | undefined {
+  const version = paths[0]?.version ?? '';
+  const path = pathIn(values.merged, version);
+  if (paths.length !== 1 || !isFullyRead(values) || valueAt(values.merged, path) !== undefined)
+    return undefined;
+  const rival = [path.slice(0, -1), ['global'], []]
+    .flatMap((at) => ['tag', 'release', 'version'].map((key) => [...at, key]))
+    .find((other) => runningTags(tracked).includes(textInForce(values, other)));
+  if (!rival) return undefined;
+  return `The chart's values have no ${version}, and ${formatValuePath(rival)} has the running tag. Set ${annotationFor(tracked, 'helm.image-tag')} to the one of the two that its templates read.`;
+}
+
 function foundPaths(
   tracked: Tracked,
   values: ValuesInForce,
@@ -217,5 +234,9 @@ export function chooseValuePaths(tracked: Tracked, values: ValuesInForce, own: V
   if (givenPaths(tracked).length > 0)
     return { paths: [usual], notes: [], refusal: refusalOfGiven(tracked, values, usual) };
   const chosen = foundOrDefault(tracked, values, own, usual);
-  return { ...chosen, refusal: chosen.refusal ?? doubtOfForm(tracked, chosen.paths) };
+  return {
+    ...chosen,
+    refusal:
+      chosen.refusal ?? doubtOfForm(tracked, chosen.paths) ?? doubtOfNewKey(tracked, values, chosen.paths),
+  };
 }

@@ -113,6 +113,11 @@ export function tagAssignments(
     }
     return [[paths.version, formatVersion({ tag: shown, digest })]];
   }
+  const use = key.replace(/digest$/, 'useDigest');
+  if (!digest && use !== key && valueIn(valueSets, use) === 'true')
+    throw invalidTarget(
+      `${use} is true, so the chart needs a digest in ${key}. Set ${annotationFor(tracked, 'pin-digest')} to "true", or ${use} to false.`,
+    );
   return [
     [paths.version, formatVersion({ tag: shown, digest: isInTag ? digest : undefined })],
     [key, digestLike(example ?? '', digest ?? '')],

@@ -20,7 +20,9 @@ export const ROLLOUT_REASONS = {
   'verification-no-data': failed(
     'Mend what the message names. An external verification still takes a verdict, and `tagwire retry` starts any kind again.',
   ),
-  'no-effect': failed('Set the Helm paths or the target to where the manifests take the image from.'),
+  'no-effect': failed(
+    'Set `helm.image-tag` or `write-back-target` to where the manifests take the image from.',
+  ),
   'sync-blocked': failed('Run the command in the message, so that Argo CD syncs the rollback.'),
   // These stand only in the journal and in notifications.
   approved: unchanged('Nothing to do: the version goes once enough people agree and the other gates allow.'),

@@ -17,7 +17,7 @@ export const SERVICE_REASONS = {
   'forge-refused': failed('Use a token that may open pull requests; an SSH key cannot.'),
   'forge-error': failed("Read the forge's words in the message."),
   'cloud-unreachable': failed("Check the network path to the cloud's API: a NAT gateway or a VPC endpoint."),
-  'cloud-refused': failed('Grant the IAM permission that the message names.'),
+  'cloud-refused': failed('Log in to the cloud, or grant the permission that the message names.'),
   'cloud-error': failed("Read the cloud's words in the message."),
   'prometheus-unreachable': failed('Check the address of Prometheus, its CA and the network path to it.'),
   'prometheus-refused': failed("Renew the verification's secret, or grant the right that the message names."),

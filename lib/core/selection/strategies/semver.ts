@@ -3,7 +3,7 @@ import { remember } from '../../model/collections.ts';
 import type { Selection } from '../../model/watch.ts';
 import { parseConstraint } from '../constraint.ts';
 import { partsAfterVersion, textOfParts } from '../suffix.ts';
-import { parseTagVersion, versionFromNumbers } from '../version.ts';
+import { leadingVersion, parseTagVersion, versionFromNumbers } from '../version.ts';
 import { compareNumerically } from './numeric.ts';
 import type { Entry, Strategy } from './strategy.ts';
 
@@ -88,9 +88,16 @@ export const semver: Strategy = ({ selection, entries, current, outside, flavour
       : current.flatMap((entry) => kindOfSuffix(read(entry)?.prerelease) || []);
   const notAllowed = selection.constraint ? `outside ${selection.constraint}` : 'a prerelease';
 
+  // By the letter, semantic versioning puts `rc9` after `rc10`. That must not take a step back from what runs.
+  const runningKinds = [...current, ...outside].map((entry) => kindOfSuffix(read(entry)?.prerelease));
+  const differInNumbers = (a: Release, b: Release): boolean =>
+    /[a-z]\d/i.test(a.prerelease) &&
+    kindOfSuffix(a.prerelease) === kindOfSuffix(b.prerelease) &&
+    runningKinds.includes(kindOfSuffix(a.prerelease));
   const compareSuffixes = (a: Release, b: Release): number =>
-    (kinds.length > 0 ? compareNumerically(a.prerelease, b.prerelease) : a.version.comparePre(b.version)) ||
-    compareNumerically(a.counters, b.counters);
+    (kinds.length > 0 || differInNumbers(a, b)
+      ? compareNumerically(a.prerelease, b.prerelease)
+      : a.version.comparePre(b.version)) || compareNumerically(a.counters, b.counters);
   return {
     excludes(entry) {
       const release = read(entry);
@@ -108,6 +115,8 @@ export const semver: Strategy = ({ selection, entries, current, outside, flavour
     },
     isOlder(entry, running) {
       const [next, last] = [read(entry), read(running)];
+      const loose = last ? undefined : leadingVersion(running.text);
+      if (next && loose) return next.version.compareMain(loose) < 0;
       // A build number tells nothing of a release.
       if (!next || !last || (/^\d{3,}$/.test(running.text) && DOTTED.test(entry.text))) return false;
       const bySuffix = next.flavour === last.flavour ? compareSuffixes(next, last) : 0;

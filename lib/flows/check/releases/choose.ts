@@ -118,7 +118,7 @@ export class Chooser {
         if (choice.request || isRejected) continue;
         choice.request = { ...combination, ...approval, votes: [] };
         choice.next = {
-          wait: { cause: 'approval', needed: approval.needed, approvers: votes.map(({ actor }) => actor) },
+          wait: { cause: 'approval', ...approval, approvers: votes.map(({ actor }) => actor) },
           combination: known ?? combination,
         };
         continue;

@@ -135,3 +135,31 @@ it.each(['a{999}b{999}c{999}', '(?:a{30}){30}(?:b{40}){20}c{500}', '[a-z]{1,999}
     expect(() => compilePattern(expression)).toThrow('limit of 2000');
   },
 );
+
+it.each([
+  ['3.13.0rc2-slim', '3.12.7 3.12.7-slim', { constraint: '3.x' }, null],
+  ['3.13.0rc2-slim', '3.13.1 3.13.0-slim', { constraint: '3.x' }, '3.13.0-slim'],
+  ['17.0.9_9-jre', '17 17-jre 17-jdk', { constraint: '17.x' }, null],
+  ['18beta1-alpine', '17.0 17-alpine', {}, null],
+  ['17rc1-alpine', '17.0 17-alpine', { constraint: '17.x' }, '17-alpine'],
+  ['2024.10.0b1', '2024.9.3', {}, null],
+  ['4.0.1.929', '3.0.10', { constraint: '3.x' }, null],
+  ['9f3c2ab', '1.2.0', {}, '1.2.0'],
+  ['1.0.1-rc10', '1.0.1-rc9', { constraint: '1.x-0' }, null],
+  ['1.0.1-rc9', '1.0.1-rc10', { constraint: '1.x-0' }, '1.0.1-rc10'],
+  ['1.0.0', '1.1.0 v1.1.0', {}, '1.1.0'],
+  ['v1.0.0', '1.1.0 v1.1.0', {}, 'v1.1.0'],
+  ['arm64v8-4.0.1', '4.0.9 arm64v8-4.0.9', { constraint: '4.x' }, null],
+  ['arm64v8-4.0.1', '4.0.9 x86-4.0.9 arm64v8-4.0.8', { strategy: 'numeric' }, 'arm64v8-4.0.8'],
+  [
+    '3.9.5-amazoncorretto-8',
+    '3.9.9-sapmachine-21 3.9.8-amazoncorretto-8',
+    { strategy: 'numeric' },
+    '3.9.8-amazoncorretto-8',
+  ],
+  ['12.1.0-runtime-ubuntu20.04', '12.4.0-runtime-ubuntu22.04', { strategy: 'numeric' }, null],
+  ['lts-alpine3.19', 'lts-jdk21', { strategy: 'numeric' }, null],
+  ['jammy-20240111', 'noble-20241011 jammy-20240530', { strategy: 'numeric' }, 'jammy-20240530'],
+])('%s, beside %s under %j, goes to %s', async (on, tags, options, next) => {
+  expect(await picked(on, tags, options)).toBe(next);
+});
