@@ -148,7 +148,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     await registry.pushEach(name, '1.0.0', '1.1.0');
     return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
   }
-  it('a push to an Application that was swept: 27 calls of the table, with its Event', async () => {
+  it('a push to an Application that was swept: 29 calls of the table, with its Event', async () => {
     const table = tableInMemory();
     const aws = await startAwsStandIn((operation, input) => table[operation](input));
     const store = createDynamoStore('store', SYSTEM_CLOCK, new DynamoDBClient(aws.client));
@@ -163,6 +163,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     const counts = [...groupBy(aws.calls, kindOf)].map(([kind, { length }]) => [kind, length]);
     expect(Object.fromEntries(counts)).toEqual({
       digests: 1,
+      'manifest-kinds': 2,
       senders: 1,
       watchers: 1,
       sweeps: 1,

@@ -102,7 +102,7 @@ describe.concurrent('on the running Argo CD', () => {
     expect((await syncs()).slice(beforeRollback)).toEqual([[own, '1.0.0']]);
     expect(await variables()).toEqual([]);
     expect((await cli.run('explain', production.name)).stdout).toMatch(
-      /revision[^]*Release[^]*cannot take 1\.1\.0/,
+      /revision[^]*Release\s+Its combination of revision and versions/,
     );
   });
 

@@ -25,7 +25,7 @@ describe('the simulation', () => {
   });
 
   it.each([
-    ['a write that overtakes an order', 'fence', '51', / against the (pause|pin|block|rollback)/],
+    ['a write that overtakes an order', 'fence', '1-100', / against the (pause|pin|block|rollback|reject)/],
     ['a hold that later ones push out', 'lasting-holds', '1-25', /is no longer held/],
   ])('finds %s, once its fix is taken out', async (_, fix, seeds, finding) => {
     expect(await simulate(seeds, '--without', fix)).toMatchObject({

@@ -11,26 +11,23 @@ import type { Logger } from '../../core/model/ports/platform.ts';
 
 const v = z.literal(MESSAGE_VERSION);
 const envelope = z.object({ v, id: z.string(), at: z.number(), attempt: z.number() });
-const checkMessage = z.discriminatedUnion('kind', [
-  z.extend(envelope, { kind: z.literal('push'), sender: z.string(), repository: z.string() }),
-  z.extend(envelope, {
-    kind: z.literal('shard'),
-    instance: z.string(),
-    subjects: z.array(z.object({ app: z.object({}) })),
-  }),
-  z.extend(envelope, {
-    kind: z.literal('applications'),
-    instance: z.string(),
-    applications: z.array(z.string()),
-  }),
-  z.extend(envelope, {
-    kind: z.literal(['due', 'lookup']),
-    instance: z.string(),
-    watches: z.array(z.object({ application: z.string() })),
-  }),
-  z.extend(envelope, { kind: z.literal('wake'), lane: z.string() }),
-  z.extend(envelope, { kind: z.literal('sweep') }),
-]);
+const ofWatches = { instance: z.string(), watches: z.array(z.object({ application: z.string() })) };
+/** By kind, so that the type checker misses none. */
+const SHAPES: Record<CheckMessage['kind'], z.core.$ZodShape> = {
+  push: { sender: z.string(), repository: z.string() },
+  shard: { instance: z.string(), subjects: z.array(z.object({ app: z.object({}) })) },
+  applications: { instance: z.string(), applications: z.array(z.string()) },
+  due: ofWatches,
+  lookup: ofWatches,
+  preview: { ...ofWatches, order: z.object({ name: z.string() }) },
+  notices: { notices: z.array(z.object({ id: z.string() })) },
+  forge: { questions: z.array(z.object({ repository: z.string(), commit: z.string() })) },
+  wake: { lane: z.string() },
+  sweep: {},
+};
+const checkMessage = z.union(
+  Object.entries(SHAPES).map(([kind, shape]) => z.extend(envelope, { ...shape, kind: z.literal(kind) })),
+);
 const writeMessage = z.object({ v, lane: z.string() });
 
 interface Consumer<Message> {

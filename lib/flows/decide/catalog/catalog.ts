@@ -92,7 +92,6 @@ export function openCatalog(
     lifetimeMs: METADATA_LIFETIME_MS,
   });
 
-  const kindsNow = new Map<string, Promise<ManifestKind | undefined>>();
   const tagOfDigest = new Map<string, string>();
   const kinds = new Lookup(context, {
     partition: manifestKindsIn(repository),
@@ -112,14 +111,14 @@ export function openCatalog(
     const forget = (): Promise<void> =>
       context.store.delete(tagDigestsIn(repository), [`${tag}#${loginKey}`]);
     try {
-      const digest = await catalog.confirm(tag);
-      const kind = digest === undefined ? undefined : await remote.kindOf(digest, tag);
-      if (kind !== wanted) await forget();
-      return kind;
+      await catalog.confirm(tag);
     } catch (error) {
       if (isWithheld(error)) await forget();
       throw error;
     }
+    const kind = await kindAt(tag);
+    if (kind !== wanted) await forget();
+    return kind;
   }
 
   const exactTimes = once(async () => {
@@ -142,9 +141,7 @@ export function openCatalog(
 
     firstAnswer: (id, time) => remember(firstSeen, id, () => firstTimeOf(context, repository, id, time)),
     async whyOtherKind(reference, running) {
-      const kind = await (isWriting && !isDigest(reference)
-        ? remember(kindsNow, reference, () => kindNowAt(reference))
-        : kindAt(reference));
+      const kind = await (isWriting && !isDigest(reference) ? kindNowAt(reference) : kindAt(reference));
       if (kind === wanted) return undefined;
       if (!kind) return 'is no longer in the registry';
       if (kind !== 'other') return `is ${NAMES[kind]}, not ${NAMES[wanted]}`;

@@ -20,6 +20,19 @@ const failedIn = async (response) =>
   (await response).batchItemFailures.map(({ itemIdentifier }) => itemIdentifier);
 
 describe('a batch of checks', () => {
+  it.each([
+    { kind: 'preview', instance: 'main', watches: [{ application: 'argocd/shop' }], order: { name: 'pin' } },
+    { kind: 'notices', notices: [{ id: 'a' }] },
+    {
+      kind: 'forge',
+      questions: [{ kind: 'commit', repository: 'https://git.example.com/a/b', commit: 'abcdef0' }],
+    },
+  ])('takes a message of the kind $kind from the function of the API', async (fields) => {
+    const [message, run] = [{ v: 3, id: 'a', at: 1, attempt: 0, ...fields }, vi.fn()];
+    expect(await failedIn(consumeChecks(eventOf({ a: message }), testPlatform().log, run))).toEqual([]);
+    expect(run.mock.calls).toEqual([[[message]]]);
+  });
+
   it('runs as one, and an unreadable or later message fails alone', async () => {
     const { log, logs } = testPlatform();
     const run = vi.fn();
