@@ -1,7 +1,7 @@
 import { fleetMember, inParallel, range, withHistory } from '../support/fleet.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { atMost, median, report, seconds } from './figures.ts';
-import { startServe } from './serve.ts';
+import { startServe, withoutMark } from './serve.ts';
 
 const [APPLICATIONS, RUNS] = [500, 7];
 /** The built dist/cli/tagwire.js of another commit, to compare with. */
@@ -22,7 +22,7 @@ export async function measureFirstPass({ registry, registryUrl, cli }) {
   const builds = [cli, EARLIER_CLI].filter(Boolean).map((bundle) => ({ bundle, times: [] as number[] }));
   for (const _ of range(0, RUNS)) {
     for (const { bundle, times } of builds) {
-      const serve = await startServe(bundle, settings, APPLICATIONS);
+      const serve = await withoutMark(kube, () => startServe(bundle, settings, APPLICATIONS));
       await serve.stop();
       times.push(serve.firstPassMs);
     }

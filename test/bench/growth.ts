@@ -7,7 +7,7 @@ import { watching } from '../support/world.ts';
 import { assertEvents } from './events.ts';
 import { atMost, medianRun, report, seconds, timed } from './figures.ts';
 import { pushTimer } from './push-to-patch.ts';
-import { startServe } from './serve.ts';
+import { startServe, withoutMark } from './serve.ts';
 
 const GIT_REPOSITORIES = 4;
 // Beside the fleet: three for the numbers of tags, and one whose patch is timed.
@@ -70,13 +70,14 @@ export async function measureGrowth({ registry, registryUrl, gitea, cli, startSt
   /** From the push to the patch, on the functions and in `serve`. */
   async function measurePatches() {
     const onFunctions = await timer.median((image) => stack.measure(() => stack.push(image)));
-    const serve = await startServe(cli, settings, watches());
-    const inServe = await timer.median((image) => serve.push(image));
-    const serveRssMb = serve.peakRssMb();
-    await serve.stop();
-    const unswept = await startServe(cli, settings, 0);
-    const withoutSweeps = await timer.median((image) => unswept.push(image));
-    await unswept.stop();
+    const serving = (swept: number) =>
+      withoutMark(kube, async () => {
+        const serve = await startServe(cli, settings, swept);
+        const measured = [await timer.median((image) => serve.push(image)), serve.peakRssMb()];
+        await serve.stop();
+        return measured;
+      });
+    const [[inServe, serveRssMb], [withoutSweeps]] = [await serving(watches()), await serving(0)];
     const floor = await timer.floor();
     const times = `${onFunctions.toFixed(0)} ms on the functions, ${inServe.toFixed(0)} ms in serve, ${withoutSweeps.toFixed(0)} ms in serve without sweeps`;
     report(`  from a push to the patch`, times);
@@ -114,12 +115,12 @@ export async function measureGrowth({ registry, registryUrl, gitea, cli, startSt
   const sizes = [await measureAt(50), await measureAt(500)];
 
   await growTo(2000);
-  const counted = queuedStack(settings);
-  await counted.sweep();
-  report(
-    '2,004 Applications on 204 images, a sweep with nothing new',
-    JSON.stringify(await countSweep(queuedStack(settings, { store: counted.store }))),
-  );
+  const counts = await withoutMark(kube, async () => {
+    const counted = queuedStack(settings);
+    await counted.sweep();
+    return countSweep(queuedStack(settings, { store: counted.store }));
+  });
+  report('2,004 Applications on 204 images, a sweep with nothing new', JSON.stringify(counts));
   sizes.push(await measureAt(5000));
 
   const [, small, large] = sizes;

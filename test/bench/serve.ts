@@ -53,3 +53,14 @@ export async function startServe(cli: string, settings: object, watches: number)
     },
   };
 }
+
+/** A new store writes nothing beside another's mark, so that is put aside meanwhile. */
+export async function withoutMark<T>(kube, work: () => Promise<T>): Promise<T> {
+  const path = '/api/v1/namespaces/argocd/configmaps';
+  const { data } = (await kube.request('GET', `${path}/tagwire-mark`)).body;
+  await kube.request('DELETE', `${path}/tagwire-mark`);
+  const result = await work();
+  await kube.request('DELETE', `${path}/tagwire-mark`);
+  if (data) await kube.request('POST', path, { metadata: { name: 'tagwire-mark' }, data });
+  return result;
+}
