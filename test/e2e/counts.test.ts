@@ -148,7 +148,7 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
     await registry.pushEach(name, '1.0.0', '1.1.0');
     return { ...settings, argocd: [{ ...settings.argocd[0], selector: `only=${name}` }] };
   }
-  it('a push to an Application that was swept: 29 calls of the table, with its Event', async () => {
+  it('a push to an Application that was swept: 26 calls of the table, with its Event', async () => {
     const table = tableInMemory();
     const aws = await startAwsStandIn((operation, input) => table[operation](input));
     const store = createDynamoStore('store', SYSTEM_CLOCK, new DynamoDBClient(aws.client));
@@ -166,15 +166,14 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       'manifest-kinds': 2,
       senders: 1,
       watchers: 1,
-      sweeps: 1,
-      pending: 4,
+      pending: 3,
       pauses: 3,
       orders: 3,
       records: 4,
       statuses: 2,
       'status-changes': 1,
       journal: 1,
-      'journal-positions': 2,
+      'journal-positions': 1,
       outbox: 4,
     });
   });

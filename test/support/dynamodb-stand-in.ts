@@ -3,7 +3,10 @@ import { remember } from '../../lib/core/model/collections.ts';
 const PAGE_BYTES = 1024 * 1024;
 
 const sizeOf = (item) =>
-  Object.entries<any>(item ?? {}).reduce((sum, [name, { S, N }]) => sum + name.length + (S ?? N).length, 0);
+  Object.entries<any>(item ?? {}).reduce(
+    (sum, [name, { S, N, B }]) => sum + name.length + (S ?? N ?? atob(B)).length,
+    0,
+  );
 export const billedUnits = (bytes, unitKb) => Math.max(Math.ceil(bytes / 1024 / unitKb), 1);
 
 /** Knows `attribute_not_exists(a)` and `a = :b`, joined by AND. */

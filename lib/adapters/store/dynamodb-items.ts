@@ -1,3 +1,4 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import { fingerprint, isRecord } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
@@ -28,12 +29,32 @@ export function primaryKey({ name, spread }: Partition<unknown>, key: string): I
   };
 }
 
+// A write is billed by the KB, and a record or a status is a little over one. Earlier formats are read as text.
+const LONGEST_TEXT = 700;
+const FIRST_COMPRESSED_VERSION = 3;
+
+function attributeOf({ version }: Partition<unknown>, value: unknown): AttributeValue {
+  const json = JSON.stringify(value);
+  return version >= FIRST_COMPRESSED_VERSION && json.length > LONGEST_TEXT
+    ? { B: gzipSync(json) }
+    : { S: json };
+}
+
+/** Empty if it is damaged. */
+function jsonOfItem({ value }: Item): string {
+  try {
+    return value?.B ? gunzipSync(value.B, { chunkSize: 4096 }).toString() : (value?.S ?? '');
+  } catch {
+    return '';
+  }
+}
+
 export function itemOf(partition: Partition<unknown>, { key, value, expiresAt }: StoreEntry<unknown>): Item {
   return {
     ...primaryKey(partition, key),
     v: { N: String(partition.version) },
     key: { S: key },
-    value: { S: JSON.stringify(value) },
+    value: attributeOf(partition, value),
     // The table deletes by `ttl`, in seconds and up to days late, so readers go by `expiresAt`.
     ...(expiresAt !== undefined && {
       expiresAt: { N: String(expiresAt) },
@@ -47,7 +68,7 @@ export const keyOfItem = ({ key, sk }: Item): string => key?.S ?? sk?.S?.slice(1
 export const encodedOfItem = (item: Item): EncodedEntry => ({
   key: keyOfItem(item),
   version: Number(item.v?.N),
-  json: item.value?.S ?? '',
+  json: jsonOfItem(item),
   expiresAt: item.expiresAt && Number(item.expiresAt.N),
 });
 

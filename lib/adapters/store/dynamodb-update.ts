@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { backoffMs } from '../../core/model/duration.ts';
 import { Fault } from '../../core/model/fault.ts';
 import type { Clock } from '../../core/model/ports/platform.ts';
@@ -28,8 +29,10 @@ function withUpdateId(item: Item, before: Item | undefined): Item {
   return { ...item, updates: { S: ids.slice(0, UPDATE_IDS_KEPT).join(' ') } };
 }
 
+const contentOf = (item: Item | undefined): unknown => item?.value?.S ?? Buffer.from(item?.value?.B ?? []);
+
 const sameContent = (a: Item | undefined, b: Item | undefined): boolean =>
-  a?.value?.S === b?.value?.S && a?.expiresAt?.N === b?.expiresAt?.N;
+  isDeepStrictEqual(contentOf(a), contentOf(b)) && a?.expiresAt?.N === b?.expiresAt?.N;
 
 /** A put leaves no update id, so what it wrote is told by its content. */
 function unchangedSince(read: Item | undefined): Condition {
@@ -57,7 +60,7 @@ export async function updateItems<T>(
   partition: Partition<T>,
   keys: readonly string[],
   change: (value: T | undefined, key: string) => StoreChange<T>,
-  seen?: ReadonlyMap<string, T>,
+  seen?: ReadonlyMap<string, T | undefined>,
 ): Promise<Entries<T>> {
   /** By key: the item as it was last read or written. */
   const items = new Map(keys.map((key) => [key, itemBehind(seen?.get(key))]));
@@ -82,7 +85,8 @@ export async function updateItems<T>(
   const writesFor = (some: string[]): EntryWrite[] => some.flatMap((key) => writeFor(key) ?? []);
 
   // A write's condition finds out whether the item that was seen is outdated. Without a write, only a read does.
-  const unreadWrites = writesFor([...items.keys()].filter((key) => items.get(key)));
+  const wasAbsent = (key: string): boolean => !!seen?.has(key) && seen.get(key) === undefined;
+  const unreadWrites = writesFor([...items.keys()].filter((key) => items.get(key) ?? wasAbsent(key)));
   const spared = new Set(unreadWrites.map(({ key }) => key));
   const unknown = [...items.keys()].filter((key) => !spared.has(key));
   await read(unknown);

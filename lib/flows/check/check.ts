@@ -73,7 +73,7 @@ async function checkNewWatchers(
 ): Promise<Evaluator | Fault> {
   const pushed = pushes.map(({ repository }) => repository);
   if (pushed.every((repository) => watchersOf(indexed, repository).length > 0))
-    await giveHeadStart(context, instance, checkingIndexed);
+    await giveHeadStart(context, checkingIndexed);
 
   const found = await inTime(context, () => listNewWatchers(context, instance, pushed, indexed)).catch(
     asFault,

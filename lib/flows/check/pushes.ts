@@ -7,26 +7,19 @@ import type { Instance } from '../../core/model/ports/access.ts';
 import { retry } from '../commit/retries.ts';
 import type { Context } from '../context.ts';
 import { forgetTags } from '../decide/catalog/catalog.ts';
-import { SENDERS, SWEEPS } from '../store/partitions.ts';
+import { SENDERS } from '../store/partitions.ts';
 
 /** What `check` does for a push, beside checking its watchers. */
 
 // Some registries announce a tag before they list it.
 const RECHECK_AFTER_MS = [2 * SECOND, 10 * SECOND, 45 * SECOND];
 
-const LONGEST_WAIT_MS = 100;
-// A metadata list takes the API server about a millisecond for this many.
-const APPLICATIONS_PER_MS = 16;
+const HEAD_START_MS = 100;
 
-/** The listing that finds new watchers keeps the API server busy, so the known ones get as long to be patched first. */
-export async function giveHeadStart(
-  { store, clock }: Context,
-  { name }: Instance,
-  checking: Promise<unknown>,
-): Promise<void> {
-  await within(LONGEST_WAIT_MS, Promise.allSettled([checking]));
-  const { applications = Infinity } = (await store.get(SWEEPS, [name])).get(name) ?? {};
-  await clock.sleep(Math.min(Math.floor(applications / APPLICATIONS_PER_MS), LONGEST_WAIT_MS));
+/** The listing that finds new watchers keeps the API server busy, so the known ones are checked and patched first. */
+export async function giveHeadStart({ clock }: Context, checking: Promise<unknown>): Promise<void> {
+  await within(HEAD_START_MS, Promise.allSettled([checking]));
+  await clock.sleep(HEAD_START_MS);
 }
 
 export async function noteSenders({ store }: Context, pushes: readonly PushMessage[]): Promise<void> {

@@ -51,7 +51,7 @@ async function storeStatuses(context: Context, changes: readonly StatusChange[])
     changes.filter(({ stored, next }) => next !== stored).map((change) => [watchKey(change.next), change]),
   );
   if (changed.size === 0) return;
-  const seen = new Map([...changed].flatMap(([key, { stored }]) => (stored ? [[key, stored]] : [])));
+  const seen = new Map([...changed].map(([key, { stored }]) => [key, stored]));
   await context.store.update(
     STATUSES,
     [...changed.keys()],

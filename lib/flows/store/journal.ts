@@ -2,11 +2,11 @@ import pLimit from 'p-limit';
 import { fingerprint, groupBy, unique } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
 import type { JournalEvent, NewEvent } from '../../core/model/journal.ts';
-import type { KeyRange, Store } from '../../core/model/ports/store.ts';
+import type { KeyRange, Store, StoreChange } from '../../core/model/ports/store.ts';
 import { blankStatus } from '../../core/model/watch-status.ts';
 import { outweighingFailure } from '../../core/status/outcome.ts';
 import type { StoreContext } from '../context.ts';
-import { JOURNAL_POSITIONS, journalPart } from './partitions.ts';
+import { JOURNAL_POSITIONS, journalPart, type JournalPlace } from './partitions.ts';
 
 /**
  * The journal's events, each stored once for every view that has it, under a key that sorts by time. A page of a view
@@ -93,10 +93,12 @@ export async function appendEvents(context: StoreContext, found: readonly NewEve
   const places = new Map(
     found.map((event, index) => [event.id, { at, position: positionOf({ ...event, at }, index) }]),
   );
-  const first = await context.store.update(JOURNAL_POSITIONS, [...places.keys()], (known, id) => {
+  const claim = (known: unknown, id: string): StoreChange<JournalPlace> => {
     const value = known ? undefined : places.get(id);
     return value && { value, expiresAt: at + POSITION_KEPT_MS };
-  });
+  };
+  const unknown = new Map(found.map(({ id }) => [id, undefined]));
+  const first = await context.store.update(JOURNAL_POSITIONS, [...places.keys()], claim, unknown);
   await putEvents(
     context,
     found.flatMap((event) => {

@@ -87,8 +87,9 @@ export const mergesWaitingOn = (host: string): Partition<WaitingMerge> => plain(
 export const RUNNING_SHARDS = plain<string[]>(3, 'running-shards');
 /** By instance: short ids of the watches for which a message is on its way, to arrive at that time. */
 export const dueAt = (time: number): Partition<string[]> => plain(3, `due#${time}`);
+export type JournalPlace = { at: number; position: string };
 /** By the id of a recent event: its time and its key in the journal. */
-export const JOURNAL_POSITIONS = fleetWide<{ at: number; position: string }>(3, 'journal-positions');
+export const JOURNAL_POSITIONS = fleetWide<JournalPlace>(3, 'journal-positions');
 /** By watch: the answer to one `LookupMessage` or `PreviewMessage`. */
 export const lookupsFor = (id: string): Partition<VersionLookup> => plain(3, `lookups#${id}`);
 /** By the key of an upstream Application: those that have waited for it. */

@@ -118,7 +118,7 @@ async function takeRound(
 }
 
 /**
- * Drains a lane. Work that arrives meanwhile makes the next round, and so does work that lost a race.
+ * Writes what is pending in a lane. Work that lost a race makes another round, with all that has come meanwhile.
  * It retries its own faults, and fails only if the store or a queue does.
  */
 export async function write(context: Context, lane: string): Promise<void> {
@@ -137,6 +137,8 @@ export async function write(context: Context, lane: string): Promise<void> {
     // A round that got some of its work done lost no race, it only took turns.
     if (stayed >= stayedBefore) await context.clock.sleep(backoffMs(races++, 50, 2 * SECOND));
     stayedBefore = stayed || Infinity;
+    // Work that has come meanwhile brings its own wake.
+    if (stayed === 0 && pending.size <= WATCHES_PER_ROUND) return;
     pending = await list();
     if (timeLeft(context) < Math.max(ROUND_MS, context.clock.now() - began))
       return handOver(context, lane, first, pending);

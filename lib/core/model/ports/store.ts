@@ -48,12 +48,13 @@ export interface Store {
   /**
    * A conditional write: each entry changes atomically. `change` is pure, and is called again on the fresh
    * value when another writer was faster. A damaged entry is left alone and named. Gives the values afterwards.
-   * `seen` has values that `get` or `update` gave earlier. They may spare a read, and may be outdated.
+   * `seen` has values that `get` or `update` gave earlier, and undefined for an entry that is likely to be absent. They
+   * may spare a read, and may be wrong.
    */
   update<T>(
     partition: Partition<T>,
     keys: readonly string[],
     change: (value: T | undefined, key: string) => StoreChange<NoInfer<T>>,
-    seen?: ReadonlyMap<string, NoInfer<T>>,
+    seen?: ReadonlyMap<string, NoInfer<T> | undefined>,
   ): Promise<Entries<T>>;
 }

@@ -140,13 +140,38 @@ describe('the items in the table', () => {
     expect(items.find(({ key }) => key.S === 'main/argocd/app-0/app').pk).toEqual({ S: '#a#fleet' });
   });
 
+  it.each([
+    [2, 'S'],
+    [3, 'B'],
+  ] as const)('have a long value of format %i as %s, and give it back whole', async (version, type) => {
+    const { store, calls } = await sharedTable();
+    const [partition, long] = [{ name: 'p', version }, ['ü'.repeat(2000)]];
+    await store.put(partition, [{ key: 'k', value: long }]);
+    await store.update(partition, ['k'], (value) => ({ value }));
+    expect(calls.map(({ operation }) => operation)).toEqual(['BatchWriteItem', 'BatchGetItem']);
+    await store.update(partition, ['k'], append('a'));
+    expect(Object.keys(calls.at(-1).input.Item.value)).toEqual([type]);
+    expect([...(await store.list(partition))]).toEqual([['k', [...long, 'a']]]);
+  });
+
+  it('are written without a read where none is expected, and lose nothing if there is one', async () => {
+    const { store, other, calls } = await sharedTable();
+    const expectingNone = (key) => store.update(SPREAD, [key], append('a'), new Map([[key, undefined]]));
+    expect((await expectingNone('new')).get('new')).toEqual(['a']);
+    expect(calls.map(({ operation }) => operation)).toEqual(['PutItem']);
+    await other.put(SPREAD, [{ key: 'taken', value: ['b'] }]);
+    expect((await expectingNone('taken')).get('taken')).toEqual(['b', 'a']);
+  });
+
   it('are named and left alone when they are damaged', async () => {
     const { store, table } = await sharedTable();
+    table.PutItem({ Item: { ...item('zip'), pk: { S: 'p' }, sk: { S: '#zip' }, value: { B: 'H4sI' } } });
     table.PutItem({ Item: { ...item('cut'), pk: { S: 'p' }, sk: { S: '#cut' }, value: { S: '["a' } } });
     table.PutItem({ Item: { pk: { S: 'p' }, sk: { S: '#bare' } } });
-    const updated = await store.update(P, ['cut', 'bare', 'whole'], append('a'));
-    for (const entries of [updated, await store.list(P), await store.get(P, ['cut', 'bare', 'whole'])])
-      expect([[...entries], entries.damaged]).toEqual([[['whole', ['a']]], ['bare', 'cut']]);
+    const keys = ['cut', 'bare', 'zip', 'whole'];
+    const updated = await store.update(P, keys, append('a'));
+    for (const entries of [updated, await store.list(P), await store.get(P, keys)])
+      expect([[...entries], entries.damaged]).toEqual([[['whole', ['a']]], ['bare', 'cut', 'zip']]);
   });
 });
 
