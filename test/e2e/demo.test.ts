@@ -9,7 +9,7 @@ it('npm start shows a version that fails its verification and is rolled back, an
     env: { NO_COLOR: '1', npm_config_update_notifier: 'false' },
   });
   expect(shown).toMatch(/patch staging[^]*\+ +- registry.example.com\/acme\/shop:1.1.0/);
-  expect(shown).toMatch(/the verification errors failed[^]*\+ +- registry.example.com\/acme\/shop:1.0.0/);
+  expect(shown).toMatch(/the verification "errors" failed[^]*\+ +- registry.example.com\/acme\/shop:1.0.0/);
   expect(shown).toMatch(/where it passed errors[^]*\+ +newTag: 1.1.1 # tagwire keeps this current/);
   expect(shown).toMatch(/argocd\/staging +app +rolled-back +1.1.0 → 1.0.0/);
   expect(shown).not.toMatch(/argocd\/production +app +updated +1.0.0 → 1.1.0/);

@@ -2,13 +2,13 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../lib/core/model/duration.ts';
 import { createSigner } from '../support/cosign.ts';
 import { startGitServer } from '../support/git-server.ts';
-import { sceneWithPeople } from '../support/ordering.ts';
+import { sceneWithPeople, webOverScene } from '../support/ordering.ts';
 import { startRegistry } from '../support/registry.ts';
 import { sceneOn } from '../support/scene.ts';
 import { journalIn } from '../support/stored.ts';
 import { scriptedClock, scriptedFleet, timeline } from '../support/timeline.ts';
 import { lacks } from '../support/tools.ts';
-import { bearer, webOver } from '../support/web.ts';
+import { bearer } from '../support/web.ts';
 import { commandLine, watching } from '../support/world.ts';
 
 const STAGING = { name: 'staging', match: { labels: { env: 'staging' } } };
@@ -358,14 +358,7 @@ describe.skipIf(lacks('docker-registry')).concurrent('environments', () => {
     await scene.run(MINUTE);
     expect(scene.announced()).toEqual(['updated production 1.1.0']);
 
-    const queues = {
-      check: (messages) =>
-        scene
-          .begin()
-          .queues.check(messages)
-          .then(() => scene.run()),
-    };
-    const web = webOver(scene.store, scene.config, { env, clock: scene.clock, queues });
+    const web = webOverScene(scene, env);
     const post = async (path, body = {}) =>
       (await web.ask(`/api/${path}`, bearer(env.DEV), 'POST', JSON.stringify(body))).status;
     const { results } = (await web.ask('/api/status', bearer(env.DEV))).json;

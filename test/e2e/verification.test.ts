@@ -104,7 +104,7 @@ describe.skipIf(lacks('docker-registry')).concurrent('a verification', () => {
     await scene.sweep();
     expect(await scene.result('staging')).toMatchObject({
       reason: 'verification-failed',
-      message: '1.1.0 was written, but the verification errors failed: 0.5, above 0.01.',
+      message: '1.1.0 was written, but the verification "errors" failed: 0.5, above 0.01.',
       live: { state: 'failed' },
     });
     expect([scene.versions(), (await scene.result('production')).message]).toEqual([

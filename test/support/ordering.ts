@@ -14,6 +14,15 @@ const PEOPLE = {
   ci: ['verify'],
 };
 
+/** The console and the API of a scene, whose checks run at once. */
+export function webOverScene(scene, env: Record<string, string>) {
+  async function checkAtOnce(messages) {
+    await scene.begin().queues.check(messages);
+    return scene.run();
+  }
+  return webOver(scene.store, scene.config, { env, clock: scene.clock, queues: { check: checkAtOnce } });
+}
+
 /** A scene with people, who act through the API and the console. `tina` may operate only the Applications named `team-*`. */
 export async function sceneWithPeople(registry, { settings = {}, ...options }: any = {}) {
   const names = [...Object.keys(PEOPLE), 'tina'];
@@ -24,14 +33,7 @@ export async function sceneWithPeople(registry, { settings = {}, ...options }: a
   const access = { tokens: Object.fromEntries(names.map((name) => [name, `env:${name}`])), grants };
   const env = Object.fromEntries(names.map((name) => [name, `token-of-${name}-for-tests`]));
   const scene = await sceneOn(registry, { ...options, env, settings: () => ({ access, ...settings }) });
-  const queues = {
-    check: (messages) =>
-      scene
-        .begin()
-        .queues.check(messages)
-        .then(() => scene.run()),
-  };
-  const web = webOver(scene.store, scene.config, { env, clock: scene.clock, queues });
+  const web = webOverScene(scene, env);
   const as = (name: string) => bearer(env[name]);
 
   return {

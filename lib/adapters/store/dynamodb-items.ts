@@ -32,18 +32,20 @@ export function primaryKey({ name, spread }: Partition<unknown>, key: string): I
 // A write is billed by the KB, and a record or a status is a little over one. Earlier formats are read as text.
 const LONGEST_TEXT = 700;
 const FIRST_COMPRESSED_VERSION = 3;
+// By default each call takes 16 KB for its result and 256 KB to work in, and a batch makes thousands.
+const ZLIB = { chunkSize: 1024, memLevel: 4 };
 
 function attributeOf({ version }: Partition<unknown>, value: unknown): AttributeValue {
   const json = JSON.stringify(value);
   return version >= FIRST_COMPRESSED_VERSION && json.length > LONGEST_TEXT
-    ? { B: gzipSync(json) }
+    ? { B: gzipSync(json, ZLIB) }
     : { S: json };
 }
 
 /** Empty if it is damaged. */
 function jsonOfItem({ value }: Item): string {
   try {
-    return value?.B ? gunzipSync(value.B, { chunkSize: 4096 }).toString() : (value?.S ?? '');
+    return value?.B ? gunzipSync(value.B, ZLIB).toString() : (value?.S ?? '');
   } catch {
     return '';
   }

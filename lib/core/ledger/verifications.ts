@@ -83,7 +83,7 @@ export function withVerifications(record: WatchRecord, seen: Observation): Watch
 export function underVerifications(judged: Judgement, entry: VersionRecord | undefined): Judgement {
   const run = entry && failedRunOf(entry);
   if (!run) return judged;
-  const detail = `the verification ${run.name} failed: ${run.detail}${run.url ? ` (${run.url})` : ''}`;
+  const detail = `the verification "${run.name}" failed: ${run.detail}${run.url ? ` (${run.url})` : ''}`;
   return { ...judged, since: undefined, ...failedBy('verification', run.until, detail) };
 }
 

@@ -18,7 +18,7 @@ const FLAVOUR = startingWith(
     'azurelinux mariner wolfi busybox distroless chiseled scratch slim minimal full musl glibc uclibc linux',
     'windows windowsservercore nanoserver ltsc stretch buster bullseye bookworm trixie forky bionic focal jammy noble resolute',
     'jdk jre openjdk java temurin corretto amazoncorretto sapmachine semeru ibmjava zulu liberica graalvm py python pypy node php ruby perl dotnet fpm apache cli pg',
-    'cuda cudnn cu rocm gpu cpu nvidia fips debug nonroot rootless unprivileged',
+    'cuda cudnn cu rocm gpu cpu cpuv nvidia fips debug nonroot rootless unprivileged',
   ].join(' '),
 );
 const PRERELEASE = startingWith(
@@ -26,7 +26,8 @@ const PRERELEASE = startingWith(
 );
 const COUNTER = /^(?:r|rev|ls|build|eksbuild|gke|k3s|rke2r|rancher|p|patch|hotfix|fix|u|update)(?:\.?\d+)*$/i;
 const COMMIT = /^g?(?=.*\d)(?=.*[a-f])[\da-f]{7,40}$/;
-const NUMBER = /^\d[\d.]*$/;
+// With the letters of a time, as in `2026-01-16T16-07-38Z`.
+const NUMBER = /^\d[\d.]*(?:T\d+)?Z?$/;
 const DATE = /^\d{6,}/;
 
 function roleOf(text: string, previous: SuffixPart | undefined): Role {
@@ -55,9 +56,13 @@ export function partsOfSuffix(suffix: string): SuffixPart[] {
   return parts;
 }
 
+/** A known flavour may also be joined to a number or a time by `.` or `_`, as in `1.2.3_arm64` and `07-38Z.fips`. */
+const withDashedFlavours = (tag: string): string =>
+  tag.replaceAll(/(?<=\dZ?)[._]/g, (joint, at: number) => (FLAVOUR.test(tag.slice(at + 1)) ? '-' : joint));
+
 /** Those after the first part with a digit, which is the version, the date or the build. */
 export const partsAfterVersion = (tag: string): SuffixPart[] =>
-  partsOfSuffix(/^\D*\d[^-]*-([^+]*)/.exec(tag)?.[1] ?? '');
+  partsOfSuffix(/^\D*\d[^-]*-([^+]*)/.exec(withDashedFlavours(tag))?.[1] ?? '');
 
 export const textOfParts = (parts: readonly SuffixPart[], ...roles: Role[]): string =>
   parts.flatMap(({ text, role }) => (roles.includes(role) ? text : [])).join('-');

@@ -13,12 +13,27 @@ import { nextStepsOf, type NextStep, type StepFacts } from './next-step.ts';
 import { PromotionChain } from './promotion-chain.ts';
 import { worstFirst, healthOf, standingOf, STANDINGS, type Tone } from './standing.ts';
 
+const minuteOf = (at: number): number => Math.floor(at / MINUTE);
+
+// A change of one status makes a new overview, in which the others keep their steps.
+const knownSteps = new WeakMap<WatchStatus, { minute: number; outrunBy?: string; steps: NextStep[] }>();
+
+function stepsOfStatus(status: WatchStatus, now: number, outrunBy: string | undefined): NextStep[] {
+  const [minute, known] = [minuteOf(now), knownSteps.get(status)];
+  if (known?.minute === minute && known.outrunBy === outrunBy) return known.steps;
+  const steps = nextStepsOf({ status, now, outrunBy });
+  knownSteps.set(status, { minute, outrunBy, steps });
+  return steps;
+}
+
 /** What the console says of each watch that a reader may view. It needs the statuses alone. */
 export class Overview {
   readonly columns: Columns;
   readonly #chain: PromotionChain;
   readonly #now: number;
-  readonly #steps = oncePer((status: WatchStatus) => this.stepsOf({ status }, this.#now));
+  readonly #steps = oncePer((status: WatchStatus) =>
+    stepsOfStatus(status, this.#now, this.#chain.outrunBy(status)),
+  );
   readonly #texts = oncePer((status: WatchStatus) => this.#searchText(status));
   readonly #byApplication: () => Map<string, NonEmpty<WatchStatus>>;
 
@@ -44,7 +59,9 @@ export class Overview {
 
   /** The worst first. */
   sorted(statuses: readonly WatchStatus[]): WatchStatus[] {
-    return statuses.toSorted((a, b) => worstFirst(this.toneOf(a), this.toneOf(b)));
+    return [...groupBy(statuses, (status) => this.toneOf(status))]
+      .sort(([a], [b]) => worstFirst(a, b))
+      .flatMap(([, some]) => some);
   }
 
   /** Of an event: the one that it happened in, or else the column that its Application has now. */
@@ -99,7 +116,7 @@ const overviews = new WeakMap<object, { minute: number; overview: Overview }>();
 /** It is kept while the statuses stay the same, but for a minute at most, since some standings depend on the time. */
 export function overviewOf({ env: { context }, var: { fleet } }: Exchange): Overview {
   const now = context.clock.now();
-  const [minute, known] = [Math.floor(now / MINUTE), overviews.get(fleet.statuses)];
+  const [minute, known] = [minuteOf(now), overviews.get(fleet.statuses)];
   if (known?.minute === minute) return known.overview;
   const overview = new Overview(fleet.statuses, context.config, now);
   overviews.set(fleet.statuses, { minute, overview });

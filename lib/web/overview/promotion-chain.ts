@@ -17,6 +17,15 @@ export const artifactKeyOf = oncePer(({ artifact, instance, application }: Watch
 
 const promotionOf = ({ basis }: WatchStatus): Promotion | undefined => basis?.gates?.rollout.promotion;
 
+const namedUpstreamsOf = (status: WatchStatus): string[] =>
+  promotionOf(status)?.from.map((name) => applicationKey(upstreamNamed(name, status))) ?? [];
+
+/** Equal for watches that have the same upstreams. */
+const upstreamsKeyOf = oncePer((status: WatchStatus): string => {
+  const { selector, after } = promotionOf(status) ?? {};
+  return JSON.stringify([artifactKeyOf(status), namedUpstreamsOf(status), selector, after?.environment]);
+});
+
 /** Whether the watch's own rules leave out a tag that it would otherwise be promoted to. */
 function leavesOut({ basis, waits }: WatchStatus, own: string, tag: string): boolean {
   const isCompared = basis?.candidates.some((one) => one.tag === tag) || waitsFor(waits, tag).length > 0;
@@ -79,12 +88,10 @@ export class PromotionChain {
   #upstreamsOf(status: WatchStatus): WatchStatus[] {
     const promotion = promotionOf(status);
     if (!promotion) return [];
-    const { from, selector, after } = promotion;
-    const named = from.map((name) => applicationKey(upstreamNamed(name, status)));
-    const artifact = artifactKeyOf(status);
-    return remember(this.#upstreams, JSON.stringify([artifact, named, selector, after?.environment]), () => {
+    return remember(this.#upstreams, upstreamsKeyOf(status), () => {
+      const [{ selector, after }, named] = [promotion, namedUpstreamsOf(status)];
       const terms = selector ? parseSelector(selector) : undefined;
-      return (this.#byArtifact.get(artifact) ?? []).filter(
+      return (this.#byArtifact.get(artifactKeyOf(status)) ?? []).filter(
         (other) =>
           (!!after && after.environment === other.environment) ||
           named.includes(applicationKey(other)) ||

@@ -60,6 +60,17 @@ it.each(['numeric', 'alphabetical', 'newest-build', 'newest-push'])(
   },
 );
 
+it.each([
+  ['RELEASE.2026-01-16T16-07-38Z', 'RELEASE.2026-02-04T22-36-13Z', ['', '.fips', '-cpuv1']],
+  ['20260116T160738Z', '20260204T223613Z', ['', '-arm64', '.fips']],
+  ['build-7', 'build-8', ['', '_amd64', '_arm64', '.debug']],
+  ['4.0.1', '4.0.2', ['', '_alpine', '.fips']],
+])('keeps a flavour of %s however it is joined', async (old, newer, flavours) => {
+  const tags = [old, newer].flatMap((tag) => flavours.map((flavour) => tag + flavour));
+  for (const flavour of flavours)
+    expect(await pick(tags, { strategy: 'alphabetical', on: old + flavour })).toBe(newer + flavour);
+});
+
 it('leaves a placeholder, and takes the suffix of a chart for a prerelease', async () => {
   expect(await pick(['1.0.0'], { on: '0.0.0-placeholder' })).toBe('1.0.0');
   expect(await pick({ ...catalogOf(['1.0.0-mine', '1.0.0']), holdsCharts: true }, { on: '1.0.0-mine' })).toBe(
