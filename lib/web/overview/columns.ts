@@ -3,7 +3,7 @@ import { idOf } from '../../core/model/application.ts';
 import { compareText, groupBy, oncePer, unique } from '../../core/model/collections.ts';
 import { ENVIRONMENT_LABELS, type Environment } from '../../core/model/environment.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
-import { PromotionChain } from './promotion-chain.ts';
+import type { ChainOf } from './promotion-chain.ts';
 
 /** Puts watches in columns: one for each environment, never for each cluster. */
 
@@ -49,20 +49,21 @@ export interface Columns {
   of(status: WatchStatus): string;
 }
 
-function inferredColumns(statuses: readonly WatchStatus[], chain: PromotionChain): Columns {
+function inferredColumns(statuses: readonly WatchStatus[], chainOf: ChainOf): Columns {
   // Labels such as prod-eu-1 name clusters rather than environments.
   const keepsLabels = new Set(statuses.flatMap((status) => labelOf(status) ?? [])).size <= MAX_COLUMNS;
-  function of(status: WatchStatus): string {
-    const stage = chain.stageOf(status);
-    const byStage = stage === undefined ? OTHER_COLUMN : `stage ${stage + 1}`;
-    return (keepsLabels ? labelOf(status) : undefined) ?? usualNameOf(status) ?? byStage;
+  function byStage(status: WatchStatus): string {
+    const stage = chainOf(status).stageOf(status);
+    return stage === undefined ? OTHER_COLUMN : `stage ${stage + 1}`;
   }
+  const of = (status: WatchStatus): string =>
+    (keepsLabels ? labelOf(status) : undefined) ?? usualNameOf(status) ?? byStage(status);
   const ranked = [...groupBy(statuses, of)].map(([name, some]) => ({
     name,
     stage:
       name === OTHER_COLUMN
         ? Infinity
-        : some.reduce((last, one) => Math.max(last, chain.stageOf(one) ?? 0), 0),
+        : some.reduce((last, one) => Math.max(last, chainOf(one).stageOf(one) ?? 0), 0),
     usual: USUAL_NAMES.findIndex((usual) => usual.name === usualNameIn(name)),
   }));
   ranked.sort((a, b) => a.stage - b.stage || a.usual - b.usual || compareText(a.name, b.name));
@@ -73,9 +74,9 @@ function inferredColumns(statuses: readonly WatchStatus[], chain: PromotionChain
 export function columnsOf(
   statuses: readonly WatchStatus[],
   environments: readonly Pick<Environment, 'name'>[],
-  chain: PromotionChain,
+  chainOf: ChainOf,
 ): Columns {
-  if (environments.length === 0) return inferredColumns(statuses, chain);
+  if (environments.length === 0) return inferredColumns(statuses, chainOf);
   const of = ({ environment }: WatchStatus): string => environment ?? OUTSIDE;
   const used = new Set(statuses.map(of));
   const declared = environments.map(({ name }) => name).filter((name) => used.has(name));

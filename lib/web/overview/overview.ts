@@ -10,7 +10,7 @@ import { outcomeOf, versionInTarget } from '../../core/status/outcome.ts';
 import type { Exchange } from '../context.ts';
 import { clusterAndNamespace, columnsOf, type Columns } from './columns.ts';
 import { nextStepsOf, type NextStep, type StepFacts } from './next-step.ts';
-import { PromotionChain } from './promotion-chain.ts';
+import { chainsAmong, type ChainOf } from './promotion-chain.ts';
 import { worstFirst, healthOf, standingOf, STANDINGS, type Tone } from './standing.ts';
 
 const minuteOf = (at: number): number => Math.floor(at / MINUTE);
@@ -29,23 +29,23 @@ function stepsOfStatus(status: WatchStatus, now: number, outrunBy: string | unde
 /** What the console says of each watch that a reader may view. It needs the statuses alone. */
 export class Overview {
   readonly columns: Columns;
-  readonly #chain: PromotionChain;
+  readonly #chainOf: ChainOf;
   readonly #now: number;
   readonly #steps = oncePer((status: WatchStatus) =>
-    stepsOfStatus(status, this.#now, this.#chain.outrunBy(status)),
+    stepsOfStatus(status, this.#now, this.#chainOf(status).outrunBy(status)),
   );
   readonly #texts = oncePer((status: WatchStatus) => this.#searchText(status));
   readonly #byApplication: () => Map<string, NonEmpty<WatchStatus>>;
 
   constructor(statuses: readonly WatchStatus[], { environments }: Config, now: number) {
-    this.#chain = new PromotionChain(statuses);
+    this.#chainOf = chainsAmong(statuses);
     this.#now = now;
     this.#byApplication = once(() => groupBy(statuses, applicationKey));
-    this.columns = columnsOf(statuses, environments, this.#chain);
+    this.columns = columnsOf(statuses, environments, this.#chainOf);
   }
 
   stepsOf(watch: Pick<StepFacts, 'status' | 'record' | 'pause'>, now: number): NextStep[] {
-    return nextStepsOf({ ...watch, now, outrunBy: this.#chain.outrunBy(watch.status) });
+    return nextStepsOf({ ...watch, now, outrunBy: this.#chainOf(watch.status).outrunBy(watch.status) });
   }
 
   /** By its status alone. */

@@ -1,6 +1,6 @@
 import semver from 'semver';
 import { kindOf } from '../../core/artifacts/index.ts';
-import { groupBy, once, oncePer, remember, unique } from '../../core/model/collections.ts';
+import { groupBy, once, oncePer, remember, unique, type NonEmpty } from '../../core/model/collections.ts';
 import { waitsFor } from '../../core/model/waits.ts';
 import { applicationKey, watchKey } from '../../core/model/watch-id.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
@@ -17,15 +17,6 @@ export const artifactKeyOf = oncePer(({ artifact, instance, application }: Watch
 
 const promotionOf = ({ basis }: WatchStatus): Promotion | undefined => basis?.gates?.rollout.promotion;
 
-const namedUpstreamsOf = (status: WatchStatus): string[] =>
-  promotionOf(status)?.from.map((name) => applicationKey(upstreamNamed(name, status))) ?? [];
-
-/** Equal for watches that have the same upstreams. */
-const upstreamsKeyOf = oncePer((status: WatchStatus): string => {
-  const { selector, after } = promotionOf(status) ?? {};
-  return JSON.stringify([artifactKeyOf(status), namedUpstreamsOf(status), selector, after?.environment]);
-});
-
 /** Whether the watch's own rules leave out a tag that it would otherwise be promoted to. */
 function leavesOut({ basis, waits }: WatchStatus, own: string, tag: string): boolean {
   const isCompared = basis?.candidates.some((one) => one.tag === tag) || waitsFor(waits, tag).length > 0;
@@ -36,15 +27,30 @@ function leavesOut({ basis, waits }: WatchStatus, own: string, tag: string): boo
   return basis.excluded.length > 0 && theirs.prerelease.length === 0 && semver.gt(theirs, ours);
 }
 
-/** Which of the given watches are promoted from which. */
-export class PromotionChain {
-  readonly #byArtifact: Map<string, WatchStatus[]>;
+function tagThatOutruns(status: WatchStatus, upstreams: readonly WatchStatus[]): string | undefined {
+  const [own, tag] = [versionInTarget(status)?.tag, upstreams[0] && versionInTarget(upstreams[0])?.tag];
+  if (!own || !tag || !leavesOut(status, own, tag)) return undefined;
+  return upstreams.every((one) => one.rollout.state === 'healthy' && versionInTarget(one)?.tag === tag)
+    ? tag
+    : undefined;
+}
+
+/** Which watches of one artifact are promoted from which. */
+class PromotionChain {
+  readonly statuses: readonly WatchStatus[];
+  /** How many promotions lie before it. Undefined if it takes part in none. */
+  readonly stageOf = oncePer((status: WatchStatus): number | undefined => {
+    if (promotionOf(status)) return this.#stageAfter(this.#upstreamsOf(status));
+    return this.#leaders().has(watchKey(status)) ? 0 : undefined;
+  });
+  /** A tag that is healthy in all its upstreams, and that it will never take. */
+  readonly outrunBy = oncePer((status: WatchStatus) => tagThatOutruns(status, this.#upstreamsOf(status)));
   readonly #upstreams = new Map<string, WatchStatus[]>();
   readonly #stages = new Map<WatchStatus[], number>();
   readonly #leaders: () => Set<string>;
 
   constructor(statuses: readonly WatchStatus[]) {
-    this.#byArtifact = groupBy(statuses, artifactKeyOf);
+    this.statuses = statuses;
     this.#leaders = once(
       () =>
         new Set(
@@ -53,23 +59,6 @@ export class PromotionChain {
             .map(watchKey),
         ),
     );
-  }
-
-  /** How many promotions lie before it. Undefined if it takes part in none. */
-  stageOf(status: WatchStatus): number | undefined {
-    if (promotionOf(status)) return this.#stageAfter(this.#upstreamsOf(status));
-    return this.#leaders().has(watchKey(status)) ? 0 : undefined;
-  }
-
-  /** A tag that is healthy in all its upstreams, and that it will never take. */
-  outrunBy(status: WatchStatus): string | undefined {
-    const own = promotionOf(status) && versionInTarget(status)?.tag;
-    const upstreams = own ? this.#upstreamsOf(status) : [];
-    const tag = upstreams[0] && versionInTarget(upstreams[0])?.tag;
-    if (!own || !tag || !leavesOut(status, own, tag)) return undefined;
-    return upstreams.every((one) => one.rollout.state === 'healthy' && versionInTarget(one)?.tag === tag)
-      ? tag
-      : undefined;
   }
 
   #stageAfter(upstreams: WatchStatus[]): number {
@@ -88,10 +77,12 @@ export class PromotionChain {
   #upstreamsOf(status: WatchStatus): WatchStatus[] {
     const promotion = promotionOf(status);
     if (!promotion) return [];
-    return remember(this.#upstreams, upstreamsKeyOf(status), () => {
-      const [{ selector, after }, named] = [promotion, namedUpstreamsOf(status)];
+    const { from, selector, after } = promotion;
+    const named = from.map((name) => applicationKey(upstreamNamed(name, status)));
+
+    return remember(this.#upstreams, JSON.stringify([named, selector, after?.environment]), () => {
       const terms = selector ? parseSelector(selector) : undefined;
-      return (this.#byArtifact.get(artifactKeyOf(status)) ?? []).filter(
+      return this.statuses.filter(
         (other) =>
           (!!after && after.environment === other.environment) ||
           named.includes(applicationKey(other)) ||
@@ -99,4 +90,26 @@ export class PromotionChain {
       );
     });
   }
+}
+
+// By its first status. A change of one status leaves the chains of all other artifacts as they were.
+const knownChains = new WeakMap<WatchStatus, PromotionChain>();
+
+function chainOfArtifact(statuses: NonEmpty<WatchStatus>): PromotionChain {
+  const known = knownChains.get(statuses[0]);
+  const isSame = statuses.every((one, index) => one === known?.statuses[index]);
+  if (isSame && known?.statuses.length === statuses.length) return known;
+  const chain = new PromotionChain(statuses);
+  knownChains.set(statuses[0], chain);
+  return chain;
+}
+
+export type ChainOf = (status: WatchStatus) => PromotionChain;
+
+/** Only the given watches count as upstreams. */
+export function chainsAmong(statuses: readonly WatchStatus[]): ChainOf {
+  const chains = new Map(
+    [...groupBy(statuses, artifactKeyOf)].map(([key, some]) => [key, chainOfArtifact(some)]),
+  );
+  return (status) => chains.get(artifactKeyOf(status)) ?? new PromotionChain([]);
 }

@@ -8,7 +8,9 @@ import type { Sliced } from './slices.ts';
  * text's size. So after each slice, the finished items of the open collections are taken from it and composed.
  */
 
-const TOKENS_IN_A_SLICE = 2048;
+// So few that they are garbage before V8 would move them to its old generation.
+const TOKENS_IN_A_SLICE = 128;
+const SLICES_BETWEEN_PAUSES = 16;
 const MAX_DEPTH = 400;
 
 // The check for unique keys takes quadratic time; an edit checks the keys on its own path instead.
@@ -151,7 +153,7 @@ export function* composeNodes(
     composition.read(lexeme);
     if (++count % tokensInASlice > 0) continue;
     composition.takeFinishedItems();
-    yield;
+    if (count % (tokensInASlice * SLICES_BETWEEN_PAUSES) === 0) yield;
   }
   composition.end();
   return { table: composition.table, roots: composition.roots };
