@@ -23,7 +23,7 @@ type Standing = keyof typeof STANDINGS;
 type Namer = ReturnType<typeof namer>;
 
 const NOTHING_RUNS =
-  "No Application runs an image or a chart. Check the instance's namespace, applicationNamespaces and selector.";
+  "No Application's status lists an image, and none has a chart. Check that Argo CD has synced them, and the instance's namespace, applicationNamespaces and selector.";
 
 function standingOf({ reason, latest, size }: OutdatedResult): Standing {
   if (reason) return 'not read';

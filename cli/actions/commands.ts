@@ -124,9 +124,11 @@ export function addActionCommands(program: Command, exitWith: (code: number) => 
     'adopt --reason "new volume, no export"',
   ]).action((options: ActionOptions) => run('adopt', {}, options));
 
-  onApplication('retry <[ns/]name>', 'lift a hold left by a revert or a rollback', [
-    'retry team-a/shop --stack tagwire-dev',
-  ]).action(async (name: string, options: ActionOptions) =>
+  onApplication(
+    'retry <[ns/]name>',
+    'verify a version again, or else lift the holds and end a stay for a soak',
+    ['retry team-a/shop --stack tagwire-dev'],
+  ).action(async (name: string, options: ActionOptions) =>
     exitWith(await (await import('./retry.ts')).retryCommand(name, options)),
   );
 }

@@ -1,5 +1,5 @@
 import type { OneApplication } from '../../lib/core/model/application.ts';
-import { EVENT_OF_ORDER } from '../../lib/core/model/journal.ts';
+import { EVENT_OF_ORDER, EVENTS_OF_ONE_VERSION } from '../../lib/core/model/journal.ts';
 import { formatTime } from '../../lib/core/model/words.ts';
 import { csvOf } from '../../lib/core/status/audit-csv.ts';
 import type { AuditEvent } from '../../lib/core/status/result.ts';
@@ -27,6 +27,7 @@ export const AUDIT_CSV: AuditFormat = {
 function rowOf(event: AuditEvent, nameOf: (event: OneApplication) => string): string[] {
   const { at, instance, application, alias, action, message } = event;
   const isPlainOrder = action && event.event === EVENT_OF_ORDER[action];
+  const versions = EVENTS_OF_ONE_VERSION.has(event.event) ? { from: event.to, to: null } : event;
   const details = [
     !isPlainOrder && action,
     describeActor(event),
@@ -38,7 +39,7 @@ function rowOf(event: AuditEvent, nameOf: (event: OneApplication) => string): st
     application === null
       ? printable(event.environment ?? 'all')
       : nameOf({ instance: instance ?? '', application }),
-    ...[alias ?? '-', event.event, movement(event), details.filter(Boolean).join(' · ')].map(printable),
+    ...[alias ?? '-', event.event, movement(versions), details.filter(Boolean).join(' · ')].map(printable),
   ];
 }
 

@@ -1,5 +1,5 @@
 import type { Config } from '../../lib/config/schema.ts';
-import { keyOf, type ApplicationSummary } from '../../lib/core/model/application.ts';
+import { keyOf } from '../../lib/core/model/application.ts';
 import { groupBy, unique } from '../../lib/core/model/collections.ts';
 import { asFault } from '../../lib/core/model/fault.ts';
 import type { Platform } from '../../lib/core/model/ports/platform.ts';
@@ -55,12 +55,8 @@ function checksOfWarnings({ applications }: Survey): Check[] {
   );
 }
 
-/** Adds the instance's Applications, watched or not, to `seen`. */
-async function checkInstance(
-  context: Context,
-  instance: OpenInstance,
-  seen: ApplicationSummary[],
-): Promise<Check[]> {
+/** Adds what it finds of the instance's Applications to `surveys`. */
+async function checkInstance(context: Context, instance: OpenInstance, surveys: Survey[]): Promise<Check[]> {
   const { name, legacy, access, kubernetes } = instance;
   const usage = { namespaces: [], legacy, register: context.config.clusters.register };
   let found: Survey;
@@ -70,7 +66,7 @@ async function checkInstance(
     const rights = kubernetes && asFault(error).status === 403 ? await checkRbac(kubernetes.home, usage) : [];
     return [failure({ area: 'instance', subject: name }, error), ...rights];
   }
-  for (const { app } of found.known.values()) seen.push(app);
+  surveys.push(found);
   const apps = [...found.applications.values()].map(({ app }) => app);
   const groups = await Promise.all([
     kubernetes
@@ -110,17 +106,17 @@ export async function diagnose(
   secrets: readonly SecretUse[],
 ): Promise<Check[]> {
   const context = inspectionContext(config, platform);
-  const apps: ApplicationSummary[] = [];
+  const surveys: Survey[] = [];
   const ofInstances = createInstances(config, platform)
     .open()
     .map(async (instance) =>
-      merged(await checkInstance(context, instance, apps)).map((check) => ({
+      merged(await checkInstance(context, instance, surveys)).map((check) => ({
         instance: instance.name,
         ...check,
       })),
     );
   const checks: Check[] = (await Promise.all([checkSecrets(secrets, platform), ...ofInstances])).flat();
-  return [...checks, ...checkEnvironments(config, apps)].map((check) => ({
+  return [...checks, ...checkEnvironments(config, surveys)].map((check) => ({
     ...check,
     message: platform.redactor.redact(check.message),
   }));

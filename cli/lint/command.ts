@@ -37,7 +37,7 @@ export function lintCommand(paths: string[], options: CommonOptions): number {
         : '';
     // On stderr, so that a program which reads the lines gets nothing else.
     process.stderr.write(
-      `${plural(mistakes, 'mistake')} and ${plural(findings.length - mistakes, 'warning')} in ${plural(count, 'file')}, with ${plural(applications.length + updaters.length, 'object')}  checked.${unknown}\n`,
+      `${plural(mistakes, 'mistake')} and ${plural(findings.length - mistakes, 'warning')} in ${plural(count, 'file')}, with ${plural(applications.length + updaters.length, 'object')} checked.${unknown}\n`,
     );
   }
   return Number(mistakes > 0);

@@ -85,7 +85,7 @@ export const secretReference = text.check(
 export const httpUrl = text.check(
   z.refine(
     (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
-    'must be a URL that starts with https://.',
+    'must be a URL that starts with https:// or http://.',
   ),
   z.refine(
     (value) => !/^\w+:\/\/[^/]*@/.test(value),

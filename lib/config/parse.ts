@@ -4,7 +4,7 @@ import { formatPath } from '../core/edits/tree.ts';
 import type { Path } from '../core/model/change.ts';
 import { isRecord } from '../core/model/collections.ts';
 import { messageOf, UsageError } from '../core/model/fault.ts';
-import { nearest } from '../core/model/words.ts';
+import { excerpt, nearest } from '../core/model/words.ts';
 import { configSchema, type Config } from './schema.ts';
 
 const KINDS: Record<string, string> = {
@@ -16,6 +16,14 @@ const KINDS: Record<string, string> = {
   object: 'a mapping of keys to values',
   record: 'a mapping of names to settings',
 };
+
+const ENVIRONMENT_KEYS = new Set<PropertyKey | undefined>([
+  'match',
+  'defaults',
+  'require',
+  'after',
+  'pairBy',
+]);
 
 function describe(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is missing. Add it.';
@@ -56,6 +64,10 @@ export function parseConfig(source: string, file: string): Config {
   const causes = pasted < 0 ? [] : [`${at(pasted)}: has a no-break space. Type that line's spaces again.`];
   const refusal = (...problems: string[]): UsageError => new UsageError([...causes, ...problems].join('\n'));
   const [error] = documents.flatMap(({ errors }) => errors);
+  if (error?.code === 'DUPLICATE_KEY') {
+    const [key] = source.slice(error.pos[0]).split(/[:\r\n]/, 1);
+    throw refusal(`${at(error.pos[0])}: ${excerpt(key ?? '')} is there twice. Merge the two into one.`);
+  }
   if (error) throw refusal(`${at(error.pos[0])}: not valid YAML: ${error.message}. Mend that line.`);
 
   let filled: { document: Document; value: unknown }[];
@@ -72,7 +84,11 @@ export function parseConfig(source: string, file: string): Config {
   const problems = parsed.error.issues.map((issue) => {
     const place =
       issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-    return `${at(offsetOf(first?.document, place))}: ${formatPath(issue.path as Path) || 'the file'}: ${issue.message}`;
+    const isOfEnvironment = place.length === 1 && ENVIRONMENT_KEYS.has(place[0]);
+    const message = isOfEnvironment
+      ? `"${String(place[0])}" belongs in an item of "environments". Move it there.`
+      : issue.message;
+    return `${at(offsetOf(first?.document, place))}: ${formatPath(issue.path as Path) || 'the file'}: ${message}`;
   });
   throw refusal(...problems);
 }

@@ -45,6 +45,11 @@ export async function demonstrateConsole() {
     '  - Roll cart back in dev, where 2.1.0 has failed.',
     '  - Unpin billing in production.',
     '',
+    'In another terminal, the commands go through it too:',
+    '',
+    `  export TAGWIRE_SERVER=${server.url} TAGWIRE_TOKEN=${token}`,
+    '  node dist/cli/tagwire.js status',
+    '',
     'Press Ctrl-C to end the demo.',
   );
   await Promise.race([interrupted, server.ended]);

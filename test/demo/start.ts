@@ -126,7 +126,7 @@ async function demonstrate() {
   await stagingTakes('newer-version', FAULTY);
   step('3. Production waits', (await logged('production', 'not-promoted', FAULTY)).message);
 
-  step(`4. ${FAULTY} is healthy but fails its verification, so staging is rolled back`);
+  step(`4. ${FAULTY} is healthy, but 20% of its requests fail where 1% may, so staging is rolled back`);
   await stagingTakes('rolled-back', '1.0.0');
 
   step(`5. The fix ${FIXED} is pushed`);
@@ -138,7 +138,11 @@ async function demonstrate() {
   print(indent(paintDiff(await repository.git('show', 'main')).trimEnd()));
 
   await server.stop('SIGTERM');
-  step('7. tagwire audit tells the story, newest first', (await tagwire.run('audit')).stdout);
+  step(
+    '7. tagwire audit tells the story, newest first',
+    (await tagwire.run('audit')).stdout.replaceAll(/^(.{115}).{2,}$/gm, '$1…'),
+  );
+  step('Next', 'Run "npm start -- --console" to try the console, or follow docs/guides/first-update.md.');
 }
 
 const unseal = sealEnvironment();

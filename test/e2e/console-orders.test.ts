@@ -6,7 +6,7 @@ import { MINUTE } from '../../lib/core/model/duration.ts';
 import { startGitServer } from '../support/git-server.ts';
 import { sceneWithPeople } from '../support/ordering.ts';
 import { startRegistry } from '../support/registry.ts';
-import { journalIn } from '../support/stored.ts';
+import { giveOrderTo, journalIn } from '../support/stored.ts';
 import { scriptedClock, scriptedFleet } from '../support/timeline.ts';
 import { lacks } from '../support/tools.ts';
 import { formIn, linkIn } from '../support/web.ts';
@@ -63,6 +63,13 @@ describe.concurrent.skipIf(lacks('docker-registry'))('what the console offers an
     await (await approvals.click('Reject')).confirm();
     const rejected = await scene.see('/application?name=argocd/web');
     await (await rejected.click('Ask for it again')).confirm();
+    // No check has seen this answer yet, so the statuses still ask for one.
+    scene.clock.advance(MINUTE);
+    const request = { application: 'argocd/web', version: '1.1.0', actor: 'ada' };
+    await giveOrderTo(scene.begin(), 'reject', request);
+    expect((await scene.see('/application?name=argocd/web')).text).not.toContain('Approve the release');
+    await scene.run();
+    await (await (await scene.see('/application?name=argocd/web')).click('Ask for it again')).confirm();
     const form = await (await scene.see('/application?name=argocd/web')).click('Approve the release');
     expect(form.text).toMatch(
       /Approve the release shop\?.*If you confirm The release shop is approved as r-\w+: [^]*other gates allow\. Reason/,

@@ -259,6 +259,25 @@ describe.skipIf(lacks('docker-registry')).concurrent('environments', () => {
     ]);
   });
 
+  it('have doctor name an Application that a slip in "match" leaves without the required gates', async () => {
+    const scene = await stages({ require: { soak: '2m' } });
+    await scene.add(
+      'missed',
+      'shop:1.0.0',
+      {},
+      { destination: { name: 'production-eu', namespace: 'shop' } },
+    );
+    await scene.add('unrelated', 'cart:1.0.0');
+    const { argocd, registries } = scene.config;
+    const warnings = async (...first) => {
+      const environments = [...first, STAGING, production({ require: { soak: '2m' } })];
+      const { checks } = await commandLine({ argocd, registries, environments }).json('doctor');
+      return checks.filter(({ area, status }) => area === 'environment' && status !== 'ok');
+    };
+    expect(await warnings()).toMatchObject([{ subject: 'none', applications: ['argocd/missed'] }]);
+    expect(await warnings({ name: 'rest', match: {} })).toEqual([]);
+  });
+
   it('stop an Application whose cluster may be a required one under a name that cannot be read', async () => {
     const scene = await stages({ require: { approval: 'always' } });
     await scene.add(

@@ -208,7 +208,8 @@ describe.skipIf(lacks('docker-registry', 'moto_server'))('what a person ordered'
       await scene.post('ada', 'pin shop', { version: '1.0.0' });
       const unpin = await open('unpin');
       expect(unpin.text).toContain('then gets 1.2.0 in place of 1.0.0');
-      await scene.post('bob', 'pin shop', { version: '1.1.0' });
+      const { said } = await scene.post('bob', 'pin shop', { version: '1.1.0' });
+      expect(said).toMatch(/It replaces the pin to 1\.0\.0 by token:ada/);
       await refusal(unpin, /pin 1\.1\.0.*by token:bob/);
       expect(scene.version('shop')).toBe('1.1.0');
     });

@@ -70,7 +70,7 @@ describe.skipIf(lacks('docker-registry'))('a release of three services', () => {
       reason: 'release-incomplete',
       release: { state: 'rolling-out', waitsFor: 'argocd/db' },
     });
-    await expect(scene.act('reject', 'api', '1.1.0')).rejects.toThrow('has been let go already');
+    await expect(scene.act('reject', 'api', '1.1.0')).rejects.toThrow('is approved already');
     scene.fleet.setHealth('db', 'Healthy');
     await scene.run(2 * MINUTE);
     expect(scene.writes()).toEqual(SERVICES.map((name) => `updated ${name} 1.1.0`));

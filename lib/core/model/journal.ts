@@ -49,6 +49,20 @@ export type EventName =
   | 'order-dropped'
   | 'removed';
 
+/** These move nothing, so they are shown with their version alone. */
+export const EVENTS_OF_ONE_VERSION = new Set<EventName>([
+  'deployed',
+  'verified',
+  'verify-needed',
+  'approved',
+  'rejected',
+  'retried',
+  'withdrawn',
+  'blocked',
+  'unblocked',
+  'order-refused',
+]);
+
 /** One thing that happened. Changing its shape needs a new STORE_VERSION and a migration. */
 export interface JournalEvent {
   /** Equal for one thing, however often it is found. */

@@ -1,5 +1,6 @@
 import { deployedEntries } from '../ledger/taken-back.ts';
 import { isRollback } from '../ledger/versions.ts';
+import { describeAttribution } from '../model/attribution.ts';
 import { blockOf, describeBlock } from '../model/block.ts';
 import { formatVersion, type Version } from '../model/image.ts';
 import { badInput, noLongerApplies } from '../model/order.ts';
@@ -35,6 +36,9 @@ export const pinRule: WatchRule = {
       record: { ...record, askedPin },
       version,
       message: `The pin of ${describeWatch(status)} to ${text} counts once the registry has confirmed the version. Until then nothing is updated.`,
+      replaces:
+        record.pin &&
+        `It replaces the pin to ${formatVersion(record.pin.version)} ${describeAttribution(record.pin)}.`,
       dropped: earlier && [droppedOrder(status, 'pin', earlier, { to: earlier.version, detail })],
     };
   },

@@ -44,7 +44,7 @@ function answeredRequest(release: ReleaseOrdered, { version = {} }: Order): Rele
     requestNamed([{ ...record.run, needed: 0, askedBy: [], votes: [] }], named, version)
   )
     throw noLongerApplies(
-      `That combination of ${name} has been let go already. To stop it, pause a member or roll one back.`,
+      `That combination of ${name} is approved already, and no longer waits. To stop it, pause a member or roll one back.`,
     );
   return request;
 }

@@ -89,8 +89,9 @@ function watchesOf(
       watches,
     };
   const aliases = own.flatMap((status) => status.alias ?? []).join(', ');
+  const hint = /^v?\d/.test(alias ?? '') ? ' To deploy one version, use "tagwire pin".' : '';
   throw badInput(
-    `${application} has no watch "${alias}". ${aliases ? `It has: ${aliases}.` : own[0]?.fault?.message}`,
+    `${application} has no watch "${alias}". ${aliases ? `It has: ${aliases}.${hint}` : own[0]?.fault?.message}`,
   );
 }
 

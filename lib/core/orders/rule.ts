@@ -24,6 +24,8 @@ export interface OrderChange {
   message: string;
   /** The version that the order is about. */
   version?: Version;
+  /** A sentence on the order in force that it takes the place of, for the answer. */
+  replaces?: string;
   /** The earlier orders that it ends. */
   dropped?: NewEvent[];
 }

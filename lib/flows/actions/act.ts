@@ -181,7 +181,7 @@ async function confirm(
   const events = isAsked ? [orderEvent('pin', order.by, change.watch, said, 'pin-requested')] : [];
   await recordOrders(context, events);
   if (isAsked) await bestEffort(context, 'announce a pin', queueWork(context, [], events));
-  return answer ?? message;
+  return [answer ?? message, change.replaces].filter(Boolean).join(' ');
 }
 
 /**

@@ -101,7 +101,9 @@ export async function planForgetting(context: OrderContext, { order }: CheckedOr
   };
   const change: RecordChange = (record) => withoutOrders(record, order.by.at);
   return planned(
-    orphans.length > 0 ? outcome : alreadySo(`All orders of ${name} belong to a watch.`),
+    orphans.length > 0
+      ? outcome
+      : alreadySo(`There is nothing to forget: all orders of ${name} belong to a watch.`),
     async () => {
       await changeRecords(
         context,

@@ -13,6 +13,7 @@ import type { Exchange } from '../context.ts';
 import { pageOf } from '../filter.ts';
 import { clusterAndNamespace } from '../overview/columns.ts';
 import { overviewOf } from '../overview/overview.ts';
+import type { ShownRelease } from '../overview/releases.ts';
 import { requestsAmong, stillOpen, type OpenRequest } from '../overview/requests.ts';
 import { hasFailedRollout, standingOf, worstFirst, type Tone } from '../overview/standing.ts';
 import type { WatchView } from '../visible-fleet.ts';
@@ -41,6 +42,12 @@ import { candidateTable, verificationTable, waitTable, workloadTable } from './w
 
 // An order takes a moment to show, so the page refreshes for this long after one.
 const AFTER_AN_ORDER_MS = MINUTE;
+
+/** Until a check has taken in the answer, the statuses still ask for it. */
+function isJustAnswered({ statuses }: ShownRelease, events: readonly JournalEvent[], now: number): boolean {
+  const at = events.find(({ event }) => event === 'approved' || event === 'rejected')?.at ?? 0;
+  return now < at + AFTER_AN_ORDER_MS && statuses.every(({ decidedAt }) => decidedAt < at);
+}
 
 const ROUTINE = new Set<Reason>(['up-to-date', 'newer-version', 'downgraded']);
 const EVENTS_SHOWN = 20;
@@ -190,7 +197,11 @@ export async function applicationPage(exchange: Exchange): Promise<ConsolePage> 
     all.map(({ status }) => status),
     exchange,
   );
-  const card = release && release.release.state !== 'idle' && (await releaseCard(release, exchange));
+  const card =
+    release &&
+    release.release.state !== 'idle' &&
+    !isJustAnswered(release, events, now) &&
+    (await releaseCard(release, exchange));
   const [place, done] = [clusterAndNamespace(first.status), orderNotice(events, exchange, now)];
   const body = markup`<div class="title"><div><h1>${application}${environmentBadge(first.status, exchange)}</h1><p class="faint">${place && markup`Deploys to <b>${place}</b> · `}Argo CD instance <b>${instance}</b>${namesakes(first.status, exchange)}</p></div>${applicationButtons(first, exchange)}</div>
 ${done}${card}${sections}${pager(exchange, paging)}`;

@@ -1,6 +1,6 @@
 import { currentEntry } from '../../core/ledger/versions.ts';
 import { sameVersion } from '../../core/model/image.ts';
-import type { EventName, JournalEvent } from '../../core/model/journal.ts';
+import { EVENTS_OF_ONE_VERSION, type EventName, type JournalEvent } from '../../core/model/journal.ts';
 import type { Reason } from '../../core/model/reasons/index.ts';
 import type { VersionRecord } from '../../core/model/record.ts';
 import type { Result } from '../../core/model/result.ts';
@@ -70,16 +70,6 @@ const WITH_MESSAGE = new Set<EventName>([
   'order-refused',
   'order-dropped',
 ]);
-const WITHOUT_FROM = new Set<EventName>([
-  'deployed',
-  'verified',
-  'verify-needed',
-  'retried',
-  'withdrawn',
-  'blocked',
-  'unblocked',
-  'order-refused',
-]);
 
 export interface TimelineEntry {
   at: number;
@@ -112,7 +102,7 @@ export function timelineEntryOf(stored: JournalEvent, viewer: Viewer, where?: Ht
       detail: event !== 'sweep-requested' && sentence(message),
     };
 
-  const isMove = !!from && from !== to && !WITHOUT_FROM.has(event);
+  const isMove = !!from && from !== to && !EVENTS_OF_ONE_VERSION.has(event);
   const movement =
     event !== 'failed' && !!to && markup` ${isMove && markup`${versionCode(from)} → `}${versionCode(to)}`;
   const link = event !== 'approval-needed' && changeLink(result);

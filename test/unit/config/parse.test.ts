@@ -51,7 +51,9 @@ it.each([
   ['argocd: [{directory: a, kubeconfig: "file:b"}]', 'takes only one of'],
   ['registries: [{prefix: "https://a"}]', 'Move the URL to api_url'],
   ['registries: [{prefix: a.io}, {prefix: A.io/}]', 'two entries with one prefix'],
-  ['pause: true\npause: false', 'tagwire.yaml:2: not valid YAML'],
+  ['pause: true\npause: false', 'tagwire.yaml:2: pause is there twice. Merge the two'],
+  ['pause: [true\n', 'tagwire.yaml:2: not valid YAML'],
+  ['defaults: {soak: 5m}', '"defaults" belongs in an item of "environments"'],
   ['pause: true\n---\npause: false', 'several YAML documents'],
 ])('refuses %j, with the place and the fix', (text, words) => {
   expect(() => parse(text)).toThrow(words);
