@@ -8,6 +8,8 @@ import type { Resource } from './resources.ts';
 const SMALLEST_WAVE = 20;
 // A listing may bring this many objects for each one that is wanted.
 const LISTED_PER_READ = 12;
+// Encoding more than this many for nothing costs the API server more than the requests that it saves.
+const MAX_UNWANTED = 500;
 
 /** Reads objects afresh by name. Many that are asked for at one moment come from one listing, unless their namespace has far more. */
 export function objectReader<T extends { metadata: ObjectMeta }>(
@@ -16,7 +18,8 @@ export function objectReader<T extends { metadata: ObjectMeta }>(
 ): (id: ApplicationId) => Promise<T | undefined> {
   async function listed(namespace: string, names: readonly string[]): Promise<Map<string, T> | undefined> {
     const count = names.length < SMALLEST_WAVE ? undefined : await client.count(resource, namespace);
-    if (count === undefined || count > LISTED_PER_READ * names.length) return undefined;
+    const most = Math.min(LISTED_PER_READ * names.length, names.length + MAX_UNWANTED);
+    if (count === undefined || count > most) return undefined;
     const [wanted, found] = [new Set(names), new Map<string, T>()];
     for await (const item of client.items(resource, { namespace }))
       if (wanted.has(item.metadata.name)) found.set(item.metadata.name, item);
