@@ -34,8 +34,9 @@ export function clusterOf({ placement }: WatchStatus): string | undefined {
 export const clusterAndNamespace = (status: WatchStatus): string =>
   [clusterOf(status), status.placement?.destination.namespace].filter(Boolean).join(' / ');
 
-const labelOf = ({ placement }: WatchStatus): string | undefined =>
-  ENVIRONMENT_LABELS.map((key) => placement?.labels[key]).find(Boolean);
+const labelOf = oncePer(({ placement }: WatchStatus): string | undefined =>
+  ENVIRONMENT_LABELS.map((key) => placement?.labels[key]).find(Boolean),
+);
 
 const usualNameOf = oncePer((status: WatchStatus) =>
   [labelOf(status), status.placement?.destination.namespace, clusterOf(status), idOf(status.application).name]
@@ -51,7 +52,7 @@ export interface Columns {
 
 function inferredColumns(statuses: readonly WatchStatus[], chainOf: ChainOf): Columns {
   // Labels such as prod-eu-1 name clusters rather than environments.
-  const keepsLabels = new Set(statuses.flatMap((status) => labelOf(status) ?? [])).size <= MAX_COLUMNS;
+  const keepsLabels = new Set(statuses.map(labelOf).filter(Boolean)).size <= MAX_COLUMNS;
   function byStage(status: WatchStatus): string {
     const stage = chainOf(status).stageOf(status);
     return stage === undefined ? OTHER_COLUMN : `stage ${stage + 1}`;
