@@ -48,7 +48,7 @@ describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the 
       await argo.push('shop:1.1.0');
       await eventually(() => tagwire.announced().includes('rolled-back 1.0.0'), 'the rollback');
       expect(tagwire.notices().at(-1).message).toMatch(
-        name === 'errors' ? /errors failed: 0\.\d+, above 0\.01/ : /quiet failed: Errors began to fire/,
+        name === 'errors' ? /"errors" failed: 0\.\d+, above 0\.01/ : /"quiet" failed: Errors began to fire/,
       );
       await staging.deploys('shop:1.0.0');
       await eventually(
