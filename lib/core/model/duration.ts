@@ -21,3 +21,6 @@ export function parseDuration(text: string): number | undefined {
 export function backoffMs(attempt: number, firstMs: number, maxMs: number): number {
   return Math.min(firstMs * 2 ** attempt, maxMs) * (0.5 + Math.random() / 2);
 }
+
+/** The number of the minute that a time falls in. */
+export const minuteOf = (at: number): number => Math.floor(at / MINUTE);

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { chunks, unique } from '../../core/model/collections.ts';
-import { MINUTE, SECOND } from '../../core/model/duration.ts';
+import { MINUTE, minuteOf, SECOND } from '../../core/model/duration.ts';
 import { isWholeStatus, type WatchStatus } from '../../core/model/watch-status.ts';
 import type { Context } from '../context.ts';
 import { STATUS_CHANGES, STATUSES } from './partitions.ts';
@@ -12,8 +12,6 @@ const LATE_BY_MS = 30 * SECOND;
 const KEYS_PER_NOTE = 250;
 
 type StoreAndClock = Pick<Context, 'store' | 'clock'>;
-
-const minuteOf = (at: number): number => Math.floor(at / MINUTE);
 
 /** Whoever has stored or deleted statuses calls this afterwards, so that every `StatusCache` reads them again. */
 export async function noteChangedStatuses(

@@ -1,7 +1,7 @@
 import type { Config } from '../../config/schema.ts';
 import { kindOf } from '../../core/artifacts/index.ts';
 import { groupBy, once, oncePer, unique, type NonEmpty } from '../../core/model/collections.ts';
-import { MINUTE } from '../../core/model/duration.ts';
+import { minuteOf } from '../../core/model/duration.ts';
 import { formatVersion } from '../../core/model/image.ts';
 import { approvalsAskedFor } from '../../core/model/waits.ts';
 import { applicationKey } from '../../core/model/watch-id.ts';
@@ -12,8 +12,6 @@ import { clusterAndNamespace, columnsOf, type Columns } from './columns.ts';
 import { nextStepsOf, type NextStep, type StepFacts } from './next-step.ts';
 import { chainsAmong, type ChainOf } from './promotion-chain.ts';
 import { worstFirst, healthOf, standingOf, STANDINGS, type Tone } from './standing.ts';
-
-const minuteOf = (at: number): number => Math.floor(at / MINUTE);
 
 // A change of one status makes a new overview, in which the others keep their steps.
 const knownSteps = new WeakMap<WatchStatus, { minute: number; outrunBy?: string; steps: NextStep[] }>();
