@@ -26,6 +26,13 @@ const MERGE: Cadence = [
 const SOAK_EVERY_MS = 30 * SECOND;
 // SQS delays no message for longer, so a later time is reached in steps.
 const LONGEST_STEP_MS = 15 * MINUTE;
+// A time may pass between a look and its requeue. If it stays overdue, nothing can be decided, as when the registry is down.
+const OVERDUE: Cadence = [
+  { untilMs: 10 * SECOND, everyMs: 3 * SECOND },
+  { untilMs: MINUTE, everyMs: 15 * SECOND },
+  { untilMs: LONGEST_STEP_MS, everyMs: MINUTE },
+  { untilMs: Infinity, everyMs: LONGEST_STEP_MS },
+];
 // A message may come a little early by another machine's clock, and must not ask for its own time again.
 const SHORTEST_STEP_MS = SECOND;
 
@@ -57,10 +64,9 @@ function nextUpstreamCheckAt(wait: Wait, now: number): number | undefined {
   return now < (wait.until ?? 0) ? nextTick(now, SOAK_EVERY_MS) : undefined;
 }
 
-/** A wait that is still there after its end could not be decided on, as when the registry is down. */
 function endOfWait({ until }: Pick<Wait, 'until'>, now: number): number | undefined {
   if (until === undefined) return undefined;
-  if (until <= now) return nextTick(now, now - until < LONGEST_STEP_MS ? MINUTE : LONGEST_STEP_MS);
+  if (until <= now) return tickOf(OVERDUE, until, now);
   return Math.min(
     nextTick(now, LONGEST_STEP_MS),
     Math.max(Math.ceil(until / SECOND) * SECOND, nextTick(now, SECOND)),
