@@ -11,6 +11,11 @@ export interface CheckDelivery extends QueueDelivery {
   message: CheckMessage;
 }
 
+export const isShard = ({ message }: CheckDelivery): boolean => message.kind === 'shard';
+
+const registryOf = ({ message }: CheckDelivery): string | undefined =>
+  message.kind === 'shard' ? message.registry : undefined;
+
 const pushedRepository = ({ message }: CheckDelivery): string | undefined =>
   message.kind === 'push' ? message.repository : undefined;
 
@@ -41,7 +46,9 @@ export function nextBatch(
   const free = ready.filter(isFree);
   const batchable = free.filter(({ count }) => count < ALONE_FROM_DELIVERY);
   // All but shards go first and together: somebody waits for them, and they share one list of the Applications.
-  const urgent = batchable.filter(({ message }) => message.kind !== 'shard');
+  const urgent = batchable.filter((one) => !isShard(one));
   if (urgent.length > 0) return urgent;
-  return batchable.length > 0 ? batchable.slice(0, SHARDS_PER_CHECK) : free.slice(0, 1);
+  // One for each registry, so that none waits behind all the shards of a slow one.
+  const shards = [...groupBy(batchable, registryOf).values()].map(([first]) => first);
+  return shards.length > 0 ? shards.slice(0, SHARDS_PER_CHECK) : free.slice(0, 1);
 }

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { upgradeMessage } from '../../core/formats/messages.ts';
+import { within } from '../../core/model/batches.ts';
 import { groupBy, isRecord } from '../../core/model/collections.ts';
 import { DAY, SECOND } from '../../core/model/duration.ts';
 import { MESSAGE_VERSION, type CheckMessage, type WriteMessage } from '../../core/model/messages.ts';
 import type { Platform } from '../../core/model/ports/platform.ts';
 import type { Queues } from '../../core/model/ports/queues.ts';
 import type { Partition, Store } from '../../core/model/ports/store.ts';
-import { nextBatch, type CheckDelivery } from './check-batches.ts';
+import { isShard, nextBatch, type CheckDelivery } from './check-batches.ts';
 import { deliverBatch, type QueueDelivery } from './deliveries.ts';
 
 interface Queued {
@@ -22,6 +23,8 @@ const DEAD_WAKES: Partition<WriteMessage> = { name: 'queue-dead-writes', version
 
 // A batch that waits for a registry costs little, and must not keep the next push waiting.
 const CHECKS_AT_ONCE = 32;
+// Batches of shards take turns, which bounds a sweep's memory. One that takes longer goes on beside the next.
+const SHARDS_TURN_MS = 3 * SECOND;
 // A push is checked at once. Those that follow it closely wait until the pushes stop for a moment, up to a limit.
 const QUIET_MS = 100;
 const MAX_BATCH_DELAY_MS = SECOND;
@@ -49,6 +52,7 @@ export class LocalQueues implements Queues {
   readonly #timers = new Set<NodeJS.Timeout>();
   #gathering: { since: number; timer: NodeJS.Timeout; isBurst: boolean } | undefined;
   #lastArrival = -Infinity;
+  #isShardsTurnTaken = false;
   #stopping = false;
 
   constructor(store: Store, platform: Platform, consumers: Consumers) {
@@ -159,7 +163,8 @@ export class LocalQueues implements Queues {
     clearTimeout(this.#gathering?.timer);
     this.#gathering = undefined;
     while (this.#checking.size < CHECKS_AT_ONCE) {
-      const batch = nextBatch([...this.#ready], [...this.#checking]);
+      const ready = [...this.#ready].filter((one) => !this.#isShardsTurnTaken || !isShard(one));
+      const batch = nextBatch(ready, [...this.#checking]);
       if (batch.length === 0) return;
       for (const delivery of batch) this.#ready.delete(delivery);
       this.#checking.add(batch);
@@ -173,7 +178,16 @@ export class LocalQueues implements Queues {
         this.#checking.delete(batch);
         if (!this.#gathering) this.#startChecks();
       });
+      if (batch.some(isShard)) this.#takeShardsTurn(delivering);
     }
+  }
+
+  #takeShardsTurn(delivering: Promise<void>): void {
+    this.#isShardsTurnTaken = true;
+    this.#run(within(SHARDS_TURN_MS, delivering), () => {
+      this.#isShardsTurnTaken = false;
+      if (!this.#gathering) this.#startChecks();
+    });
   }
 
   #write(lane: string, wakes: QueueDelivery[]): void {

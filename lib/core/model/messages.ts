@@ -37,6 +37,8 @@ export interface ShardMessage extends Envelope {
   kind: 'shard';
   instance: string;
   shard: string;
+  /** The host that all its subjects are listed from. */
+  registry?: string;
   subjects: Subject[];
   /** Those that its subjects are promoted from. */
   upstreams?: Upstream[];

@@ -12,6 +12,9 @@ const MAX_REPOSITORIES = 50;
 
 export type Shard = Pick<ShardMessage, 'subjects' | 'upstreams'>;
 
+export const registryOf = ({ watch }: Subject): string =>
+  splitRepository(kindOf(watch).catalog.listingOf(watch)).host;
+
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 /** Only an edit needs them, and with them each of an Application's subjects would name all the others. */
@@ -48,8 +51,8 @@ export function shardsOf(
   const byRepository = [
     ...groupBy(subjects.map(withoutNeighbours), ({ watch }) => kindOf(watch).catalog.listingOf(watch)),
   ].sort(([a], [b]) => (a < b ? -1 : 1));
-  for (const [repository, group] of byRepository) {
-    const { host } = splitRepository(repository);
+  for (const [, group] of byRepository) {
+    const host = registryOf(group[0]);
     const bytes = bytesOf(group);
     const last = parts.at(-1);
     if (last?.host === host && last.repositories < MAX_REPOSITORIES && last.bytes + bytes <= MAX_BYTES) {

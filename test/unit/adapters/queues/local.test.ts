@@ -18,6 +18,7 @@ const message = (id, kind = 'push', repository = id): any => ({
   kind,
   repository,
 });
+const shard = (id) => ({ ...message(id, 'shard'), registry: id.split('/')[0] });
 const pass = (ms) => vi.advanceTimersByTimeAsync(ms);
 
 /** Queues on a new state folder. `checked` has the ids of each batch, and `written` the lanes. */
@@ -138,15 +139,30 @@ describe('the queues of serve', () => {
 
   it('check every kind but shards first and together', async () => {
     const world = scene();
-    const shards = Array.from({ length: 11 }, () => message('shard', 'shard'));
     await world.queues.check([
-      ...shards,
+      shard('one.test/a'),
       message('a'),
       message('b', 'applications'),
       message('c', 'another'),
     ]);
     await pass(SECOND);
-    expect(world.checked).toEqual([['a', 'b', 'c'], Array(10).fill('shard'), ['shard']]);
+    expect(world.checked).toEqual([['a', 'b', 'c'], ['one.test/a']]);
+  });
+
+  it('check one shard of each registry at a time, and go on beside one that hangs', async () => {
+    const world = scene();
+    const registry = Promise.withResolvers();
+    world.consume = () => registry.promise;
+    await world.queues.check(['one.test/a', 'one.test/b', 'one.test/c', 'two.test/d'].map(shard));
+    await pass(SECOND);
+    await world.queues.check([message('pushed')]);
+    await pass(SECOND);
+    expect(world.checked).toEqual([['one.test/a', 'two.test/d'], ['pushed']]);
+    await pass(2 * SECOND);
+    expect(world.checked.slice(2)).toEqual([['one.test/b']]);
+    registry.resolve(undefined);
+    await world.queues.stop();
+    expect(world.checked.slice(3)).toEqual([['one.test/c']]);
   });
 
   it('join the pushes of a repository that is being checked into one look, and hold up no other', async () => {
