@@ -164,6 +164,32 @@ describe.skipIf(lacks('docker-registry'))('a version that is gone', () => {
     expect(scene.version('shop')).toBe('2.0.0');
   });
 
+  it.each([
+    ['pause', undefined, 'paused'],
+    ['pin', '1.1.0', 'pinned'],
+  ])('fails it under a %s, which goes on holding', async (order, version, reason) => {
+    const scene = await updated();
+    await scene.act(order, 'shop', version);
+    await scene.unpublish('shop:1.1.0');
+    await scene.release('shop:1.2.0');
+    await scene.sweep();
+    expect(await scene.result('shop')).toMatchObject({
+      reason: 'version-gone',
+      message: expect.stringContaining(`The ${order} still holds`),
+    });
+    expect(scene.announced().filter((text) => text.startsWith('failed'))).toHaveLength(1);
+    await scene.release('shop:1.1.0');
+    expect([scene.version('shop'), (await scene.result('shop')).reason]).toEqual(['1.1.0', reason]);
+  });
+
+  it('is not concluded for a pinned watch from a registry that is down', async () => {
+    const scene = await updated();
+    await scene.act('pin', 'shop', '1.1.0');
+    scene.gateway.intercept = () => ({ status: 503 });
+    await scene.sweep();
+    expect((await scene.result('shop')).reason).toBe('pinned');
+  });
+
   it('is not concluded from a faulty listing', async () => {
     const scene = await updated();
     scene.gateway.intercept = ({ url }) =>

@@ -4,9 +4,19 @@ import { versionToWrite } from '../model/decision.ts';
 import { Fault } from '../model/fault.ts';
 import { formatVersion, sameVersion, type Version } from '../model/image.ts';
 import type { Catalog } from '../model/ports/catalog.ts';
+import type { WatchRecord } from '../model/record.ts';
 import type { WatchCheck } from '../watches/watch-check.ts';
+import type { HasVersion } from './rollback.ts';
 
-/** Tells of versions that have left the registry, from the listing that the decision has read anyway. */
+/** Tells of versions that have left the registry. */
+
+const describeMissing = (version: Version): string =>
+  `The registry no longer has ${formatVersion(version)}, so whatever has to pull it anew will fail.`;
+
+function wasInRegistry(record: WatchRecord, version: Version): boolean {
+  const entry = currentEntry(record);
+  return !!entry && sameVersion(entry.version, version) && !!(entry.digest ?? entry.write);
+}
 
 // Helm takes `1.2.3` for `v1.2.3`.
 function isListed(catalog: Catalog, tags: readonly string[], tag: string): boolean {
@@ -23,7 +33,7 @@ async function isGone(catalog: Catalog, tags: readonly string[], { tag, digest }
   );
 }
 
-/** Adds `version-gone` if the current version is, and else a note if the one to roll back to is. */
+/** From the listing that the decision has read: `version-gone` if the current version is, or a note if the one to roll back to is. */
 export async function withGoneVersions<Check extends WatchCheck>(
   check: Check,
   catalog: Catalog,
@@ -43,9 +53,7 @@ export async function withGoneVersions<Check extends WatchCheck>(
 
   for (const version of input.current) {
     if (!(await isGone(catalog, tags, version))) continue;
-    const missing = `The registry no longer has ${formatVersion(version)}, so whatever has to pull it anew will fail.`;
-    const entry = currentEntry(record);
-    const hasExisted = !!entry && sameVersion(entry.version, version) && !!(entry.digest ?? entry.write);
+    const [missing, hasExisted] = [describeMissing(version), wasInRegistry(record, version)];
     // An empty repository may just have the wrong name.
     if (!hasListed && !hasExisted) return check;
     // A tag that was never seen there may be a placeholder, which the waiting version is about to replace.
@@ -65,4 +73,18 @@ export async function withGoneVersions<Check extends WatchCheck>(
     ? `a rollback would go to ${formatVersion(instead)}`
     : 'there is nothing to roll back to';
   return noting(`The registry no longer lists ${formatVersion(target)}, so ${effect}.`);
+}
+
+/** A paused or pinned watch reads no listing, yet its version is the likeliest to outlast a registry's retention. */
+export async function withGoneWhileStopped<Check extends WatchCheck>(
+  check: Check,
+  has: HasVersion,
+): Promise<Check> {
+  const { decision, input, fault } = check;
+  const [gate, version] = [decision?.waits[0]?.gate, input?.current[0]];
+  if (fault || check.status.checkout || (gate !== 'pin' && gate !== 'pause') || !version?.tag) return check;
+  const mayBePlaceholder = gate === 'pause' && !wasInRegistry(check.record, version);
+  if (mayBePlaceholder || (await has(version)) !== false) return check;
+  const fix = `Push it again, or pin one that the registry has. The ${gate} still holds.`;
+  return { ...check, fault: new Fault('version-gone', `${describeMissing(version)} ${fix}`) };
 }
