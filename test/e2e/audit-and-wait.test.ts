@@ -50,6 +50,22 @@ describe.skipIf(lacks('docker-registry', 'moto_server')).concurrent('the command
     });
   });
 
+  it('audit names the version of a block', async () => {
+    const { cli, image } = await updated();
+    await cli.run('block', image('shop:1.3.0'), '--reason', 'It corrupts data');
+    const { events } = await cli.json('audit');
+    expect(events.find(({ action }) => action === 'block')).toMatchObject({ to: '1.3.0' });
+    expect((await cli.run('audit')).stdout).toMatch(/blocked .*1\.3\.0/);
+  });
+
+  it('a rollback to a version names the command for that', async () => {
+    const { cli } = await updated();
+    expect(await cli.run('rollback', 'shop', '1.0.0')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('To deploy one version, use "tagwire pin".'),
+    });
+  });
+
   it.each([
     ['=HYPERLINK("http://evil.test")', `"'=HYPERLINK(""http://evil.test"")"`],
     ['+1', "'+1"],

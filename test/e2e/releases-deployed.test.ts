@@ -165,6 +165,57 @@ describe.concurrent('on the running Argo CD', () => {
     expect((await argo.repository.commits()).length).toBe(before + 1);
   });
 
+  it("a generator's file takes the revision and the image in one commit", async ({ argo }) => {
+    const { url: repoURL } = argo.repository;
+    const file = 'stages/production.yaml';
+    const { metadata, spec } = await argo.prepare('generated', {
+      kind: 'helm',
+      files: { [file]: '# Moved by tagwire.\nrevision: main\ntag: 1.0.0\n' },
+      source: {
+        path: 'staging',
+        targetRevision: '{{revision}}',
+        helm: { parameters: [{ name: 'image.tag', value: '{{tag}}' }] },
+      },
+      settings: {
+        'promote-from': `${argo.id}-staging`,
+        'promote-revision': 'true',
+        soak: '12s',
+        'write-back-method': 'git',
+        'app.write-back-target': `yaml:/${file}#tag`,
+        'revision.write-back-target': `yaml:/${file}#revision`,
+      },
+    });
+    const staging = await argo.deploy('staging', { kind: 'helm' });
+    const generators = [{ git: { repoURL, revision: 'main', files: [{ path: file }] } }];
+    await argo.cluster.create({
+      kind: 'ApplicationSet',
+      metadata,
+      spec: { generators, template: { metadata, spec } },
+    });
+    await grantApplicationSet(argo, metadata.name);
+    const production = argo.application('generated');
+    await production.deploys('shop:1.0.0');
+    const { until } = await serving(argo, { sweep: { interval: '5s' } });
+    const heldAt = async () => (await production.read()).spec.source.targetRevision;
+    await eventually(async () => /^[\da-f]{40}$/.test(await heldAt()), 'the source to be held');
+    await until(production, ({ live }) => live.state === 'healthy', 'revision');
+
+    const template = await argo.repository.read('staging/templates/app.yaml');
+    const changed = await argo.repository.commit({
+      'staging/templates/app.yaml': template.replace(
+        /( +)image:/,
+        '$1env: [{name: CURRENCY, value: EUR}]\n$1image:',
+      ),
+    });
+    const before = (await argo.repository.commits()).length;
+    await staging.refresh();
+    await argo.push('shop:1.1.0');
+    await production.deploys('shop:1.1.0');
+    expect((await production.pods())[0].spec.containers[0].env).toEqual([{ name: 'CURRENCY', value: 'EUR' }]);
+    expect(await argo.repository.read(file)).toBe(`# Moved by tagwire.\nrevision: ${changed}\ntag: 1.1.0\n`);
+    expect(await argo.repository.commits()).toHaveLength(before + 1);
+  });
+
   it('three services of an ApplicationSet go in order after one approval, and a failure of the second takes back the first', async ({
     argo,
   }) => {
