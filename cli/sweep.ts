@@ -2,6 +2,7 @@ import { unique } from '../lib/core/model/collections.ts';
 import { UsageError } from '../lib/core/model/fault.ts';
 import type { Result } from '../lib/core/model/result.ts';
 import { resultOfReport } from '../lib/core/status/result.ts';
+import { leaveWork } from '../lib/runtime/local/left-work.ts';
 import { OneShot } from '../lib/runtime/local/one-shot.ts';
 import { createServices } from '../lib/runtime/services.ts';
 import { findApplication } from './application-name.ts';
@@ -52,6 +53,7 @@ export async function sweepCommand(options: SweepOptions): Promise<number> {
   const reports = await (options.app === undefined
     ? run.sweep()
     : run.checkApplications(await findApplication(run.context, options.app)));
+  if (!dryRun && !options.stack) await leaveWork(run.context, reports);
   const results = reports.map(resultOfReport);
   progress('');
   if (options.json) printJson({ results: results.map(withRemedy) });

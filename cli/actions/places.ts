@@ -11,6 +11,7 @@ import type { OrderContext } from '../../lib/flows/actions/context.ts';
 import { readBeforeAction } from '../../lib/flows/actions/read-first.ts';
 import type { Context, StoreContext } from '../../lib/flows/context.ts';
 import { findOrphans, listStatuses } from '../../lib/flows/queries/status.ts';
+import { leaveWork } from '../../lib/runtime/local/left-work.ts';
 import { OneShot } from '../../lib/runtime/local/one-shot.ts';
 import { createServices } from '../../lib/runtime/services.ts';
 import { findApplication, pickApplication } from '../application-name.ts';
@@ -84,10 +85,12 @@ async function here(name: OrderName, typed: TypedAction, options: ActionOptions)
   const isStoreOnly = name === 'retry' || name === 'forget' || name === 'adopt';
   async function check(messages: readonly CheckMessage[]): Promise<void> {
     const isSweep = typed.name === undefined && !typed.image && !isStoreOnly;
-    const reports = await run.take(
+    const checked = await run.take(
       messages.filter(({ kind }) => kind !== 'applications' || !(isSweep || isStoreOnly)),
     );
-    results.push(...(isSweep ? await run.sweep() : reports).map(resultOfReport));
+    const reports = isSweep ? await run.sweep() : checked;
+    results.push(...reports.map(resultOfReport));
+    await leaveWork(stored, reports);
   }
   const context = { ...run.context, queues: { ...run.context.queues, check } };
   const all = await recordedIn(stored, name);

@@ -186,6 +186,13 @@ describe.skipIf(lacks('docker-registry')).concurrent('environments', () => {
     ]);
   });
 
+  it('are missed by an Application on another cluster, and explain says so', async () => {
+    const scene = await stages();
+    await scene.add('stray', 'shop:1.0.0', {}, { destination: { name: 'prd-eu', namespace: 'shop' } });
+    const { results } = await commandLine({ ...scene.config, notifications: [] }).json('explain', 'stray');
+    expect(results[0].warnings).toEqual([expect.stringContaining('no environment')]);
+  });
+
   it.skipIf(lacks('git')).each([
     ['a chart', 'git', true, 'helmvalues:values.yaml'],
     ['a chart', 'argocd', true, 'helmvalues:values.yaml'],

@@ -144,6 +144,17 @@ describe.concurrent('a laptop', () => {
     expect([own.results[0].reason, (await markOf(argo)).orders]).toEqual(['paused', 1]);
   });
 
+  it('leaves the rollout of its order to the serve on that store, which needs no sweep for it', async ({
+    argo,
+  }) => {
+    const app = await argo.deploy('shop');
+    const { cli, until } = await serving(argo);
+    await argo.push('shop:1.1.0');
+    await until(app, (result) => result && isHealthyOn('1.1.0')(result));
+    await cli.json('pin', app.name, '1.0.0', '--state', '.tagwire');
+    expect(await until(app, isHealthyOn('1.0.0'))).toMatchObject({ reason: 'pinned' });
+  });
+
   it('cannot adopt a store of its own while the deployment answers', async ({ argo }) => {
     await argo.deploy('shop');
     const port = await freePort();

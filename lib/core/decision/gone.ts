@@ -82,7 +82,9 @@ export async function withGoneWhileStopped<Check extends WatchCheck>(
 ): Promise<Check> {
   const { decision, input, fault } = check;
   const [gate, version] = [decision?.waits[0]?.gate, input?.current[0]];
-  if (fault || check.status.checkout || (gate !== 'pin' && gate !== 'pause') || !version?.tag) return check;
+  // While the configuration pauses everything, no registry is asked.
+  const isStopped = (gate === 'pin' || gate === 'pause') && !input?.global.pause;
+  if (!isStopped || fault || check.status.checkout || !version?.tag) return check;
   const mayBePlaceholder = gate === 'pause' && !wasInRegistry(check.record, version);
   if (mayBePlaceholder || (await has(version)) !== false) return check;
   const fix = `Push it again, or pin one that the registry has. The ${gate} still holds.`;

@@ -15,6 +15,8 @@ import { Sources } from '../read/sources.ts';
 import { describeAutoMerge } from '../../core/writing/auto-merge.ts';
 import { strayOverrides } from './stray-overrides.ts';
 
+const NO_ENVIRONMENT = 'It fits the "match" of no environment, so it gets no defaults and no gates from one.';
+
 /** By alias. `check` reads no chart for a patched Application that is up to date, so that is done here. */
 async function notesOfPatches(
   context: Context,
@@ -49,6 +51,7 @@ export async function explain(
     watches.map((watch) => warnOfOwner(context, watch).catch(() => undefined)),
   );
   const strays = await Promise.all(watches.map((watch) => strayOverrides(context, watch).catch(() => [])));
+  const isOutsider = watches.length > 0 && context.config.environments.length > 0 && !app?.environment;
   return reports
     .filter(({ status }) => status.instance === instance.name && status.application === application)
     .map((report) => {
@@ -74,6 +77,7 @@ export async function explain(
           ...warnings,
           ...(owner ? [`${owner.message} ${owner.fix}`] : []),
           ...unique(strays.flat()),
+          ...(isOutsider ? [NO_ENVIRONMENT] : []),
         ],
       };
     });

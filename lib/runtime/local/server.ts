@@ -5,7 +5,7 @@ import type { Context } from '../../flows/context.ts';
 import { sweep } from '../../flows/sweep/sweep.ts';
 import { write } from '../../flows/write/write.ts';
 import { once } from '../../core/model/collections.ts';
-import { HOUR, MINUTE } from '../../core/model/duration.ts';
+import { HOUR, MINUTE, SECOND } from '../../core/model/duration.ts';
 import { messageOf } from '../../core/model/fault.ts';
 import type { Logger, Platform } from '../../core/model/ports/platform.ts';
 import type { Store } from '../../core/model/ports/store.ts';
@@ -14,6 +14,7 @@ import { syncClusters } from '../clusters.ts';
 import { createServices } from '../services.ts';
 import { createWebhookRoute, withLegacyWebhooks } from '../webhook-route.ts';
 import { listen, type Listening } from './http-server.ts';
+import { takeLeftWork } from './left-work.ts';
 import { LocalQueues } from '../../adapters/queues/local.ts';
 import { createLocalStore } from '../../adapters/store/local.ts';
 import type { StateFolder } from '../../adapters/store/state-folder.ts';
@@ -22,6 +23,7 @@ import type { PrometheusMetrics } from './prometheus.ts';
 
 // No Lambda ends the work here, but a scan that takes this long should still let others have a turn.
 const INVOCATION_MS = 5 * MINUTE;
+const LEFT_WORK_EVERY_MS = 2 * SECOND;
 
 const WEBHOOK_PATHS = /^\/(healthz$|webhook)/;
 
@@ -64,7 +66,8 @@ export async function startServer(
     const context = services.begin({ store, queues, deadline: platform.clock.now() + INVOCATION_MS });
     return { ...context, pace: { ...context.pace, listsEntries: false } };
   }
-  const queues: LocalQueues = new LocalQueues(createLocalStore(stateFolder, platform.clock), platform, {
+  const localStore = createLocalStore(stateFolder, platform.clock);
+  const queues: LocalQueues = new LocalQueues(localStore, platform, {
     check: (messages) => check(begin(), messages),
     write: (lane) => write(begin(), lane),
   });
@@ -108,6 +111,7 @@ export async function startServer(
   const { register, interval } = config.clusters;
   const schedules = [
     repeat(async () => stateFolder.tidy(platform.clock.now()), HOUR, stopping.signal, platform.log),
+    repeat(() => takeLeftWork(localStore, queues), LEFT_WORK_EVERY_MS, stopping.signal, platform.log),
     repeat(() => sweep(begin()), config.sweep.interval, stopping.signal, platform.log),
     // With no message, it sweeps only after an upgrade or a rename.
     config.sweep.interval === 'never' &&
