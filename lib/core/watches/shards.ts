@@ -10,7 +10,7 @@ import type { Upstream } from '../model/upstream.ts';
 const MAX_BYTES = 512 * 1024;
 const MAX_REPOSITORIES = 50;
 
-export type Shard = Pick<ShardMessage, 'subjects' | 'upstreams'>;
+export type Shard = Pick<ShardMessage, 'registry' | 'subjects' | 'upstreams'>;
 
 export const registryOf = ({ watch }: Subject): string =>
   splitRepository(kindOf(watch).catalog.listingOf(watch)).host;
@@ -66,5 +66,7 @@ export function shardsOf(
       );
     }
   }
-  return parts.flatMap((part) => fitting(part.subjects, upstreams));
+  return parts.flatMap((part) =>
+    fitting(part.subjects, upstreams).map((shard) => ({ registry: part.host, ...shard })),
+  );
 }

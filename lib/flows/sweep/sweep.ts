@@ -15,7 +15,7 @@ import {
 } from '../../core/model/watch-status.ts';
 import { describe } from '../../core/status/describe.ts';
 import { outcomeOf } from '../../core/status/outcome.ts';
-import { registryOf, shardsOf } from '../../core/watches/shards.ts';
+import { shardsOf } from '../../core/watches/shards.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { refusalOf } from '../commit/reports.ts';
@@ -56,7 +56,6 @@ async function enqueue(
     attempt: 0,
     instance: name,
     shard: `${name}/${id}/${index}`,
-    registry: shard.subjects[0] && registryOf(shard.subjects[0]),
     ...shard,
   }));
   const marks = messages.map(({ shard, subjects: some }) => ({

@@ -19,6 +19,7 @@ it('keeps a repository in one shard where it fits, and gives each registry its o
     ...subjects('a.test/y', 250),
   ];
   expect(summary(shardsOf(all))).toEqual(['a.test/x', 'a.test/y a.test/z', 'b.test/x']);
+  expect(shardsOf(all).map(({ registry }) => registry)).toEqual(['a.test', 'a.test', 'b.test']);
 });
 
 it.each([
