@@ -13,7 +13,7 @@ export interface CheckDelivery extends QueueDelivery {
 
 export const isShard = ({ message }: CheckDelivery): boolean => message.kind === 'shard';
 
-const registryOf = ({ message }: CheckDelivery): string | undefined =>
+const shardRegistry = ({ message }: CheckDelivery): string | undefined =>
   message.kind === 'shard' ? message.registry : undefined;
 
 const pushedRepository = ({ message }: CheckDelivery): string | undefined =>
@@ -49,6 +49,6 @@ export function nextBatch(
   const urgent = batchable.filter((one) => !isShard(one));
   if (urgent.length > 0) return urgent;
   // One for each registry, so that none waits behind all the shards of a slow one.
-  const shards = [...groupBy(batchable, registryOf).values()].map(([first]) => first);
+  const shards = [...groupBy(batchable, shardRegistry).values()].map(([first]) => first);
   return shards.length > 0 ? shards.slice(0, SHARDS_PER_CHECK) : free.slice(0, 1);
 }

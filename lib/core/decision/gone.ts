@@ -33,7 +33,10 @@ async function isGone(catalog: Catalog, tags: readonly string[], { tag, digest }
   );
 }
 
-/** From the listing that the decision has read: `version-gone` if the current version is, or a note if the one to roll back to is. */
+/**
+ * Fails the watch with `version-gone` if its current version has left the registry, and adds a note if the one to
+ * roll back to has. It uses the listing that the decision has read.
+ */
 export async function withGoneVersions<Check extends WatchCheck>(
   check: Check,
   catalog: Catalog,
@@ -76,15 +79,15 @@ export async function withGoneVersions<Check extends WatchCheck>(
 }
 
 /** A paused or pinned watch reads no listing, yet its version is the likeliest to outlast a registry's retention. */
-export async function withGoneWhileStopped<Check extends WatchCheck>(
+export async function withGoneWhilePausedOrPinned<Check extends WatchCheck>(
   check: Check,
   has: HasVersion,
 ): Promise<Check> {
   const { decision, input, fault } = check;
   const [gate, version] = [decision?.waits[0]?.gate, input?.current[0]];
   // While the configuration pauses everything, no registry is asked.
-  const isStopped = (gate === 'pin' || gate === 'pause') && !input?.global.pause;
-  if (!isStopped || fault || check.status.checkout || !version?.tag) return check;
+  const isPausedOrPinned = (gate === 'pin' || gate === 'pause') && !input?.global.pause;
+  if (!isPausedOrPinned || fault || check.status.checkout || !version?.tag) return check;
   const mayBePlaceholder = gate === 'pause' && !wasInRegistry(check.record, version);
   if (mayBePlaceholder || (await has(version)) !== false) return check;
   const fix = `Push it again, or pin one that the registry has. The ${gate} still holds.`;

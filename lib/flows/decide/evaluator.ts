@@ -1,6 +1,6 @@
 import { kindOf } from '../../core/artifacts/index.ts';
 import { decide } from '../../core/decision/decide.ts';
-import { withGoneVersions, withGoneWhileStopped } from '../../core/decision/gone.ts';
+import { withGoneVersions, withGoneWhilePausedOrPinned } from '../../core/decision/gone.ts';
 import { decisionInputOf } from '../../core/decision/input.ts';
 import { keepPace } from '../../core/decision/pace.ts';
 import { decideWatch, type Asker } from '../../core/decision/watch.ts';
@@ -78,7 +78,7 @@ export class Evaluator {
         );
         return catalog
           ? withGoneVersions(await requestApprovals(this.#context, evaluated, catalog), catalog)
-          : withGoneWhileStopped(evaluated, asker.has);
+          : withGoneWhilePausedOrPinned(evaluated, asker.has);
       });
     } catch (error) {
       return withFault({ ...check, input }, error);

@@ -51,7 +51,7 @@ export async function explain(
     watches.map((watch) => warnOfOwner(context, watch).catch(() => undefined)),
   );
   const strays = await Promise.all(watches.map((watch) => strayOverrides(context, watch).catch(() => [])));
-  const isOutsider = watches.length > 0 && context.config.environments.length > 0 && !app?.environment;
+  const fitsNoEnvironment = watches.length > 0 && context.config.environments.length > 0 && !app?.environment;
   return reports
     .filter(({ status }) => status.instance === instance.name && status.application === application)
     .map((report) => {
@@ -77,7 +77,7 @@ export async function explain(
           ...warnings,
           ...(owner ? [`${owner.message} ${owner.fix}`] : []),
           ...unique(strays.flat()),
-          ...(isOutsider ? [NO_ENVIRONMENT] : []),
+          ...(fitsNoEnvironment ? [NO_ENVIRONMENT] : []),
         ],
       };
     });

@@ -12,7 +12,7 @@ import { readFleetOrders } from '../../flows/store/orders.ts';
 /** A command cannot stay for a rollout or the end of a wait, so it leaves those to the `serve` on its state folder. */
 
 const LEFT_WORK: Partition<ApplicationsMessage> = { name: 'queue-left', version: 3 };
-// Long enough for a restart.
+// Long enough for `serve` to be restarted.
 const KEPT_MS = HOUR;
 
 export async function leaveWork(
