@@ -155,6 +155,17 @@ describe.concurrent('a laptop', () => {
     expect(await until(app, isHealthyOn('1.0.0'))).toMatchObject({ reason: 'pinned' });
   });
 
+  it('leaves the rollout of its sweep to the serve that next starts on that store', async ({ argo }) => {
+    const app = await argo.deploy('shop');
+    const tagwire = await serving(argo, { sweep: { interval: '1h' } });
+    await tagwire.until(app, (result) => result);
+    await tagwire.server.stop();
+    await argo.push('shop:1.1.0');
+    expect((await tagwire.cli.json('sweep', '--state', '.tagwire')).results).toMatchObject([{ to: '1.1.0' }]);
+    await tagwire.restart({ sweep: { interval: 'never' } });
+    expect(await tagwire.until(app, isHealthyOn('1.1.0'))).toMatchObject({ application: app.key });
+  });
+
   it('cannot adopt a store of its own while the deployment answers', async ({ argo }) => {
     await argo.deploy('shop');
     const port = await freePort();

@@ -41,6 +41,24 @@ describe.concurrent('whoever is on call', () => {
       'rollback-requested',
     ]);
     expect((await tagwire.run('status')).stdout).toMatch(/RUNS[^]*1.1.0 → 1.0.0 .* by sre: checkout fails/);
+    expect((await argo.repository.commits()).map(({ message }) => message)).toContainEqual(
+      expect.stringMatching(/by sre[^]*checkout fails/),
+    );
+  });
+
+  it('pins past the approvals until a newer version, and the commit says so and why', async ({ argo }) => {
+    const app = await argo.deploy('shop', { settings: { ...BY_GIT, approval: 'always' } });
+    const tagwire = argo.tagwire({}, { TAGWIRE_ACTOR: 'sre' });
+    await argo.push('shop:1.1.0');
+    await tagwire.json('pin', app.name, '1.1.0', '--override', '--until-newer', '--reason', 'INC-7');
+    await app.deploys('shop:1.1.0');
+    const [{ message }] = await argo.repository.commits();
+    expect(message).toContain('INC-7');
+    expect(message).toContain('past the approvals by "override"');
+
+    await argo.push('shop:1.2.0');
+    await tagwire.json('approve', app.name, '1.2.0');
+    await app.deploys('shop:1.2.0');
   });
 
   it.skipIf(lacks('cosign'))('cannot pin an unsigned version under cosign-key', async ({ argo }) => {

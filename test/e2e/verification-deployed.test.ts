@@ -17,10 +17,10 @@ const RULES = [
   },
 ];
 
-async function stages(argo, verify: string) {
+async function stages(argo, verify: string, production = {}) {
   return Promise.all([
     argo.deploy('staging', { settings: { verify, rollback: '1s' } }),
-    argo.deploy('production', { settings: { 'promote-from': `${argo.id}-staging` } }),
+    argo.deploy('production', { settings: { 'promote-from': `${argo.id}-staging`, ...production } }),
   ]);
 }
 
@@ -75,7 +75,7 @@ describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the 
   );
 
   it("the guide's pipeline promotes with a verdict from its token", async ({ argo }) => {
-    const [staging, production] = await stages(argo, 'e2e');
+    const [staging, production] = await stages(argo, 'e2e', { 'write-back-method': 'git' });
     const [port, CI_TOKEN] = [await freePort(), 'a-token-for-the-pipeline-of-a-test'];
     const settings = parse(example(GUIDE, '  e2e:'));
     await argo.tagwire({ ...settings, sweep: { interval: '1h' } }, { CI_TOKEN }).serve(port);
@@ -97,5 +97,6 @@ describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the 
       stdout: expect.stringContaining('1.1.0 has passed e2e'),
     });
     await production.deploys('shop:1.1.0');
+    expect((await argo.repository.commits())[0].message).toContain('where it passed e2e (said token:');
   });
 });
