@@ -4,6 +4,7 @@ import { grantApplicationSet } from '../support/application-sets.ts';
 import { example } from '../support/manual.ts';
 import { it, type ArgoScope } from '../support/argocd.ts';
 import { eventually } from '../support/processes.ts';
+import { serving } from '../support/releases.ts';
 
 const remedyFor = (text: string) => parse(example('guides/applicationsets.md', text)).spec;
 const imageOf = ({ spec }) => spec.source.kustomize?.images?.[0];
@@ -29,6 +30,42 @@ async function underParent(argo: ArgoScope, settings = {}) {
   await app.deploys('shop:1.0.0');
   await argo.push('shop:1.1.0');
   return { app, child, parent: argo.application('root') };
+}
+
+/** The Application `shop`, which an ApplicationSet of its name makes from apps/shop.yaml, and which never polls. */
+async function underSet(argo: ArgoScope) {
+  const settings = {
+    'write-back-method': 'git',
+    'git-branch': 'main',
+    'write-back-target': 'application:/apps/shop.yaml',
+  };
+  const child = await argo.prepare('shop', {
+    settings,
+    source: { kustomize: { images: [argo.image('shop:1.0.0')] } },
+  });
+  const targetRevision = await argo.repository.commit({ 'apps/shop.yaml': stringify(child) });
+  const { metadata, spec } = child;
+  const git = {
+    repoURL: argo.repository.url,
+    revision: 'main',
+    files: [{ path: 'apps/shop.yaml' }],
+    requeueAfterSeconds: 7200,
+  };
+  // At a commit, so that a refresh of the Application does not read the branch for the set.
+  const source = {
+    ...spec.source,
+    targetRevision,
+    kustomize: { images: ['{{index .spec.source.kustomize.images 0}}'] },
+  };
+  const template = { metadata, spec: { ...spec, source } };
+  await argo.cluster.create({
+    kind: 'ApplicationSet',
+    metadata,
+    spec: { goTemplate: true, generators: [{ git }], template },
+  });
+  const app = argo.application('shop');
+  await Promise.all([app.deploys('shop:1.0.0'), argo.push('shop:1.1.0')]);
+  return app;
 }
 
 describe.concurrent('an Application with an owner', () => {
@@ -140,34 +177,22 @@ describe.concurrent('an Application with an owner', () => {
   );
 
   it('has its ApplicationSet refreshed after a commit to the manifest that it reads', async ({ argo }) => {
-    const settings = { 'write-back-method': 'git', 'write-back-target': 'application:/apps/shop.yaml' };
-    const child = await argo.prepare('shop', {
-      settings,
-      source: { kustomize: { images: [argo.image('shop:1.0.0')] } },
-    });
-    await argo.repository.commit({ 'apps/shop.yaml': stringify(child) });
-    const { metadata, spec } = child;
-    const git = {
-      repoURL: argo.repository.url,
-      revision: 'main',
-      files: [{ path: 'apps/shop.yaml' }],
-      requeueAfterSeconds: 7200,
-    };
-    const source = { ...spec.source, kustomize: { images: ['{{index .spec.source.kustomize.images 0}}'] } };
-    await grantApplicationSet(argo, metadata.name);
-    const template = { metadata, spec: { ...spec, source } };
-    await argo.cluster.create({
-      kind: 'ApplicationSet',
-      metadata,
-      spec: { goTemplate: true, generators: [{ git }], template },
-    });
-    const app = argo.application('shop');
-    await Promise.all([app.deploys('shop:1.0.0'), argo.push('shop:1.1.0')]);
+    const app = await underSet(argo);
+    await grantApplicationSet(argo, app.name);
 
     expect(await argo.tagwire().json('sweep')).toMatchObject({
       results: [{ outcome: 'updated' }],
       stderr: '',
     });
+    await app.deploys('shop:1.1.0');
+  });
+
+  it('has its ApplicationSet asked again if the first request had no effect', async ({ argo }) => {
+    const app = await underSet(argo);
+    const { server } = await serving(argo, { sweep: { interval: '1h' } });
+    await eventually(() => server.output.stderr.includes('Could not ask Argo CD to refresh'), 'the refusal');
+
+    await grantApplicationSet(argo, app.name);
     await app.deploys('shop:1.1.0');
   });
 });

@@ -5,7 +5,7 @@ import { currentEntry, setsVersion } from '../../core/ledger/versions.ts';
 import { batchAsCompleted } from '../../core/model/batches.ts';
 import { blocksOn } from '../../core/model/block.ts';
 import { fingerprint, groupBy, remember } from '../../core/model/collections.ts';
-import { SECOND } from '../../core/model/duration.ts';
+import { MINUTE, SECOND } from '../../core/model/duration.ts';
 import type { DueMessage, Trace } from '../../core/model/messages.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Subject } from '../../core/model/subject.ts';
@@ -18,7 +18,7 @@ import { applicationOf } from '../../core/watches/upstream-match.ts';
 import { beginCheck, watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
-import { refreshApplications } from '../commit/refresh.ts';
+import { refreshApplications, refreshSetsAgain } from '../commit/refresh.ts';
 import { rolloutStatusOfCheck } from '../../core/reports/report.ts';
 import { ledgerChangeOf, measurementsOf, type WatchChange } from '../commit/reports.ts';
 import { requeue, requeueApplications } from '../commit/requeue.ts';
@@ -37,6 +37,8 @@ import { STATUSES } from '../store/partitions.ts';
 
 // Argo CD compares again by itself after a sync. If it has not by then, it is asked to.
 const STALE_AFTER_MS = 5 * SECOND;
+// After that, a commit that Argo CD has not read is left to its polling.
+const ASKED_AGAIN_FOR_MS = MINUTE;
 
 const watchNamed = ({ watches }: Inspection, { alias }: WatchId): InspectedWatch | undefined =>
   watches.find(({ subject }) => subject.watch.alias === alias);
@@ -96,6 +98,13 @@ function hasStaleHealth({ status: { comparison } }: Subject, now: number): boole
   return !!comparison && comparison.reconciledAt < syncedAt && now - syncedAt > STALE_AFTER_MS;
 }
 
+/** The version was written a while ago, and Argo CD still finds nothing to sync. */
+function isCommitUnseen({ record, live, status }: WatchCheck, now: number): boolean {
+  const age = now - (currentEntry(record)?.at ?? 0);
+  const isIdle = live?.state === 'pending' && !!status.comparison?.isSynced;
+  return isIdle && age > STALE_AFTER_MS && age < ASKED_AGAIN_FOR_MS;
+}
+
 function progressOf(check: WatchCheck): WatchChange {
   const { stored, record, observation, trace } = check;
   const status = rolloutStatusOfCheck(check);
@@ -119,6 +128,7 @@ async function followRollouts(
     watches.map(({ instance, subject }) => beginCheck(instance, subject, trace)),
   );
   const needed = new Set<string>();
+  const unseen = new Set<string>();
   const tasks = loaded.map((check) =>
     observeLive(observer, check)
       .then((observed) => verify(context, observed))
@@ -126,13 +136,20 @@ async function followRollouts(
   );
   // As they come, so that a cluster which is down delays no other.
   for await (const checks of batchAsCompleted(tasks, context.pace.checks)) {
-    for (const check of checks) if (check.fault || needsWholeCheck(check)) needed.add(check.id);
+    for (const check of checks) {
+      if (check.fault || needsWholeCheck(check)) needed.add(check.id);
+      if (isCommitUnseen(check, trace.at)) unseen.add(check.id);
+    }
     const { hasNotices } = await commit(
       context,
       checks.flatMap((check) => (needed.has(check.id) ? measurementsOf(check) : progressOf(check))),
     );
     if (hasNotices) await wakeChannels(context);
   }
+  await refreshSetsAgain(
+    context,
+    watches.filter(({ instance, subject }) => unseen.has(watchKey(watchIdOf({ instance, ...subject })))),
+  );
   await refreshApplications(
     context,
     watches.filter(({ subject }) => hasStaleHealth(subject, trace.at)),

@@ -4,7 +4,7 @@ import { formatOwner } from '../../core/model/owner.ts';
 import type { Watch } from '../../core/model/watch.ts';
 import { bestEffort, type Context } from '../context.ts';
 import type { InspectedWatch } from '../read/inspect.ts';
-import { findOwners } from '../read/owners.ts';
+import { findOwners, type FoundOwner } from '../read/owners.ts';
 
 /** Asks Argo CD to read git now, once for each Application. */
 export async function refreshApplications(
@@ -33,10 +33,14 @@ const isOwnersFile = ({ writeBack }: Watch): boolean =>
 type Committed = Pick<InspectedWatch, 'instance' | 'application'> & { watch: Watch };
 
 /** Each owner once. It may be any of an Application's owners that reads the file, so all are asked. */
-async function refreshOwners(context: Context, watches: readonly Committed[]): Promise<void> {
+async function refreshOwners(
+  context: Context,
+  watches: readonly Committed[],
+  isAsked: (found: FoundOwner) => boolean = () => true,
+): Promise<void> {
   const asked = new Map<string, Promise<void>>();
   async function refreshFor({ instance, application }: Committed): Promise<void> {
-    for (const { owner } of await findOwners(instance, application.metadata)) {
+    for (const { owner } of (await findOwners(instance, application.metadata)).filter(isAsked)) {
       await remember(asked, fingerprint(instance.name, owner), () =>
         bestEffort(
           context,
@@ -47,19 +51,25 @@ async function refreshOwners(context: Context, watches: readonly Committed[]): P
     }
   }
   await Promise.all(
-    watches.map((one) =>
-      bestEffort(context, `find the owner of ${one.application.metadata.name}`, refreshFor(one)),
-    ),
+    watches
+      .filter(({ watch }) => isOwnersFile(watch))
+      .map((one) =>
+        bestEffort(context, `find the owner of ${one.application.metadata.name}`, refreshFor(one)),
+      ),
   );
 }
 
 /** Asks whatever reads the files of a commit to read git now. */
 export async function refreshAfterCommit(context: Context, watches: readonly Committed[]): Promise<void> {
-  await Promise.all([
-    refreshApplications(context, watches),
-    refreshOwners(
-      context,
-      watches.filter(({ watch }) => isOwnersFile(watch)),
-    ),
-  ]);
+  // Owners go first, since a change to an Application starts a pass of its ApplicationSet.
+  await refreshOwners(context, watches);
+  await refreshApplications(context, watches);
 }
+
+/** A pass of an ApplicationSet that is already under way can clear a request to refresh without reading git. */
+export const refreshSetsAgain = (context: Context, watches: readonly InspectedWatch[]): Promise<void> =>
+  refreshOwners(
+    context,
+    watches.map((one) => ({ ...one, watch: one.subject.watch })),
+    ({ owner, resource }) => owner.kind === 'ApplicationSet' && !!resource,
+  );
