@@ -73,13 +73,16 @@ export const watchIdOf = ({
   alias: watch.alias,
 });
 
+export const watchKeyOf = (instance: Instance, subject: Subject): string =>
+  watchKey(watchIdOf({ instance, ...subject }));
+
 export const applicationKeyOf = (check: WatchCheck): string => applicationKey(watchIdOf(check));
 
 export const recordIdOfSubject = ({ instanceId, app, watch }: Subject): RecordId =>
   recordIdOf(instanceId, keyOf(app), watch);
 
 export function beginCheck(instance: Instance, subject: Subject, trace: Trace): WatchCheck {
-  const id = watchKey(watchIdOf({ instance, ...subject }));
+  const id = watchKeyOf(instance, subject);
   return { ...subject, id, instance, trace, stored: EMPTY_RECORD, record: EMPTY_RECORD };
 }
 

@@ -15,7 +15,13 @@ import { recordEvents } from '../../core/status/events.ts';
 import { needsDecision } from '../../core/status/next-check.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
-import { beginCheck, watchIdOf, withFault, type WatchCheck } from '../../core/watches/watch-check.ts';
+import {
+  beginCheck,
+  watchIdOf,
+  watchKeyOf,
+  withFault,
+  type WatchCheck,
+} from '../../core/watches/watch-check.ts';
 import { commit } from '../commit/commit.ts';
 import { wakeChannels } from '../commit/outbox.ts';
 import { refreshApplications, refreshSetsAgain } from '../commit/refresh.ts';
@@ -37,7 +43,7 @@ import { STATUSES } from '../store/partitions.ts';
 
 // Argo CD compares again by itself after a sync. If it has not by then, it is asked to.
 const STALE_AFTER_MS = 5 * SECOND;
-// After that, a commit that Argo CD has not read is left to its polling.
+// How long an ApplicationSet is asked again to read a commit. After that its own polling finds it.
 const ASKED_AGAIN_FOR_MS = MINUTE;
 
 const watchNamed = ({ watches }: Inspection, { alias }: WatchId): InspectedWatch | undefined =>
@@ -148,7 +154,7 @@ async function followRollouts(
   }
   await refreshSetsAgain(
     context,
-    watches.filter(({ instance, subject }) => unseen.has(watchKey(watchIdOf({ instance, ...subject })))),
+    watches.filter(({ instance, subject }) => unseen.has(watchKeyOf(instance, subject))),
   );
   await refreshApplications(
     context,

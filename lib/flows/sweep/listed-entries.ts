@@ -4,12 +4,11 @@ import { groupBy } from '../../core/model/collections.ts';
 import type { Instance } from '../../core/model/ports/access.ts';
 import type { Store } from '../../core/model/ports/store.ts';
 import type { ListedEntries, Subject } from '../../core/model/subject.ts';
-import { watchKey } from '../../core/model/watch-id.ts';
 import { isWholeStatus, type WatchStatus } from '../../core/model/watch-status.ts';
 import type { Context } from '../context.ts';
 import { branchKeyOf, gitLane } from '../lanes.ts';
 import { BRANCH_HEADS, LEDGER, STATUSES, targetsIn } from '../store/partitions.ts';
-import { recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
+import { recordIdOfSubject, watchKeyOf } from '../../core/watches/watch-check.ts';
 
 /**
  * DynamoDB bills a read by key as 4 KB, and a listing by its bytes. So a sweep lists what `check` needs of the store,
@@ -57,7 +56,7 @@ export async function withListedEntries(
     listTargets(store, `${instance.name}/`, subjects),
   ]);
   function withEntries(subject: Subject): Subject {
-    const key = watchKey(watchIdOf({ instance, ...subject }));
+    const key = watchKeyOf(instance, subject);
     const [entry, status] = [records.get(recordIdOfSubject(subject).key), statuses.get(key)];
     // The entries of a rollout change within seconds.
     if (!entry || !isWholeEntry(entry) || !status || !isWholeStatus(status) || status.rollout.followed)

@@ -14,7 +14,7 @@ import { instanceIdOf } from '../read/instance-id.ts';
 import { changeRecords } from '../store/ledger.ts';
 import { LEDGER } from '../store/partitions.ts';
 import { deleteStatuses } from '../store/statuses.ts';
-import { recordIdOfSubject, watchIdOf } from '../../core/watches/watch-check.ts';
+import { recordIdOfSubject, watchKeyOf } from '../../core/watches/watch-check.ts';
 import type { Survey } from './survey.ts';
 
 /** Lets the records of watches that are gone expire. One that comes back in time keeps its record, and orders stay. */
@@ -64,7 +64,7 @@ export async function prune(
   sweptAt: number,
 ): Promise<WatchStatus[]> {
   const present = new Set([
-    ...found.subjects.map((subject) => watchKey(watchIdOf({ instance, ...subject }))),
+    ...found.subjects.map((subject) => watchKeyOf(instance, subject)),
     ...found.refused.map(({ app, alias }) =>
       watchKey({ instance: instance.name, application: keyOf(app), alias }),
     ),
