@@ -216,6 +216,41 @@ describe.concurrent('on the running Argo CD', () => {
     expect(await argo.repository.commits()).toHaveLength(before + 1);
   });
 
+  it('a release goes on after serve is killed between two members', async ({ argo }) => {
+    const member = async (name: string, order: string) => {
+      const image = `${name}:1.0.0`;
+      const staging = await argo.deploy(`${name}-staging`, { image });
+      const settings = {
+        'promote-from': staging.name,
+        approval: 'always',
+        release: 'checkout',
+        'release-order': order,
+      };
+      return argo.deploy(name, { image, settings });
+    };
+    const [db, api] = await Promise.all([member('db', '0'), member('api', '1')]);
+    const tagwire = await serving(argo, { access }, { TAGWIRE_TOKEN });
+    const { cli, server, until } = tagwire;
+    for (const name of ['db', 'api']) await argo.push(`${name}:1.1.0`);
+    const { release } = await until(
+      api,
+      (result) =>
+        result?.reason === 'awaiting-approval' && result.release.members.every(({ to }) => to === '1.1.0'),
+    );
+    // Staging's pods are ready by then, and stay so.
+    await argo.stall('db:1.1.0');
+    await cli.json('approve', api.name, release.id, '--server', server.url);
+    await db.becomes('Progressing');
+    await server.stop('SIGKILL');
+
+    await argo.heal('db:1.1.0');
+    await db.deploys('db:1.1.0');
+    expect(await api.running()).toEqual([argo.image('api:1.0.0')]);
+    await tagwire.restart({ access });
+    await api.deploys('api:1.1.0');
+    await until(api, (result) => result.release.state === 'done');
+  });
+
   it('three services of an ApplicationSet go in order after one approval, and a failure of the second takes back the first', async ({
     argo,
   }) => {

@@ -4,7 +4,7 @@ import { it } from '../support/argocd.ts';
 import { example } from '../support/manual.ts';
 import { eventually, freePort } from '../support/processes.ts';
 import { startPrometheus } from '../support/prometheus.ts';
-import { serving } from '../support/releases.ts';
+import { isHealthyOn, serving } from '../support/releases.ts';
 import { lacks } from '../support/tools.ts';
 import { commandLine } from '../support/world.ts';
 
@@ -73,6 +73,25 @@ describe.skipIf(lacks('prometheus')).concurrent('with a real Prometheus and the 
       }, 'doctor to accept the verification');
     },
   );
+
+  it('a pull request says what the version has passed', async ({ argo }) => {
+    const [staging] = await stages(argo, 'e2e', { 'write-back-method': 'git', 'pull-request': 'gitea' });
+    const { verifications } = parse(example(GUIDE, '  e2e:'));
+    const cli = argo.tagwire({ verifications }, { TAGWIRE_ACTOR: 'qa' });
+    await argo.push('shop:1.1.0');
+    await cli.json('sweep');
+    await eventually(
+      async () => (await cli.json('sweep')).results.some(isHealthyOn('1.1.0')),
+      'staging to be healthy',
+    );
+    expect(await argo.repository.api('GET', '/pulls')).toEqual([]);
+
+    expect(await cli.run('verdict', staging.name, '1.1.0', 'e2e', 'pass')).toMatchObject({ code: 0 });
+    await cli.json('sweep');
+    expect(await argo.repository.api('GET', '/pulls')).toMatchObject([
+      { body: expect.stringMatching(/where it passed e2e \(said .*qa/) },
+    ]);
+  });
 
   it("the guide's pipeline promotes with a verdict from its token", async ({ argo }) => {
     const [staging, production] = await stages(argo, 'e2e', { 'write-back-method': 'git' });
