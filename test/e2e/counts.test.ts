@@ -3,7 +3,7 @@ import { beforeAll, beforeEach, describe, expect, it, vi } from 'vitest';
 import { createDynamoStore } from '../../lib/adapters/store/dynamodb.ts';
 import { groupBy } from '../../lib/core/model/collections.ts';
 import { gitLane } from '../../lib/flows/lanes.ts';
-import { pendingIn } from '../../lib/flows/store/partitions.ts';
+import { listPending, watchesIn } from '../../lib/flows/store/pending.ts';
 import { SYSTEM_CLOCK } from '../../lib/runtime/platform.ts';
 import { tableInMemory } from '../support/dynamodb-stand-in.ts';
 import { countSweep, fleetMember, inParallel, range } from '../support/fleet.ts';
@@ -128,11 +128,11 @@ describe.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))('what work co
       await registry.push(`burst-${index}`, '1.1.0');
     });
     const stack = queuedStack(settings);
-    const pending = () => stack.store.list(pendingIn(gitLane(repository.url, 'main')));
+    const pending = async () => watchesIn(await listPending(stack.store, gitLane(repository.url, 'main')));
     git.intercept = async (request) => {
       if (!isPush(request)) return;
       git.intercept = undefined;
-      await eventually(async () => (await pending()).size === 50, 'every push to be checked');
+      await eventually(async () => (await pending()).length === 50, 'every push to be checked');
     };
     for (const index of range(0, 50)) stack.push(`registry.test/burst-${index}:1.1.0`);
     await stack.idle();

@@ -73,7 +73,7 @@ it('drops damaged pending work, and does the rest of its lane', async () => {
   const trace = { id: 'push', at: 0, attempt: 0, origin: 'push' };
   const pending = (name) => ({
     key: name,
-    value: { instance: 'main', application: `argocd/${name}`, alias: 'app', trace },
+    value: { watches: [{ instance: 'main', application: `argocd/${name}`, alias: 'app', trace }] },
   });
   await store.put(pendingIn('lane'), ['cart', 'shop'].map(pending));
   truncate(pendingIn('lane'), 'shop');

@@ -1,3 +1,4 @@
+import { jsonBytes } from '../../core/model/collections.ts';
 import type { Notice, Notification } from '../../core/model/ports/notifier.ts';
 import type { Result } from '../../core/model/result.ts';
 
@@ -15,7 +16,7 @@ export function payloadOf({ id, notices }: Notification, now: number, maxBytes =
   let bytes = 0;
   const events = notices
     .map((notice) => ({ id: notice.id, event: notice.event, ...notice.result }))
-    .filter((event) => (bytes += Buffer.byteLength(JSON.stringify(event)) + 1) <= maxBytes);
+    .filter((event) => (bytes += jsonBytes(event) + 1) <= maxBytes);
   const omitted = notices.length - events.length;
   return { version: 1, id, sentAt: new Date(now).toISOString(), events, omitted };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { SendMessageBatchCommand, SQSClient, type SendMessageBatchRequestEntry } from '@aws-sdk/client-sqs';
-import { unique } from '../../core/model/collections.ts';
+import { chunksBySize, unique } from '../../core/model/collections.ts';
 import { SECOND } from '../../core/model/duration.ts';
 import { Fault } from '../../core/model/fault.ts';
 import { packMessage } from '../../core/model/message-body.ts';
@@ -26,22 +26,13 @@ function bodyOf(message: CheckMessage | WriteMessage): string {
   );
 }
 
-function batchesOf(entries: Entry[]): Entry[][] {
-  const batches: Entry[][] = [];
-  let room = 0;
-  for (const entry of entries) {
-    const bytes = Buffer.byteLength(entry.MessageBody);
-    const open = batches.at(-1);
-    if (open && open.length < MAX_BATCH_ENTRIES && bytes <= room) {
-      open.push(entry);
-      room -= bytes;
-    } else {
-      batches.push([entry]);
-      room = MAX_BATCH_BYTES - bytes;
-    }
-  }
-  return batches;
-}
+const batchesOf = (entries: Entry[]): Entry[][] =>
+  chunksBySize(
+    entries,
+    ({ MessageBody }) => Buffer.byteLength(MessageBody),
+    MAX_BATCH_BYTES,
+    MAX_BATCH_ENTRIES,
+  );
 
 export const createSqsClient = (currentSignal?: () => AbortSignal | undefined): SQSClient =>
   new SQSClient({ ...cancellableClientOptions(currentSignal), useQueueUrlAsEndpoint: false });

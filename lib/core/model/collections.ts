@@ -37,6 +37,27 @@ export function chunks<T>(items: readonly T[], size: number): NonEmpty<T>[] {
   );
 }
 
+/** In order, each as full as the limits allow. An item that is larger than `maxSize` is alone. */
+export function chunksBySize<T>(
+  items: Iterable<T>,
+  sizeOf: (item: T) => number,
+  maxSize: number,
+  maxLength = Infinity,
+): NonEmpty<T>[] {
+  const all: NonEmpty<T>[] = [];
+  let room = 0;
+  for (const item of items) {
+    const [size, open] = [sizeOf(item), all.at(-1)];
+    const fits = open && open.length < maxLength && size <= room;
+    if (fits) open.push(item);
+    else all.push([item]);
+    room = (fits ? room : maxSize) - size;
+  }
+  return all;
+}
+
+export const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+
 export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }

@@ -77,6 +77,9 @@ export interface JournalEvent {
   commits?: LeadTime[];
 }
 
+/** A position sorts by time, and is the same in every view of the journal. */
+export type PositionedEvent = [position: string, event: JournalEvent];
+
 /** The journal dates it when it is first stored. */
 export type NewEvent = Omit<JournalEvent, 'at'>;
 

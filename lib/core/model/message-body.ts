@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { isRecord } from './collections.ts';
+import { isRecord, jsonBytes } from './collections.ts';
 import type { CheckMessage, ShardMessage, WriteMessage } from './messages.ts';
 
 /** A message's text in SQS. A shard that would be too large goes with its subjects and upstreams compressed. */
@@ -14,13 +14,12 @@ const pack = ({ subjects, upstreams }: ShardContent): string =>
   gzipSync(JSON.stringify({ subjects, upstreams }), { level: 3 }).toString('base64');
 
 export function fitsMessage(content: ShardContent): boolean {
-  const bytes = Buffer.byteLength(JSON.stringify(content));
+  const bytes = jsonBytes(content);
   return bytes <= MAX_BODY_BYTES || (bytes <= MAX_UNPACKED_BYTES && pack(content).length <= MAX_BODY_BYTES);
 }
 
 export function packMessage(message: CheckMessage | WriteMessage): object {
-  if (!('subjects' in message) || Buffer.byteLength(JSON.stringify(message)) <= MAX_BODY_BYTES)
-    return message;
+  if (!('subjects' in message) || jsonBytes(message) <= MAX_BODY_BYTES) return message;
   return { ...message, subjects: [], upstreams: undefined, packed: pack(message) };
 }
 

@@ -8,11 +8,16 @@ import type { WatchId } from './watch-id.ts';
 
 /** The stored shapes of work that is under way, and of its caches. Changing one needs a new STORE_VERSION and a migration. */
 
-/** A watch that may need a change. Entries are only added and deleted, so no writer can lose another's. */
+/** A watch that may need a change. */
 export interface Pending extends WatchId {
   trace: Trace;
   /** In a git lane: the resolved branch, and the settings under which the watch belongs to this lane. */
   git?: { branch: string; fingerprint: string };
+}
+
+/** The watches that one check handed to one lane. */
+export interface PendingBatch {
+  watches: Pending[];
   /** On one entry of a lane: how many invocations in a row ran out of time with none of their work done. */
   stalls?: number;
 }

@@ -1,3 +1,4 @@
+import { jsonBytes } from '../model/collections.ts';
 import type { OrderName } from '../model/journal.ts';
 import { badInput, noLongerApplies, type Order } from '../model/order.ts';
 import type { WatchRecord } from '../model/record.ts';
@@ -47,10 +48,7 @@ export function applyRule(
   assertAsSeen(order.seen, watch, rule.restsOn);
   const { record, ...change } = rule.apply(watch, order);
   if (record === watch.record) return { ...change, watch: watch.status, record, isUnneeded: true };
-  const [before, after] = [watch.record, record].map((one) => Buffer.byteLength(JSON.stringify(one))) as [
-    number,
-    number,
-  ];
+  const [before, after] = [jsonBytes(watch.record), jsonBytes(record)];
   if (after > before && after > MAX_RECORD_BYTES + (rule.confirmed ? ROOM_FOR_INCIDENTS : 0))
     throw noLongerApplies(
       `${describeWatch(watch.status)} has no room for another order: it has ${plural(record.holds.length, 'hold')}. Run "tagwire retry" to lift them, after excluding the bad versions with ignore-tags.`,

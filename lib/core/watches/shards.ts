@@ -1,5 +1,5 @@
 import { kindOf } from '../artifacts/index.ts';
-import { chunks, groupBy, unique } from '../model/collections.ts';
+import { chunks, groupBy, jsonBytes, unique } from '../model/collections.ts';
 import { splitRepository } from '../model/image.ts';
 import { fitsMessage } from '../model/message-body.ts';
 import type { ShardMessage } from '../model/messages.ts';
@@ -14,8 +14,6 @@ export type Shard = Pick<ShardMessage, 'registry' | 'subjects' | 'upstreams'>;
 
 export const registryOf = ({ watch }: Subject): string =>
   splitRepository(kindOf(watch).catalog.listingOf(watch)).host;
-
-const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 /** Only an edit needs them, and with them each of an Application's subjects would name all the others. */
 function withoutNeighbours(subject: Subject): Subject {
@@ -53,7 +51,7 @@ export function shardsOf(
   ].sort(([a], [b]) => (a < b ? -1 : 1));
   for (const [, group] of byRepository) {
     const host = registryOf(group[0]);
-    const bytes = bytesOf(group);
+    const bytes = jsonBytes(group);
     const last = parts.at(-1);
     if (last?.host === host && last.repositories < MAX_REPOSITORIES && last.bytes + bytes <= MAX_BYTES) {
       last.subjects.push(...group);

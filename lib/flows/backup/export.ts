@@ -1,6 +1,6 @@
 import { kindOf } from '../../core/artifacts/index.ts';
 import { EXPORT_VERSION, type ExportHeader, type ExportLine } from '../../core/formats/export.ts';
-import { unique } from '../../core/model/collections.ts';
+import { jsonBytes, unique } from '../../core/model/collections.ts';
 import { Fault } from '../../core/model/fault.ts';
 import type { Partition } from '../../core/model/ports/store.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
@@ -60,7 +60,7 @@ export async function exportPage(
   ];
   let bytes = 0;
   const isFullWith = (line: ExportLine): boolean =>
-    lines.push(line) > 0 && (bytes += Buffer.byteLength(JSON.stringify(line))) > PAGE_BYTES;
+    lines.push(line) > 0 && (bytes += jsonBytes(line)) > PAGE_BYTES;
   if (!cursor) {
     const [{ id, orders }, instances] = [
       (await readFleetOrders(store)).identity,

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { predatesRecord } from '../../core/ledger/observe-target.ts';
 import { isWaiting } from '../../core/ledger/side-branch.ts';
 import { hasReachedTarget, proposedEntry, transitionsBetween } from '../../core/ledger/versions.ts';
@@ -19,7 +18,7 @@ import { applicationLane } from '../lanes.ts';
 import { assumedReading, Observer, verify } from '../read/observe.ts';
 import { loadRecords } from '../read/records.ts';
 import { createCacheReader, type GitState } from '../read/target-cache.ts';
-import { pendingIn } from '../store/partitions.ts';
+import { addPending } from '../store/pending.ts';
 import {
   mergeAwaitedSince,
   wantedVersion,
@@ -132,16 +131,16 @@ class Triage {
 }
 
 async function enqueueWrites({ work, queues }: Context, sorted: readonly Sorted[]): Promise<void> {
-  const entries = sorted.flatMap(({ check, lane }) => {
-    const value = { ...watchIdOf(check), trace: check.trace, git: lane?.git };
-    return lane ? [{ lane: lane.id, key: randomUUID(), value }] : [];
-  });
-  const lanes = groupBy(entries, ({ lane }) => lane);
+  const handed = sorted.flatMap(({ check, lane }) =>
+    lane ? [{ lane: lane.id, pending: { ...watchIdOf(check), trace: check.trace, git: lane.git } }] : [],
+  );
+  const lanes = groupBy(handed, ({ lane }) => lane);
   await Promise.all(
     [...lanes].map(([lane, some]) =>
-      work.put(
-        pendingIn(lane),
-        some.map(({ key, value }) => ({ key, value })),
+      addPending(
+        work,
+        lane,
+        some.map(({ pending }) => pending),
       ),
     ),
   );

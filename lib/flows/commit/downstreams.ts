@@ -1,7 +1,7 @@
 import { hasVerificationNews } from '../../core/ledger/verifications.ts';
 import { transitionsBetween } from '../../core/ledger/versions.ts';
 import type { OneApplication } from '../../core/model/application.ts';
-import { groupBy } from '../../core/model/collections.ts';
+import { groupBy, jsonBytes } from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
 import { applicationKey } from '../../core/model/watch-id.ts';
 import { applicationOf } from '../../core/watches/upstream-match.ts';
@@ -20,8 +20,7 @@ const FULL_PAGE_BYTES = 200_000;
 const MAX_PAGES = 8;
 
 const pageKey = (upstream: string, page: number): string => (page === 0 ? upstream : `${upstream}#${page}`);
-const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
-const isFull = (page: readonly OneApplication[] = []): boolean => bytesOf(page) >= FULL_PAGE_BYTES;
+const isFull = (page: readonly OneApplication[] = []): boolean => jsonBytes(page) >= FULL_PAGE_BYTES;
 
 function notIn(page: readonly OneApplication[], wanted: readonly OneApplication[]): OneApplication[] {
   const known = new Set(page.map(applicationKey));
@@ -31,11 +30,11 @@ function notIn(page: readonly OneApplication[], wanted: readonly OneApplication[
 /** The page with as many of the others as fill it. */
 function filled(page: readonly OneApplication[], wanted: readonly OneApplication[]): OneApplication[] {
   const all = [...page];
-  let bytes = bytesOf(page) - Number(page.length === 0);
+  let bytes = jsonBytes(page) - Number(page.length === 0);
   for (const one of notIn(page, wanted)) {
     if (bytes >= FULL_PAGE_BYTES) break;
     all.push(one);
-    bytes += bytesOf(one) + 1;
+    bytes += jsonBytes(one) + 1;
   }
   return all;
 }

@@ -1,8 +1,15 @@
 import pLimit from 'p-limit';
-import { fingerprint, groupBy, unique } from '../../core/model/collections.ts';
+import {
+  chunksBySize,
+  compareText,
+  fingerprint,
+  groupBy,
+  jsonBytes,
+  unique,
+} from '../../core/model/collections.ts';
 import { DAY } from '../../core/model/duration.ts';
-import type { JournalEvent, NewEvent } from '../../core/model/journal.ts';
-import type { KeyRange, Store, StoreChange } from '../../core/model/ports/store.ts';
+import type { JournalEvent, NewEvent, PositionedEvent } from '../../core/model/journal.ts';
+import type { KeyRange, Store, StoreChange, StoreEntry } from '../../core/model/ports/store.ts';
 import { blankStatus } from '../../core/model/watch-status.ts';
 import { outweighingFailure } from '../../core/status/outcome.ts';
 import type { StoreContext } from '../context.ts';
@@ -10,13 +17,15 @@ import { JOURNAL_POSITIONS, journalPart, type JournalPlace } from './partitions.
 
 /**
  * The journal's events, each stored once for every view that has it, under a key that sorts by time. A page of a view
- * is therefore the end of a few ranges of keys, however long the journal is.
+ * is therefore the end of a few ranges of keys, however long the journal is. Events of one moment share an entry, since
+ * DynamoDB bills each entry as a KB at least.
  */
 
 // One partition key of DynamoDB takes 1,000 writes a second.
 const PARTS = Array.from('01234567');
 // An event is found again only after a crash, and then within the retries of its message.
 const POSITION_KEPT_MS = 2 * DAY;
+const ENTRY_BYTES = 16_000;
 const SMALLEST_READ = 10;
 const LARGEST_READ = 200;
 
@@ -44,6 +53,8 @@ export const timeKey = (at: number): string => String(Math.max(Math.floor(at), 0
 export const positionOf = ({ at, id }: JournalEvent, index = 0): string =>
   `${timeKey(at)}-${String(index).padStart(5, '0')}-${fingerprint(id).slice(0, 8)}`;
 
+const momentOf = (position: string): string => position.slice(0, position.indexOf('-'));
+
 export const isPosition = (text: string): boolean => /^\d{15}-\d{5,}-[\da-f]{8}$/.test(text);
 
 /** A deployment, a failed rollout or an arrival of commits, with no more than it takes to count it. */
@@ -62,27 +73,52 @@ function briefOutcome({ id, at, event, status, commits }: JournalEvent): Journal
     : undefined;
 }
 
-/** Storing an event again at the same position changes nothing. */
+/** One event in one view. */
+interface Copy extends Range {
+  positioned: PositionedEvent;
+  expiresAt: number;
+}
+
+function copiesOf(position: string, event: JournalEvent, retentionMs: number): Copy[] {
+  const { part, prefix } = rangeOf(event.status.application);
+  const copy = (into: string, value = event, keptMs = retentionMs): Copy => ({
+    part,
+    prefix: into,
+    positioned: [position, value],
+    expiresAt: event.at + keptMs,
+  });
+  const outcome = briefOutcome(event);
+  return [
+    copy(prefix),
+    copy('all/'),
+    event.order ? copy('orders/') : [],
+    event.event === 'removed' ? copy('removed/') : [],
+    outcome ? copy('outcomes/', outcome, Math.min(retentionMs, OUTCOMES_KEPT_MS)) : [],
+  ].flat();
+}
+
+/** A key begins with the entry's first position, and names the others, so that no entry replaces one with other events. */
+function entriesOf(copies: readonly Copy[]): StoreEntry<PositionedEvent[]>[] {
+  const moments = groupBy(copies, ({ prefix, positioned: [position] }) => prefix + momentOf(position));
+  return [...moments.values()]
+    .flatMap((some) => chunksBySize(some, ({ positioned }) => jsonBytes(positioned), ENTRY_BYTES))
+    .map((some) => {
+      const [{ prefix, expiresAt }, value] = [some[0], some.map(({ positioned }) => positioned)];
+      const positions = value.map(([position]) => position).sort();
+      return { key: `${prefix}${positions[0]}-${fingerprint(positions).slice(0, 12)}`, value, expiresAt };
+    });
+}
+
+/** An event that is stored again at the same position is still read once. */
 export async function putEvents(
   { store, config }: StoreContext,
   events: readonly { event: JournalEvent; position: string }[],
 ): Promise<void> {
-  const entries = events.flatMap(({ event, position }) => {
-    const { part, prefix } = rangeOf(event.status.application);
-    const prefixes = [
-      prefix,
-      'all/',
-      event.order ? 'orders/' : [],
-      event.event === 'removed' ? 'removed/' : [],
-    ].flat();
-    const expiresAt = event.at + config.journal.retention;
-    const copies = prefixes.map((one) => ({ part, key: one + position, value: event, expiresAt }));
-    const value = briefOutcome(event);
-    const until = Math.min(expiresAt, event.at + OUTCOMES_KEPT_MS);
-    return value ? [...copies, { part, key: `outcomes/${position}`, value, expiresAt: until }] : copies;
-  });
+  const copies = events.flatMap(({ event, position }) => copiesOf(position, event, config.journal.retention));
   await Promise.all(
-    [...groupBy(entries, ({ part }) => part)].map(([part, some]) => store.put(journalPart(part), some)),
+    [...groupBy(copies, ({ part }) => part)].map(([part, some]) =>
+      store.put(journalPart(part), entriesOf(some)),
+    ),
   );
 }
 
@@ -108,20 +144,38 @@ export async function appendEvents(context: StoreContext, found: readonly NewEve
   );
 }
 
-export type PositionedEvent = [position: string, event: JournalEvent];
-
-async function* eventsIn(
+async function* entriesIn(
   store: Store,
   { part, prefix }: Range,
   { after, before }: KeyRange,
   firstRead: number,
-): AsyncGenerator<PositionedEvent, undefined> {
+): AsyncGenerator<[moment: string, events: PositionedEvent[]]> {
   for (let [end, limit] = [prefix + before, firstRead]; ; limit = Math.min(2 * limit, LARGEST_READ)) {
     const page = await store.last(journalPart(part), { after: prefix + after, before: end }, limit);
-    for (const [key, event] of page) yield [key.slice(prefix.length), event];
+    for (const [key, events] of page) yield [momentOf(key.slice(prefix.length)), events];
     if (page.length < limit) return;
     end = page.at(-1)?.[0] ?? '';
   }
+}
+
+/** Newest first. The entries of one moment may overlap, so they are read together. */
+async function* eventsIn(
+  store: Store,
+  range: Range,
+  keys: KeyRange,
+  firstRead: number,
+): AsyncGenerator<PositionedEvent, undefined> {
+  let [open, byPosition] = ['', new Map<string, JournalEvent>()];
+  const inOrder = (): PositionedEvent[] =>
+    [...byPosition].filter(([position]) => position < keys.before).sort(([a], [b]) => compareText(b, a));
+  for await (const [moment, events] of entriesIn(store, range, keys, firstRead)) {
+    if (moment !== open) {
+      yield* inOrder();
+      [open, byPosition] = [moment, new Map()];
+    }
+    for (const [position, event] of events) byPosition.set(position, event);
+  }
+  yield* inOrder();
 }
 
 /** Newest first, from before the position `cursor` back to the time `since`. `expected` is how many the caller means to take. */

@@ -2,7 +2,7 @@ import type { StoredPause } from '../../core/model/attribution.ts';
 import type { Block } from '../../core/model/block.ts';
 import type { ForgeReply } from '../../core/model/commits.ts';
 import type { KnownInstance } from '../../core/model/instance-rename.ts';
-import type { JournalEvent } from '../../core/model/journal.ts';
+import type { PositionedEvent } from '../../core/model/journal.ts';
 import type { StoreIdentity } from '../../core/model/mark.ts';
 import type { IndexValidator, ListedChart } from '../../core/model/ports/charts.ts';
 import type { ImageMetadata, ManifestKind } from '../../core/model/ports/registry.ts';
@@ -17,6 +17,7 @@ import type {
   CommitReport,
   OutboxEntry,
   Pending,
+  PendingBatch,
   WatchCommits,
 } from '../../core/model/stored-work.ts';
 import type { WatchStatus } from '../../core/model/watch-status.ts';
@@ -42,19 +43,20 @@ export const RELEASES = plain<ReleaseRecord>(3, 'releases');
 /** By id. */
 export const INSTANCES = plain<KnownInstance>(3, 'instances');
 /** See journal.ts. */
-export const journalPart = (part: string): Partition<JournalEvent> => plain(3, `journal#${part}`);
+export const journalPart = (part: string): Partition<PositionedEvent[]> => plain(3, `journal#${part}`);
 /** By `pauseKey`, by `environmentPauseKey`, or by `EVERYTHING`. */
 export const PAUSES = plain<StoredPause>(2, 'pauses');
 /** The store's identity, and the blocks by `blockKeyOf`. They share a partition, since each check reads both. */
 export const ORDERS: Partition<StoreIdentity | Block> = { ...plain(3, 'orders'), durable: true };
 /** By id: the sessions that were signed out, until they would have expired. */
 export const SIGN_OUTS: Partition<true> = { ...plain(3, 'sign-outs'), durable: true };
-export const outboxOf = (channel: string): Partition<OutboxEntry> => plain(2, `outbox#${channel}`);
+export const outboxOf = (channel: string): Partition<OutboxEntry> => plain(3, `outbox#${channel}`);
 /** The ids of the notices that a channel got lately. */
 export const sentTo = (channel: string): Partition<true> => plain(2, `sent#${channel}`);
 /** By upstream and entry: what the tag of a version that somebody else deployed pointed to. */
 export const UPSTREAM_DIGESTS = fleetWide<string>(2, 'upstream-digests');
-export const pendingIn = (lane: string): Partition<Pending> => plain(1, `pending#${lane}`);
+/** See pending.ts. */
+export const pendingIn = (lane: string): Partition<PendingBatch | Pending> => plain(3, `pending#${lane}`);
 export const digestsSeenIn = (repository: string): Partition<number> =>
   plain(1, `seen-digests#${repository}`);
 export const tagsSeenIn = (repository: string): Partition<{ at: number; tags: string[] }> =>

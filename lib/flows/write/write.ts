@@ -1,6 +1,5 @@
 import { groupBy } from '../../core/model/collections.ts';
 import { backoffMs, SECOND } from '../../core/model/duration.ts';
-import type { Entries } from '../../core/model/ports/store.ts';
 import type { Pending } from '../../core/model/stored-work.ts';
 import { watchKey } from '../../core/model/watch-id.ts';
 import { watchIdOf } from '../../core/watches/watch-check.ts';
@@ -14,6 +13,7 @@ import { bestEffort, timeLeft, timeToMigrate, type Context } from '../context.ts
 import { channelLane } from '../lanes.ts';
 import { migrate } from '../migrate/migrate.ts';
 import { pendingIn } from '../store/partitions.ts';
+import { listPending, removePending, watchesIn, type PendingWork } from '../store/pending.ts';
 import { cacheTargets } from './branch-after.ts';
 import { decideUpdates } from './decide.ts';
 import { holdIncompleteGroups } from '../../core/writing/groups.ts';
@@ -90,27 +90,20 @@ async function followUp(round: Round, results: readonly WriteResult[]): Promise<
 async function takeRound(
   context: Context,
   lane: string,
-  all: Map<string, Pending>,
+  found: PendingWork,
   mayDefer: boolean,
 ): Promise<number> {
-  const watches = [...groupBy(all, ([, entry]) => watchKey(entry))].sort(([a], [b]) => (a < b ? -1 : 1));
+  const watches = [...groupBy(watchesIn(found), watchKey)].sort(([a], [b]) => (a < b ? -1 : 1));
   const taken = watches.slice(0, WATCHES_PER_ROUND).flatMap(([, entries]) => entries);
-  const round = new Round(context, lane, taken[0]?.[1].git?.branch);
+  const round = new Round(context, lane, taken[0]?.git?.branch);
   try {
-    const results = await writeRound(
-      round,
-      taken.map(([, entry]) => entry),
-      mayDefer,
-    );
+    const results = await writeRound(round, taken, mayDefer);
     await followUp(round, results);
     const staying = new Set(
       results.filter(({ status }) => mayDefer && status === 'deferred').map(({ update }) => update.id),
     );
-    const done = taken.filter(([, entry]) => !staying.has(watchKey(entry)));
-    await context.work.delete(
-      pendingIn(lane),
-      done.map(([key]) => key),
-    );
+    const done = taken.filter((pending) => !staying.has(watchKey(pending)));
+    await removePending(context.work, lane, found, new Set(done));
     return staying.size;
   } finally {
     round.close();
@@ -124,8 +117,10 @@ async function takeRound(
 export async function write(context: Context, lane: string): Promise<void> {
   const channel = allChannels(context).find((one) => channelLane(one) === lane);
   if (channel) return drainOutbox(context, channel);
-  const list = (): Promise<Entries<Pending>> => context.work.list(pendingIn(lane));
-  const [first] = await Promise.all([list(), migrate(context, timeToMigrate(context))]);
+  const [first] = await Promise.all([
+    listPending(context.work, lane),
+    migrate(context, timeToMigrate(context)),
+  ]);
   if (first.damaged.length > 0) {
     context.log.warn('Dropped damaged pending work. The next sweep finds it again.', { lane });
     await context.work.delete(pendingIn(lane), first.damaged);
@@ -138,8 +133,8 @@ export async function write(context: Context, lane: string): Promise<void> {
     if (stayed >= stayedBefore) await context.clock.sleep(backoffMs(races++, 50, 2 * SECOND));
     stayedBefore = stayed || Infinity;
     // Work that has come meanwhile brings its own wake.
-    if (stayed === 0 && pending.size <= WATCHES_PER_ROUND) return;
-    pending = await list();
+    if (stayed === 0 && watchesIn(pending).length <= WATCHES_PER_ROUND) return;
+    pending = await listPending(context.work, lane);
     if (timeLeft(context) < Math.max(ROUND_MS, context.clock.now() - began))
       return handOver(context, lane, first, pending);
   }

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { createMemoryStore } from '../../../lib/adapters/store/memory.ts';
-import { pendingIn } from '../../../lib/flows/store/partitions.ts';
+import { addPending, listPending, removePending, watchesIn } from '../../../lib/flows/store/pending.ts';
 import { handOver, isStalled } from '../../../lib/flows/write/hand-over.ts';
 import { testClock } from '../../support/platform.ts';
 
@@ -9,16 +9,18 @@ it.each([
   ['each of many finishes something', Array.from({ length: 30 }, () => 1), false],
   ['progress comes between those that finish nothing', [0, 0, 1, 0, 0, 1, 0, 0], false],
 ])('whether a lane is stalled when %s', async (_, finished, stalled) => {
-  const [work, lane] = [createMemoryStore(testClock()), pendingIn('lane')];
-  await work.put(
-    lane,
-    Array.from({ length: 40 }, (_one, index) => ({ key: `entry-${index}`, value: {} })),
+  const work = createMemoryStore(testClock());
+  await addPending(
+    work,
+    'lane',
+    Array.from({ length: 40 }, () => ({})),
   );
+  const list = () => listPending(work, 'lane');
   let wakes = 0;
   for (const count of finished) {
-    const found = await work.list(lane);
-    await work.delete(lane, [...found.keys()].toReversed().slice(0, count));
-    await handOver({ work, queues: { wake: () => wakes++ } }, 'lane', found, await work.list(lane));
+    const found = await list();
+    await removePending(work, 'lane', found, new Set(watchesIn(found).slice(0, count)));
+    await handOver({ work, queues: { wake: () => wakes++ } }, 'lane', found, await list());
   }
-  expect([isStalled(await work.list(lane)), wakes]).toEqual([stalled, finished.length]);
+  expect([isStalled(await list()), wakes]).toEqual([stalled, finished.length]);
 });

@@ -4,6 +4,7 @@ import { MINUTE } from '../../../lib/core/model/duration.ts';
 import { OPERATOR } from '../../../lib/core/model/watch-status.ts';
 import { readJournal } from '../../../lib/flows/queries/journal.ts';
 import { appendEvents } from '../../../lib/flows/store/journal.ts';
+import { journalPart } from '../../../lib/flows/store/partitions.ts';
 import { range } from '../../support/fleet.ts';
 import { statusOf, storeContextOf } from '../../support/stored.ts';
 import { scriptedClock } from '../../support/timeline.ts';
@@ -81,6 +82,42 @@ it('an event that is found again after a crash keeps its first time and place', 
   const before = await page({ limit: 100 });
   await appendEvents(context, [eventOf(3)]);
   expect(await page({ limit: 100 })).toEqual(before);
+});
+
+it.each([
+  ['a part of them', range(100, 160)],
+  ['all of them in another order', range(0, 600).reverse()],
+  ['every third', range(0, 200).map((index) => 3 * index)],
+])('pages give each of 600 events of one moment once, after %s were found again', async (_, again) => {
+  const { context, page, eventOf } = await journalOf(0);
+  await appendEvents(context, range(0, 600).map(eventOf));
+  context.clock.advance(MINUTE);
+  await appendEvents(context, [...again, 600].map(eventOf));
+  const ids: number[] = [];
+  let cursor;
+  do {
+    const found = await page({ cursor, limit: 37 });
+    ids.push(...idsOf(found));
+    cursor = found.next;
+  } while (cursor);
+  expect(ids).toEqual(range(0, 601).reverse());
+});
+
+it('events of one moment share entries, which long ones do not overfill', async () => {
+  const { context, eventOf } = await journalOf(0);
+  const entries = async () =>
+    (
+      await Promise.all(range(0, 8).map((part) => context.store.list(journalPart(`${part}`), 'all/')))
+    ).flatMap((found) => [...found.values()]);
+  await appendEvents(context, range(0, 200).map(eventOf));
+  expect((await entries()).length).toBeLessThan(20);
+  const order = { name: 'pause', actor: 'ada', note: 'ü'.repeat(20_000) };
+  await appendEvents(
+    context,
+    range(200, 400).map((index) => ({ ...eventOf(index), order })),
+  );
+  const sizes = (await entries()).map((entry) => Buffer.byteLength(JSON.stringify(entry)));
+  expect(Math.max(...sizes)).toBeLessThan(50_000);
 });
 
 it('a page goes back no further than it is asked to', async () => {
