@@ -59,6 +59,65 @@ describe.skipIf(lacks('docker-registry', 'git')).concurrent('promotion', () => {
       expect(scene.waiting).toEqual([]);
     });
 
+    describe('with pushes that come faster than a rollout', () => {
+      /** Each rollout takes 50 s, and a push comes every 30. */
+      async function outpaced(staging = {}) {
+        const scene = await stages(SOAKING, staging);
+        let [minor, running, since] = [0, '1.0.0', 0];
+        async function run(ms: number) {
+          for (const _ of range(0, ms / (10 * SECOND))) {
+            await scene.run(10 * SECOND);
+            if (scene.version('staging') !== running) [running, since] = [scene.version('staging'), 0];
+            if ((since += 10) !== 50 || running === '1.0.0') continue;
+            scene.fleet.healthOf.delete(scene.image(`shop:${running}`));
+            const app = scene.fleet.read('staging');
+            app.status.summary.images = app.spec.source.kustomize.images;
+            scene.fleet.save(app);
+            scene.fleet.setHealth('staging', 'Healthy');
+          }
+        }
+        async function pushes(count: number) {
+          for (const _ of range(0, count)) {
+            scene.behave(`shop:1.${++minor}.0`, 'Progressing');
+            await scene.release(`shop:1.${minor}.0`);
+            await run(30 * SECOND);
+          }
+        }
+        return { ...scene, run, pushes };
+      }
+
+      it('by keeping a version that is still rolling out, until its soak is over', async () => {
+        const scene = await outpaced();
+        await scene.pushes(4);
+        expect(scene.version('staging')).toBe('1.4.0');
+        await scene.pushes(2);
+        expect(await scene.result('staging')).toMatchObject({ reason: 'kept-for-soak', from: '1.5.0' });
+        await scene.pushes(5);
+        expect(scene.version('production')).toBe('1.5.0');
+        await scene.run(6 * MINUTE);
+        expect([scene.version('staging'), scene.version('production')]).toEqual(['1.11.0', '1.11.0']);
+      });
+
+      it('and lets a fix past one that fails meanwhile', async () => {
+        const scene = await outpaced();
+        await scene.pushes(5);
+        await scene.release('shop:1.6.0');
+        expect(scene.version('staging')).toBe('1.5.0');
+        scene.fleet.setHealth('staging', 'Degraded');
+        await scene.run(20 * SECOND);
+        expect(scene.version('staging')).toBe('1.6.0');
+      });
+
+      it('or says that it cannot', async () => {
+        const scene = await outpaced({ 'max-stay': '0s' });
+        await scene.pushes(8);
+        expect(await scene.result('production')).toMatchObject({
+          reason: 'promotion-stalled',
+          from: '1.0.0',
+        });
+      });
+    });
+
     it('with sweeps alone', async () => {
       const scene = await stages();
       for (const minor of [1, 2, 3]) {

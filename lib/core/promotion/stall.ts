@@ -4,24 +4,30 @@ import type { Upstream, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '..
 import { isUnderWayUpstream, type Stall, type Wait } from '../model/waits.ts';
 import type { Rollout } from '../model/watch.ts';
 import { isExternal } from '../verification/index.ts';
-import { isSameTeam, maxStayOf } from './stay.ts';
+import { isSameTeam, maxStayOf, OUTPACED_AFTER_VERSIONS } from './stay.ts';
 import type { PromotionFacts } from './verdict.ts';
 
 /** Tells a promotion that waits from one that cannot get through without a person. */
 
-/** The versions since the last that lasted, which were healthy and were replaced before their soak ended. */
+/** The versions since the last that lasted, which were replaced before their soak ended. */
 function cutShort({ versions }: UpstreamFacts, { soakMs, now }: PromotionFacts): UpstreamVersion[] {
-  const healthy = versions.filter(({ healthySince, withdrawn }) => healthySince !== undefined && !withdrawn);
-  const lasted = healthy.findLastIndex(
-    ({ healthySince = 0, leftAt = now, unverified }) => leftAt - healthySince >= soakMs && !unverified,
+  const standing = versions.filter(({ withdrawn }) => !withdrawn);
+  const lasted = standing.findLastIndex(
+    ({ healthySince = Infinity, leftAt = now, unverified }) => leftAt - healthySince >= soakMs && !unverified,
   );
-  return healthy.slice(lasted + 1).filter(({ leftAt }) => leftAt !== undefined);
+  return standing.slice(lasted + 1).filter(({ leftAt }) => leftAt !== undefined);
 }
 
-/** Two quick pushes are no pattern, unless they have taken as long as the soak itself. */
+/** Two healthy versions, or any number that never were, are no pattern unless they have taken as long as the soak itself. */
 function isOutpaced(versions: readonly UpstreamVersion[], soakMs: number): boolean {
-  const spanMs = (versions.at(-1)?.leftAt ?? 0) - (versions[0]?.healthySince ?? 0);
-  return versions.length >= 3 || (versions.length === 2 && soakMs > 0 && spanMs >= soakMs);
+  const healthy = versions.filter(({ healthySince }) => healthySince !== undefined);
+  const spansSoak = (some: readonly UpstreamVersion[]): boolean =>
+    soakMs > 0 && (some.at(-1)?.leftAt ?? 0) - (some[0]?.healthySince ?? some[0]?.leftAt ?? 0) >= soakMs;
+  return (
+    healthy.length >= OUTPACED_AFTER_VERSIONS ||
+    (healthy.length === 2 && spansSoak(healthy)) ||
+    (versions.length >= OUTPACED_AFTER_VERSIONS && spansSoak(versions))
+  );
 }
 
 /** How long its measurements take. A verdict may come at any time. */

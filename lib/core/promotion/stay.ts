@@ -7,7 +7,7 @@ import type { ApplicationSummary, OneApplication } from '../model/application.ts
 import { fingerprint, remember } from '../model/collections.ts';
 import type { Stay } from '../model/decision-input.ts';
 import { HOUR } from '../model/duration.ts';
-import type { RecordChange, SoakRequest, WatchRecord } from '../model/record.ts';
+import type { RecordChange, SoakRequest, VersionRecord, WatchRecord } from '../model/record.ts';
 import type { Subject } from '../model/subject.ts';
 import type { UpstreamRequest, UpstreamFacts, UpstreamsRead, UpstreamVersion } from '../model/upstream.ts';
 import { applicationKey } from '../model/watch-id.ts';
@@ -17,6 +17,8 @@ import { upstreamVerdict, type PromotionFacts } from './verdict.ts';
 /** An upstream keeps a version until a downstream's soak is over, once pushes have come faster than that soak. */
 
 export const DEFAULT_MAX_STAY_MS = HOUR;
+/** Fewer quick pushes than this are no pattern. */
+export const OUTPACED_AFTER_VERSIONS = 3;
 const MAX_REQUESTS = 10;
 
 export const maxStayOf = ({ maxStayMs = DEFAULT_MAX_STAY_MS }: Rollout): number => maxStayMs;
@@ -61,32 +63,54 @@ export function withKeep(
   };
 }
 
+/** `earlier` are the versions before the current one. A request is renewed with each, so an older one is from a downstream that no longer waits. */
+function hasCutShort(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequest): boolean {
+  const index = earlier.findLastIndex((entry) => entry.healthySince !== undefined && !entry.failure);
+  const last = earlier[index];
+  if (!last || at < (earlier[index - 1]?.at ?? 0)) return false;
+  return (
+    (last.endedAt ?? Infinity) - (last.healthySince ?? 0) < soakMs || !!last.verifications?.some(isOpenRun)
+  );
+}
+
+/** Whether, for as long as a soak lasts, each version was replaced while it was still rolling out. */
+function hasCutRolloutsShort(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequest): boolean {
+  const index = earlier.findLastIndex((entry) => entry.healthySince ?? entry.failure ?? entry.crashingSince);
+  const unfinished = earlier.slice(index + 1);
+  const since = earlier[index]?.endedAt ?? unfinished[0]?.at ?? Infinity;
+  return (
+    at >= (unfinished.at(-OUTPACED_AFTER_VERSIONS)?.at ?? Infinity) &&
+    // Versions that wait for a sync by hand are not outpaced.
+    unfinished.some(({ appliedAt }) => appliedAt) &&
+    (unfinished.at(-1)?.endedAt ?? 0) - since >= soakMs
+  );
+}
+
 function stayForSoak(record: WatchRecord, rollout: Rollout): Stay | undefined {
   const [entries, current] = [deployedEntries(record), currentEntry(record)];
-  const { healthySince, firstHealthyAt = 0, failure, write } = current ?? {};
-  if (!record.soaks || !current || healthySince === undefined || failure) return undefined;
-  const isOrdered =
-    isRollback(current) || write?.reason === 'pin-written' || (record.orderedAt ?? 0) > current.at;
+  if (!record.soaks || !current || current.failure) return undefined;
+  const { healthySince, firstHealthyAt, crashingSince, write, at } = current;
+  if (isRollback(current) || write?.reason === 'pin-written' || (record.orderedAt ?? 0) > at)
+    return undefined;
+  const [isHealthy, isRollingOut] = [
+    healthySince !== undefined,
+    firstHealthyAt === undefined && !crashingSince,
+  ];
   const earlier = entries.slice(0, entries.indexOf(current));
-  const at = earlier.findLastIndex((entry) => entry.healthySince !== undefined && !entry.failure);
-  const last = earlier[at];
-  if (isOrdered || !last) return undefined;
-  const lastedMs = (last.endedAt ?? Infinity) - (last.healthySince ?? 0);
-  // A request is renewed with each version, so an older one is from a downstream that no longer waits.
   const [request] = record.soaks
     .filter(
       (one) =>
-        (lastedMs < one.soakMs || !!last.verifications?.some(isOpenRun)) &&
         one.lost !== current.id &&
-        one.at >= (earlier[at - 1]?.at ?? 0),
+        ((isHealthy && hasCutShort(earlier, one)) ||
+          ((isHealthy || isRollingOut) && hasCutRolloutsShort(earlier, one))),
     )
     .sort((a, b) => b.soakMs - a.soakMs);
   if (!request) return undefined;
   const isVerifying =
     unpassedOf(current, rollout).length > 0 && !current.verifications?.some(({ isStuck }) => isStuck);
   const until = Math.min(
-    isVerifying ? Infinity : healthySince + request.soakMs,
-    firstHealthyAt + maxStayOf(rollout),
+    isVerifying ? Infinity : (healthySince ?? Infinity) + request.soakMs,
+    (firstHealthyAt ?? at) + maxStayOf(rollout),
   );
   return { kept: current.version, downstream: request.downstream, until };
 }

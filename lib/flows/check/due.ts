@@ -11,6 +11,7 @@ import type { Instance } from '../../core/model/ports/access.ts';
 import type { Subject } from '../../core/model/subject.ts';
 import { watchKey, type WatchId } from '../../core/model/watch-id.ts';
 import { isWholeStatus, type WatchStatus } from '../../core/model/watch-status.ts';
+import { stayOf } from '../../core/promotion/stay.ts';
 import { recordEvents } from '../../core/status/events.ts';
 import { needsDecision } from '../../core/status/next-check.ts';
 import { versionInTarget } from '../../core/status/outcome.ts';
@@ -78,9 +79,9 @@ async function observeLive(observer: Observer, check: WatchCheck): Promise<Watch
   return withRecord({ ...check, observation }, observeRollout(check.stored, observation));
 }
 
-/** A failure, its end, the end of a verification and a change of the target are for a whole check, which reads the target and may write. */
+/** A failure, its end, the end of a verification, a stay that ends sooner and a change of the target are for a whole check, which reads the target and may write. */
 function needsWholeCheck(check: WatchCheck): boolean {
-  const { stored, record, where, app } = check;
+  const { stored, record, where, app, watch } = check;
   const [before, after] = [currentEntry(stored), currentEntry(record)];
   const isUndone =
     where.kind === 'spec' && !!before && !setsVersion(assumedReading(check).versions, before.version);
@@ -89,8 +90,10 @@ function needsWholeCheck(check: WatchCheck): boolean {
   // An order may have come while the version was being written.
   const isOrderedAway =
     !!after && isUnwanted(record, blocksOn(check.blocks ?? [], watchIdOf(check)), after.version);
+  const [keptUntil, keepsUntil] = [stored, record].map((one) => stayOf(one, watch.rollout)?.until);
   return (
     isUndone ||
+    (keptUntil ?? 0) > (keepsUntil ?? 0) ||
     hasLeft ||
     isOrderedAway ||
     stored.uid !== app.uid ||
