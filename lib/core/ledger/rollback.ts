@@ -4,13 +4,13 @@ import type { LiveState } from '../model/live.ts';
 import type { RollbackOrder, VersionRecord, WatchRecord } from '../model/record.ts';
 import type { Rollout } from '../model/watch.ts';
 import { RETRY_ADVICE } from './holds.ts';
-import { deployedEntries, wasTakenBack } from './taken-back.ts';
+import { deployedEntries, wasPassedGoingBack, wasTakenBack } from './taken-back.ts';
 import { failedRunOf } from './verifications.ts';
 import { currentEntry, setsVersion } from './versions.ts';
 
 /**
  * The last version before the current one that was healthy. Where none is known to have been, it is the one
- * that ran before our updates began. It is never one that was gone back from, even if its hold or block has ended.
+ * that ran before our updates began. It is never one that was gone back from or past, even if its hold or block has ended.
  */
 export function rollbackTarget(
   record: WatchRecord,
@@ -21,7 +21,7 @@ export function rollbackTarget(
   const earlier = deployedEntries(record);
   function wasUndone(version: Version): boolean {
     const last = earlier.findLastIndex((entry) => sameVersion(entry.version, version));
-    return last >= 0 && wasTakenBack(earlier, last);
+    return last >= 0 && (wasTakenBack(earlier, last) || wasPassedGoingBack(earlier, last));
   }
   function hasFailedVerification(version: Version): boolean {
     const last = earlier.findLast((entry) => sameVersion(entry.version, version));

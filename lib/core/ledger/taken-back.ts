@@ -23,6 +23,16 @@ export function wasTakenBack(entries: readonly VersionRecord[], index: number): 
   return entry.state === 'rolled-back' || (order ? order < 0 : wasThereBefore);
 }
 
+/** Whether somebody later went back from another version to one that came before this one. */
+export function wasPassedGoingBack(entries: readonly VersionRecord[], index: number): boolean {
+  const { version = {} } = entries[index] ?? {};
+  const isEarlier = (other: Version): boolean => {
+    const order = compareTags(other, version);
+    return order ? order < 0 : entries.slice(0, index).some((entry) => sameVersion(entry.version, other));
+  };
+  return entries.some((to, at) => at > index && wasTakenBack(entries, at - 1) && isEarlier(to.version));
+}
+
 /** Stores it with each such entry, since the neighbour that shows it may be trimmed away. */
 export function markTakenBack(record: WatchRecord): WatchRecord {
   const entries = deployedEntries(record);

@@ -57,6 +57,31 @@ it.each([
     [],
     undefined,
   ],
+  [
+    'an earlier one, rather than one that a pin went back past',
+    ['1.0.0 healthy', '1.1.0 healthy', '1.2.0 healthy', '1.3.0 healthy', '1.1.0 healthy pinned'],
+    [],
+    '1.0.0',
+  ],
+  [
+    'nothing, rather than a build that somebody went back past',
+    ['a healthy', 'b healthy', 'c healthy', 'a healthy theirs'],
+    [],
+    undefined,
+  ],
+  [
+    'one that was gone past, and has been healthy again since',
+    [
+      '1.1.0 healthy',
+      '1.2.0 healthy',
+      '1.3.0 healthy',
+      '1.1.0 healthy pinned',
+      '1.2.0 healthy pinned',
+      '1.4.0 unproven',
+    ],
+    [],
+    '1.2.0',
+  ],
   ['the one before a hotfix', ['1.1.0 healthy', '1.1.1 healthy pinned'], [], '1.1.0'],
   ['nothing, if there is no earlier version', ['1 healthy theirs'], [], undefined],
 ])('a rollback goes to %s', (_, steps, held, tag) => {
