@@ -1,4 +1,5 @@
 import { describeAttribution } from '../lib/core/model/attribution.ts';
+import { EVENTS_OF_ONE_VERSION } from '../lib/core/model/journal.ts';
 import type { RecordedResult, Signals } from '../lib/core/model/result.ts';
 import { OPERATOR } from '../lib/core/model/watch-status.ts';
 import { formatTime, plural } from '../lib/core/model/words.ts';
@@ -26,7 +27,7 @@ function historyLines(history: readonly RecordedResult[]): string[] {
       formatTime(entry.at),
       nameOf(entry),
       printable(entry.alias ?? '-'),
-      movement(entry),
+      movement(EVENTS_OF_ONE_VERSION.has(entry.reason) ? { from: entry.to ?? entry.from, to: null } : entry),
       paintOutcome(entry.outcome),
       entry.reason,
       printable(describeActor(entry) ?? entry.url ?? entry.commit ?? ''),

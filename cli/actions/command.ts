@@ -123,5 +123,6 @@ export async function actionCommand(
     if (changed && options.stack) print(STACK_IS_LOOKING);
     if (results.length > 0) print('', ...sweepLines(results, false));
   }
-  return exitCodeOf(results);
+  // A pause writes nothing, so what has failed did so before it.
+  return name === 'pause' ? 0 : exitCodeOf(results);
 }

@@ -49,7 +49,8 @@ export async function giveOnServer(
     environment,
     untilNewer,
     override,
-    seen,
+    // With it, a rollback would claim that the person knows of one that somebody else has just given.
+    seen: action === 'rollback' ? given : seen,
     dryRun,
   });
   return { changed: answer.changed, message: answer.message, effects: answer.effects, seen, results: [] };

@@ -15,11 +15,15 @@ describe.skipIf(lacks('docker-registry', 'moto_server')).concurrent('the command
   beforeAll(async () => void ([registry, moto] = await Promise.all([startRegistry(), startMoto()])));
 
   /** An Application that the command line has taken from 1.0.0 to 1.2.0. */
-  async function updated() {
+  async function updated(access?) {
     const scene = await sceneOn(registry, { start: Date.now() });
     await scene.add('shop', 'shop:1.0.0');
     for (const tag of ['1.1.0', '1.2.0']) await scene.publish(`shop:${tag}`);
-    const config = { ...scene.config, notifications: [], status: { token: 'env:STATUS' } };
+    const config = {
+      ...scene.config,
+      notifications: [],
+      ...(access ? { access } : { status: { token: 'env:STATUS' } }),
+    };
     const cli = commandLine(config, { STATUS: TOKEN, TAGWIRE_ACTOR: '=ada' });
     await cli.run('sweep');
     scene.fleet.reconcile();
@@ -56,6 +60,40 @@ describe.skipIf(lacks('docker-registry', 'moto_server')).concurrent('the command
     const { events } = await cli.json('audit');
     expect(events.find(({ action }) => action === 'block')).toMatchObject({ to: '1.3.0' });
     expect((await cli.run('audit')).stdout).toMatch(/blocked .*1\.3\.0/);
+    expect((await cli.run('status')).stdout).toMatch(/app +1\.3\.0 +skipped +blocked/);
+  });
+
+  it("a rollback through a server just after another person's goes no further, unless it names the version", async () => {
+    const grants = [{ who: 'token:bob', can: 'operate' }];
+    const { cli, fleet, publish, version, remote } = await updated({ tokens: { bob: 'env:STATUS' }, grants });
+    await publish('shop:1.3.0');
+    await cli.run('sweep');
+    await cli.run('rollback', 'shop');
+    expect(version('shop')).toBe('1.2.0');
+    fleet.reconcile();
+    const second = await remote();
+    for (const flags of [['--dry-run'], []])
+      expect(await second.json('rollback', 'shop', ...flags)).toMatchObject({
+        changed: false,
+        message: expect.stringContaining('was rolled back just now'),
+      });
+    expect(version('shop')).toBe('1.2.0');
+    await second.run('rollback', 'shop', '--from', '1.2.0');
+    await eventually(() => version('shop') === '1.0.0', 'the second rollback');
+  });
+
+  it('a pause exits with 0 beside a failure, and shows beside a pin', async () => {
+    const { cli, fleet } = await updated();
+    await cli.run('pin', 'shop', '1.2.0');
+    await cli.run('pause', 'shop');
+    expect((await cli.json('status')).results[0].message).toMatch(
+      /was pinned to 1\.2\.0.* The Application was paused by/,
+    );
+    expect((await cli.run('unpin', 'shop')).stdout).toContain(
+      'once "tagwire resume argocd/shop" has ended its pause',
+    );
+    fleet.annotate('shop', { 'update-strategy': 'nonsense' });
+    expect(await cli.json('pause', '--all')).toMatchObject({ code: 0, results: [{ outcome: 'failed' }] });
   });
 
   it('a rollback to a version names the command for that', async () => {

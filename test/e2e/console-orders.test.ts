@@ -77,6 +77,8 @@ describe.concurrent.skipIf(lacks('docker-registry'))('what the console offers an
     expect((await form.confirm()).status).toBe(303);
     await scene.run(3 * MINUTE);
     expect([scene.version('db'), scene.version('web')]).toEqual(['1.1.0', '1.1.0']);
+    const answers = (await journalIn(scene)).filter(({ event }) => ['approved', 'rejected'].includes(event));
+    expect(answers.map(({ to }) => to.split('@')[0])).toEqual(['1.1.0', '1.1.0', '1.1.0']);
     const page = await scene.see('/application?name=argocd/web');
     expect(page.text).toContain('The release shop is out');
     expect(JSON.stringify(await journalIn(scene))).not.toMatch(/approved as[^"]*argocd\/db/);

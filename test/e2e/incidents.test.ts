@@ -46,7 +46,10 @@ describe.skipIf(lacks('docker-registry')).concurrent('in an incident', () => {
       { version: '1.1.0', actor: 'token:ada' },
     ]);
 
-    await scene.block('bob', 'unblock');
+    for (const dryRun of [true, false])
+      expect((await scene.block('bob', 'unblock', { dryRun })).said).toContain(
+        'take it again now, also under a pause: argocd/pinned (app).',
+      );
     await scene.post('ada', 'resume paused');
     expect(scene.versions()).toBe('1.1.0 1.1.0 1.1.0 1.1.0');
   });

@@ -15,7 +15,7 @@ import { writesDigest, type DecisionInput } from '../model/decision-input.ts';
 
 const NEAREST_SHOWN = 5;
 
-export const PIN_GOES_PAST = 'A pin goes past the constraint, windows, holds and other gates.';
+export const PIN_GOES_PAST = 'A pin goes past the constraint, pauses, windows, holds and promotion.';
 
 export const PIN_OVERRODE = 'It went past the approvals by "override".';
 

@@ -50,7 +50,7 @@ export type EventName =
   | 'removed';
 
 /** These move nothing, so they are shown with their version alone. */
-export const EVENTS_OF_ONE_VERSION = new Set<EventName>([
+export const EVENTS_OF_ONE_VERSION: ReadonlySet<string> = new Set<EventName>([
   'deployed',
   'verified',
   'verify-needed',

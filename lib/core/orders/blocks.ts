@@ -105,6 +105,15 @@ export function planBlock(
   return { blocks, outcome: { changed: true, message: lines.join('\n'), changes: fates } };
 }
 
+/** Whether only these blocks keep a watch from the version that it is pinned to. */
+function returnsByPin({ record, blocked }: OrderedWatch, ending: readonly Block[]): boolean {
+  const { pin } = record;
+  if (!pin || sameVersion(currentEntry(record)?.version, pin.version)) return false;
+  const keys = new Set(ending.map(blockKeyOf));
+  const staying = blocked.filter((block) => !keys.has(blockKeyOf(block)));
+  return isBlockedIn(record, blocked)(pin.version) && !isBlockedIn(record, staying)(pin.version);
+}
+
 /** The blocks to delete, and the answer. A person ends only those that cover no more than they may operate. */
 export function planUnblock(
   { image = '', version = {}, rights }: Order,
@@ -137,11 +146,15 @@ export function planUnblock(
   if (blocks.length === 0)
     return { blocks, outcome: alreadySo(`${text} is not blocked. "tagwire status" lists what is.`) };
   const message = `The block of ${text} has ended. ${stays ?? 'Applications take it again where their gates allow.'}`;
+  const returning = watches
+    .filter((watch) => returnsByPin(watch, blocks))
+    .map(({ status }) => describeWatch(status));
+  const pinned = `These are pinned to it, and so take it again now, also under a pause: ${excerpt(returning.join(', '), 1000)}.`;
   return {
     blocks,
     outcome: {
       changed: true,
-      message,
+      message: returning.length > 0 ? `${message}\n${pinned}` : message,
       changes: watches.map(({ status }) => ({ watch: status, version, message })),
     },
   };

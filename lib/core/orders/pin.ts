@@ -1,6 +1,6 @@
 import { deployedEntries } from '../ledger/taken-back.ts';
 import { isRollback } from '../ledger/versions.ts';
-import { describeAttribution } from '../model/attribution.ts';
+import { describeAttribution, resumeCommand } from '../model/attribution.ts';
 import { blockOf, describeBlock } from '../model/block.ts';
 import { formatVersion, type Version } from '../model/image.ts';
 import { badInput, noLongerApplies } from '../model/order.ts';
@@ -66,12 +66,12 @@ export const unpinRule: WatchRule = {
     return pinned.length > 0 ? onlyWatch(pinned) : `${application?.application} has no such pin.`;
   },
 
-  apply({ status, record }) {
+  apply({ status, record, paused }) {
     const { askedPin, pin } = record;
     if (!askedPin || !pin)
       return {
         record: { ...record, pin: undefined, askedPin: undefined },
-        message: `${describeWatch(status)} follows its policy again.`,
+        message: `${describeWatch(status)} follows its policy again${paused ? `, once "${resumeCommand(paused, status.application)}" has ended its pause` : ''}.`,
       };
     return {
       record: { ...record, askedPin: undefined },

@@ -1,4 +1,5 @@
 import { standingVotes } from '../ledger/approvals.ts';
+import type { Version } from '../model/image.ts';
 import type { OrderName } from '../model/journal.ts';
 import { noLongerApplies, type Order } from '../model/order.ts';
 import type { Vote } from '../model/record.ts';
@@ -6,6 +7,7 @@ import type { ReleaseRecord, ReleaseRequest } from '../model/release.ts';
 import { applicationKey, type RecordId } from '../model/watch-id.ts';
 import type { WatchStatus } from '../model/watch-status.ts';
 import { plural } from '../model/words.ts';
+import { samePart } from '../releases/facts.ts';
 import { requestNamed } from '../releases/requests.ts';
 import { describeMoves } from '../status/release-words.ts';
 import type { OrderOutcome } from './rule.ts';
@@ -27,7 +29,7 @@ export interface ReleaseOrdered {
 export type ReleaseRule = (
   release: ReleaseOrdered,
   order: Order,
-) => { record: ReleaseRecord; message: string; recorded?: string } | undefined;
+) => { record: ReleaseRecord; message: string; recorded?: string; version?: Version } | undefined;
 
 /** Only for whoever may approve each member that asks. */
 function answeredRequest(release: ReleaseOrdered, { version = {} }: Order): ReleaseRequest | undefined {
@@ -60,6 +62,9 @@ const visibleMoves = (release: ReleaseOrdered, request: ReleaseRequest): string 
     parts: request.parts.filter(({ application }) => release.mayApprove(application)),
   });
 
+const versionOfNamed = ({ named }: ReleaseOrdered, { parts }: ReleaseRequest): Version | undefined =>
+  parts.find(({ record }) => named[0] && samePart(named[0], record))?.to;
+
 const isBy =
   ({ by }: Order) =>
   ({ actor }: Vote): boolean =>
@@ -80,6 +85,7 @@ const approve: ReleaseRule = (release, order) => {
     record: isRepeat ? release.record : replacing(release.record, request, { ...request, votes }),
     message: `${isRepeat ? 'You have approved it already. ' : ''}The release ${release.name} is approved as ${request.id}: ${visibleMoves(release, request)}. ${next}`,
     recorded: `The release ${release.name} is approved as ${request.id}. ${next}`,
+    version: versionOfNamed(release, request),
   };
 };
 
@@ -95,6 +101,7 @@ const reject: ReleaseRule = (release, order) => {
     },
     message: `The release ${release.name} is rejected as ${request.id}: ${visibleMoves(release, request)}. That combination stays held until "tagwire retry".`,
     recorded: `The release ${release.name} is rejected as ${request.id}.`,
+    version: versionOfNamed(release, request),
   };
 };
 

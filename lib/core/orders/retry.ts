@@ -74,7 +74,10 @@ export const retryRule: WatchRule = {
       };
     const others = record.holds.slice(0, -1).map((hold) => formatVersion(hold.version));
     const lifted = isDamaged(status) || !version ? EVERY_VERSION : formatVersion(version);
-    const also = others.length > 0 ? ` Those on ${excerpt(others.join(', '), 300)} are lifted too.` : '';
+    const also =
+      others.length > 0
+        ? ` ${excerpt(others.join(', '), 300)} ${others.length > 1 ? 'are' : 'is'} no longer held either.`
+        : '';
     const block = version && blockOf(blocked, version);
     return {
       record: lift(record, status, by.at),

@@ -2,7 +2,7 @@ import { versionToWrite, type Candidate } from '../model/decision.ts';
 import { formatVersion } from '../model/image.ts';
 import { leadingWait, waitsFor, waitsForTime, type Wait } from '../model/waits.ts';
 import type { DecidedUpdate, Viewer, WatchStatus } from '../model/watch-status.ts';
-import { describeEvidence, describeStall, describeWait } from './gate-words.ts';
+import { describeEvidence, describeStall, describeWait, whatIsPaused } from './gate-words.ts';
 import { outweighingFailure, stuckVerification, versionInTarget } from './outcome.ts';
 import { visibleTo } from './visible.ts';
 
@@ -15,7 +15,11 @@ type Decided = Pick<WatchStatus, 'instance' | 'artifact' | 'waits'> & {
 };
 
 function sentenceOn(wait: Wait, { instance, application, artifact, waits }: Decided): string {
-  const subject = wait.version ? formatVersion(wait.version) : artifact?.name;
+  const subject = wait.version
+    ? formatVersion(wait.version)
+    : wait.gate === 'pause'
+      ? whatIsPaused(wait.by)
+      : artifact?.name;
   return `${subject} ${describeWait(wait, waitsFor(waits, wait.version?.tag), instance, application)}.`;
 }
 
@@ -24,6 +28,7 @@ export function describeDecision(decision: Decided): string {
   const { instance, update, waits } = decision;
   const { reason, to, detail, evidence, changesUrl, command, stall } = update;
   const [own] = waitsFor(waits, to?.tag);
+  const pause = waits.find(({ gate }) => gate === 'pause');
   const plain =
     to && reason !== 'up-to-date'
       ? `${formatVersion(to)} is the best allowed version.`
@@ -33,6 +38,7 @@ export function describeDecision(decision: Decided): string {
   const grounds = [evidence && describeEvidence(evidence, instance), changesUrl && `Changes: ${changesUrl}`];
   const said = [
     detail ?? (own ? sentenceOn(own, decision) : plain),
+    pause && pause !== own && sentenceOn(pause, decision),
     stall && describeStall(stall, instance),
     ...grounds,
     better && sentenceOn(better, decision),

@@ -60,7 +60,15 @@ export const describeFindings = (findings: readonly string[]): string =>
     ...(findings.length > FINDINGS_SHOWN ? ['more, which "tagwire changes" lists'] : []),
   ].join('; and ');
 
-function describePause(by: Extract<Wait, { gate: 'pause' }>['by'], application?: string): string {
+type PausedBy = Extract<Wait, { gate: 'pause' }>['by'];
+
+export function whatIsPaused(by: PausedBy): string {
+  if (typeof by === 'string') return by === 'configuration' ? 'Everything' : 'It';
+  if (by.environment) return `The environment ${by.environment}`;
+  return by.everything ? 'Everything' : 'The Application';
+}
+
+function describePause(by: PausedBy, application?: string): string {
   if (by === 'configuration') return 'is paused. Remove "pause" from the configuration to go on';
   if (by === 'annotation') return 'is paused. Remove "pause" from the Application to go on';
   return `was paused ${describePausers(by)}. Run "${resumeCommand(by, application)}" to go on`;
@@ -177,8 +185,7 @@ export function describeGates(gates: GatesInForce, instance: string, now: number
       .map((block) => `on ${formatVersion(block.version)}, ${describeAttribution(block)}`)
       .join('; '),
     pause: paused ? `on, ${describeAttribution(paused)}` : (global.pause || rollout.pause) && 'on',
-    hold:
-      held.length > 0 && `on ${held.map(formatVersion).join(', ')}, until a newer version or "tagwire retry"`,
+    hold: held.length > 0 && `on ${held.map(formatVersion).join(', ')}, which "tagwire retry" lifts`,
     together: together && `${together.join(', ')} move only at once, to the same tag`,
     promotion: promotion && `a version must have been healthy${soak} in ${places}`,
     'min-age': !!minAgeMs && `a version must have existed for ${minAgeMs / SECOND} s`,

@@ -15,7 +15,8 @@ export async function planOnRelease(
   onWatches: () => Promise<OrderPlan>,
 ): Promise<OrderPlan> {
   const [{ store, config }, rule] = [context, RELEASE_RULES[order.name]];
-  const member = watches.find(({ release }) => release);
+  const members = watches.filter(({ release }) => release);
+  const [member] = members;
   if (!rule || !member?.release) return onWatches();
   const { key, name = idOf(member.application).name } = member.release;
   const vote = { ...order.by, subjects: order.rights?.subjects };
@@ -24,7 +25,7 @@ export async function planOnRelease(
       {
         name,
         record,
-        named: watches.flatMap((watch) => recordIdOfStatus(watch) ?? []),
+        named: members.flatMap((watch) => recordIdOfStatus(watch) ?? []),
         mayApprove: (application) => voteCounts(config, vote, { ...member, application }),
       },
       order,
@@ -45,8 +46,8 @@ export async function planOnRelease(
     changed: boolean,
     more?: OrderOutcome,
   ): OrderOutcome {
-    const { message, recorded = message } = applied;
-    const changes = changed && member ? [{ watch: member, message: recorded }] : [];
+    const { message, recorded = message, version } = applied;
+    const changes = changed && member ? [{ watch: member, message: recorded, version }] : [];
     return more?.changed
       ? { changed: true, message: `${more.message}\n${message}`, changes: [...more.changes, ...changes] }
       : { changed, message, changes };
