@@ -83,7 +83,7 @@ describe.skipIf(lacks('docker-registry', 'git')).concurrent('promotion', () => {
             await run(30 * SECOND);
           }
         }
-        return { ...scene, run, pushes };
+        return { ...scene, run, pushes, wait: scene.run };
       }
 
       it('by keeping a version that is still rolling out, until its soak is over', async () => {
@@ -105,6 +105,16 @@ describe.skipIf(lacks('docker-registry', 'git')).concurrent('promotion', () => {
         expect(scene.version('staging')).toBe('1.5.0');
         scene.fleet.setHealth('staging', 'Degraded');
         await scene.run(20 * SECOND);
+        expect(scene.version('staging')).toBe('1.6.0');
+      });
+
+      it('and past one that never comes up, after as long as had been lost', async () => {
+        const scene = await outpaced();
+        await scene.pushes(5);
+        await scene.release('shop:1.6.0');
+        await scene.wait(MINUTE);
+        expect(scene.version('staging')).toBe('1.5.0');
+        await scene.wait(MINUTE);
         expect(scene.version('staging')).toBe('1.6.0');
       });
 

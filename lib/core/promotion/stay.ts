@@ -73,17 +73,16 @@ function hasCutShort(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequ
   );
 }
 
-/** Whether, for as long as a soak lasts, each version was replaced while it was still rolling out. */
-function hasCutRolloutsShort(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequest): boolean {
+/** For how long each version has been replaced while it was still rolling out. It is 0 until that has lasted a soak. */
+function timeOutpaced(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequest): number {
   const index = earlier.findLastIndex((entry) => entry.healthySince ?? entry.failure ?? entry.crashingSince);
   const unfinished = earlier.slice(index + 1);
-  const since = earlier[index]?.endedAt ?? unfinished[0]?.at ?? Infinity;
-  return (
-    at >= (unfinished.at(-OUTPACED_AFTER_VERSIONS)?.at ?? Infinity) &&
-    // Versions that wait for a sync by hand are not outpaced.
-    unfinished.some(({ appliedAt }) => appliedAt) &&
-    (unfinished.at(-1)?.endedAt ?? 0) - since >= soakMs
-  );
+  const lostMs =
+    (unfinished.at(-1)?.endedAt ?? 0) - (earlier[index]?.endedAt ?? unfinished[0]?.at ?? Infinity);
+  const isAwaited = at >= (unfinished.at(-OUTPACED_AFTER_VERSIONS)?.at ?? Infinity);
+  // Versions that wait for a sync by hand are not outpaced.
+  const wereApplied = unfinished.some(({ appliedAt }) => appliedAt);
+  return isAwaited && wereApplied && lostMs >= soakMs ? lostMs : 0;
 }
 
 function stayForSoak(record: WatchRecord, rollout: Rollout): Stay | undefined {
@@ -102,16 +101,20 @@ function stayForSoak(record: WatchRecord, rollout: Rollout): Stay | undefined {
       (one) =>
         one.lost !== current.id &&
         ((isHealthy && hasCutShort(earlier, one)) ||
-          ((isHealthy || isRollingOut) && hasCutRolloutsShort(earlier, one))),
+          ((isHealthy || isRollingOut) && timeOutpaced(earlier, one) > 0)),
     )
     .sort((a, b) => b.soakMs - a.soakMs);
   if (!request) return undefined;
   const isVerifying =
     unpassedOf(current, rollout).length > 0 && !current.verifications?.some(({ isStuck }) => isStuck);
-  const until = Math.min(
-    isVerifying ? Infinity : (healthySince ?? Infinity) + request.soakMs,
-    (firstHealthyAt ?? at) + maxStayOf(rollout),
-  );
+  // A version may never turn healthy, and a fix may wait behind it. So it gets only as long as has been lost already.
+  const end =
+    healthySince === undefined
+      ? at + timeOutpaced(earlier, request)
+      : isVerifying
+        ? Infinity
+        : healthySince + request.soakMs;
+  const until = Math.min(end, (firstHealthyAt ?? at) + maxStayOf(rollout));
   return { kept: current.version, downstream: request.downstream, until };
 }
 
