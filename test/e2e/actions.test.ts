@@ -72,6 +72,17 @@ describe.skipIf(lacks('docker-registry'))('actions', () => {
     expect(await app.sweep()).toBe('1.2.1 newer-version');
   });
 
+  it.each([
+    ['ada', '1.1.0 pinned'],
+    ['sre', '1.0.0 rolled-back'],
+  ])('a rollback by %s just after the pin of sre to an earlier version leads to %s', async (actor, end) => {
+    const app = await scene('1.1.0', '1.2.0', '1.3.0');
+    await app.act('pin', { version: '1.1.0' });
+    await app.sweep();
+    await app.act('rollback', { actor });
+    expect(await app.sweep()).toBe(end);
+  });
+
   it('rolls back while paused, and takes a pin along', async () => {
     const app = await scene('1.1.0');
     await Promise.all(['1.2.0', '2.0.0'].map(app.push));

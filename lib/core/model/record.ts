@@ -153,7 +153,7 @@ export interface OwnWrite extends Pick<Decision, 'reason' | 'detail' | 'evidence
   wasOnlySyncFailing?: true;
   /** The revision that Argo CD had compared before the write. */
   revisionBefore?: string;
-  /** Of a rollback: the person who ordered it. */
+  /** Of a rollback or a pin: the person who ordered it. */
   orderedBy?: string;
   /** When the webhook came, if one began the work. */
   pushedAt?: number;

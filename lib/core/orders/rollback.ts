@@ -1,5 +1,6 @@
 import { isBlockedIn } from '../decision/rollback.ts';
 import { rollbackTarget, withOvertaken } from '../ledger/rollback.ts';
+import { deployedEntries, wasTakenBack } from '../ledger/taken-back.ts';
 import { currentEntry, isRollback, setsVersion } from '../ledger/versions.ts';
 import { writesUnderWay } from '../ledger/writes.ts';
 import { rollbackWarning } from '../live/sync-blocker.ts';
@@ -7,7 +8,7 @@ import { describeAttribution } from '../model/attribution.ts';
 import { MINUTE } from '../model/duration.ts';
 import { formatVersion } from '../model/image.ts';
 import { noLongerApplies, type Order } from '../model/order.ts';
-import type { RollbackOrder } from '../model/record.ts';
+import type { RollbackOrder, VersionRecord, WatchRecord } from '../model/record.ts';
 import { describeWatch, droppedOrder } from '../status/order-events.ts';
 import { onlyWatch, type OrderedWatch, type WatchRule } from './rule.ts';
 
@@ -28,10 +29,27 @@ function describeRollback(
     .join(' ');
 }
 
+/** A pin to an earlier version is a rollback by other means. */
+function hasGoneBack(record: WatchRecord, entry: VersionRecord): boolean {
+  const entries = deployedEntries(record);
+  const index = entries.indexOf(entry);
+  return (
+    isRollback(entry) ||
+    (entry.write?.reason === 'pin-written' && index > 0 && wasTakenBack(entries, index - 1))
+  );
+}
+
 /** Why a rollback that names no version is taken to mean one that somebody else has just had written. */
 function whyDone({ status, record }: OrderedWatch, { by, seen, version }: Order): string | undefined {
   const entry = currentEntry(record);
-  if (seen || version || !entry || !isRollback(entry) || entry.failure || by.at - entry.at > SAME_INCIDENT_MS)
+  if (
+    seen ||
+    version ||
+    !entry ||
+    entry.failure ||
+    by.at - entry.at > SAME_INCIDENT_MS ||
+    !hasGoneBack(record, entry)
+  )
     return undefined;
   if (entry.write?.orderedBy === by.actor) return undefined;
   const further = `To go further back, run "tagwire rollback ${status.application} ${status.alias} --from ${formatVersion(entry.version)}".`;

@@ -41,7 +41,12 @@ export function intentOf(update: Update, release: string, now: number): VersionR
       detail: decision.detail,
       evidence: decision.evidence,
       cause: decision.cause,
-      orderedBy: decision.cause === 'order' ? record.rollback?.actor : undefined,
+      orderedBy:
+        decision.reason === 'pin-written'
+          ? record.pin?.actor
+          : decision.cause === 'order'
+            ? record.rollback?.actor
+            : undefined,
       release,
       ...troubleBefore(record, status),
       revisionBefore: status.comparison?.revision,
