@@ -65,7 +65,11 @@ export function resultLines<R extends Result>(
     ...Object.values(extra).map((cell) => cell(result)),
   ]);
   const wanting = results.filter(
-    ({ outcome, reason }) => outcome === 'failed' || outcome === 'skipped' || reason === 'rolled-back',
+    ({ outcome, reason }) =>
+      outcome === 'failed' ||
+      outcome === 'skipped' ||
+      reason === 'rolled-back' ||
+      reason === 'awaiting-merge',
   );
   const notes = [...groupBy(wanting, ({ message }) => message)].flatMap(([message, [first, ...others]]) => [
     '',

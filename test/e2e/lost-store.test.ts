@@ -139,6 +139,9 @@ describe.concurrent('a laptop', () => {
       });
       expect(existsSync(join(cli.folder, '.tagwire'))).toBe(false);
     }
+    expect((await laptop.run('pause', '--all', '--state', 'other')).stderr).toContain(
+      'other is not known as its folder',
+    );
     expect((await laptop.json('sweep', '--dry-run')).results).toMatchObject([{ reason: 'up-to-date' }]);
     const own = await laptop.json('pause', app.name, '--state', join(deployment.folder, '.tagwire'));
     expect([own.results[0].reason, (await markOf(argo)).orders]).toEqual(['paused', 1]);
