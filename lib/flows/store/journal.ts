@@ -53,7 +53,8 @@ export const timeKey = (at: number): string => String(Math.max(Math.floor(at), 0
 export const positionOf = ({ at, id }: JournalEvent, index = 0): string =>
   `${timeKey(at)}-${String(index).padStart(5, '0')}-${fingerprint(id).slice(0, 8)}`;
 
-const momentOf = (position: string): string => position.slice(0, position.indexOf('-'));
+/** Equal for a hundred events that were stored together. An entry has those of one stretch, which bounds what a page reads. */
+const stretchOf = (position: string): string => position.slice(0, '000000000000000-000'.length);
 
 export const isPosition = (text: string): boolean => /^\d{15}-\d{5,}-[\da-f]{8}$/.test(text);
 
@@ -99,8 +100,8 @@ function copiesOf(position: string, event: JournalEvent, retentionMs: number): C
 
 /** A key begins with the entry's first position, and names the others, so that no entry replaces one with other events. */
 function entriesOf(copies: readonly Copy[]): StoreEntry<PositionedEvent[]>[] {
-  const moments = groupBy(copies, ({ prefix, positioned: [position] }) => prefix + momentOf(position));
-  return [...moments.values()]
+  const stretches = groupBy(copies, ({ prefix, positioned: [position] }) => prefix + stretchOf(position));
+  return [...stretches.values()]
     .flatMap((some) => chunksBySize(some, ({ positioned }) => jsonBytes(positioned), ENTRY_BYTES))
     .map((some) => {
       const [{ prefix, expiresAt }, value] = [some[0], some.map(({ positioned }) => positioned)];
@@ -149,16 +150,16 @@ async function* entriesIn(
   { part, prefix }: Range,
   { after, before }: KeyRange,
   firstRead: number,
-): AsyncGenerator<[moment: string, events: PositionedEvent[]]> {
+): AsyncGenerator<[stretch: string, events: PositionedEvent[]]> {
   for (let [end, limit] = [prefix + before, firstRead]; ; limit = Math.min(2 * limit, LARGEST_READ)) {
     const page = await store.last(journalPart(part), { after: prefix + after, before: end }, limit);
-    for (const [key, events] of page) yield [momentOf(key.slice(prefix.length)), events];
+    for (const [key, events] of page) yield [stretchOf(key.slice(prefix.length)), events];
     if (page.length < limit) return;
     end = page.at(-1)?.[0] ?? '';
   }
 }
 
-/** Newest first. The entries of one moment may overlap, so they are read together. */
+/** Newest first. The entries of one stretch may overlap, so they are read together. */
 async function* eventsIn(
   store: Store,
   range: Range,
@@ -168,10 +169,10 @@ async function* eventsIn(
   let [open, byPosition] = ['', new Map<string, JournalEvent>()];
   const inOrder = (): PositionedEvent[] =>
     [...byPosition].filter(([position]) => position < keys.before).sort(([a], [b]) => compareText(b, a));
-  for await (const [moment, events] of entriesIn(store, range, keys, firstRead)) {
-    if (moment !== open) {
+  for await (const [stretch, events] of entriesIn(store, range, keys, firstRead)) {
+    if (stretch !== open) {
       yield* inOrder();
-      [open, byPosition] = [moment, new Map()];
+      [open, byPosition] = [stretch, new Map()];
     }
     for (const [position, event] of events) byPosition.set(position, event);
   }

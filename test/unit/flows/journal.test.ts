@@ -103,6 +103,17 @@ it.each([
   expect(ids).toEqual(range(0, 601).reverse());
 });
 
+it('a page reads no more of a moment that has ten times as many events', async () => {
+  const counts: number[] = [];
+  for (const length of [2000, 20_000]) {
+    const { context, page, reads, eventOf } = await journalOf(0);
+    await appendEvents(context, range(0, length).map(eventOf));
+    await page();
+    counts.push(reads.entries);
+  }
+  expect(counts[1]).toBe(counts[0]);
+});
+
 it('events of one moment share entries, which long ones do not overfill', async () => {
   const { context, eventOf } = await journalOf(0);
   const entries = async () =>
