@@ -4,6 +4,7 @@ import { plural, shortVersion } from '../lib/core/model/words.ts';
 import type { OutdatedReport, OutdatedResult, Suggestion } from '../lib/core/outdated/report.ts';
 import { findOutdated } from '../lib/flows/queries/outdated.ts';
 import { inspectionContext } from '../lib/runtime/inspection-context.ts';
+import { keepHeapSmall } from '../lib/runtime/heap.ts';
 import { openFleetSession, type CommonOptions } from './options.ts';
 import { namer } from './results.ts';
 import { indent, paint, print, printable, printJson, progress, table } from './terminal.ts';
@@ -112,6 +113,7 @@ export function outdatedLines({ results, suggestions, warnings }: OutdatedReport
 }
 
 export async function outdatedCommand(options: CommonOptions & { check?: boolean }): Promise<number> {
+  keepHeapSmall();
   const { config, platform } = openFleetSession(options);
   progress('Listing the Applications');
   const report = await findOutdated(
