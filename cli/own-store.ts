@@ -52,7 +52,12 @@ export async function openOwnStore(session: Session, { state, stack }: CommonOpt
   const isOwn = identity.id ? !!state || !foreign : !foreign && !session.config.server;
   if (isOwn) return session.openStore('write');
   const address = foreign?.server ?? session.config.server;
-  const ways = `${address ? `Set $TAGWIRE_SERVER to ${address}, and $TAGWIRE_TOKEN to your token` : 'Go through it with --server and $TAGWIRE_TOKEN'}, ${state ? `since ${state} is not known as its folder. If a "serve" of 0.1.0 keeps its state there, upgrade that first` : 'or name its store with --stack or --state'}.`;
+  const throughIt = address
+    ? `Set $TAGWIRE_SERVER to ${address}, and $TAGWIRE_TOKEN to your token`
+    : 'Go through it with --server and $TAGWIRE_TOKEN';
+  const ways = state
+    ? `${throughIt}, since ${state} is not known as its folder. If a "serve" of 0.1.0 keeps its state there, upgrade that first.`
+    : `${throughIt}, or name its store with --stack or --state.`;
   const ifGone = foreign
     ? ' Only if it is gone for good, with all its orders, run "tagwire adopt --state DIR".'
     : '';

@@ -13,25 +13,25 @@ export function compareTags(a: Version, b: Version): number | undefined {
 export const deployedEntries = ({ versions }: WatchRecord): VersionRecord[] =>
   versions.filter((entry) => hasReachedTarget(entry) && !entry.proposal);
 
+/** Whether a version comes before the entry at `index`: by semver, or else by having been deployed before it. */
+function comesBefore(version: Version, entries: readonly VersionRecord[], index: number): boolean {
+  const order = compareTags(version, entries[index]?.version ?? {});
+  return order ? order < 0 : entries.slice(0, index).some((entry) => sameVersion(entry.version, version));
+}
+
 /** Whether tagwire or anybody else went back from this one of the `deployedEntries` to an earlier version. */
 export function wasTakenBack(entries: readonly VersionRecord[], index: number): boolean {
   const [entry, next] = entries.slice(index);
   if (entry?.isTakenBack) return true;
   if (!entry || !next || sameVersion(next.version, entry.version)) return false;
-  const wasThereBefore = entries.slice(0, index).some(({ version }) => sameVersion(version, next.version));
-  const order = compareTags(next.version, entry.version);
-  return entry.state === 'rolled-back' || (order ? order < 0 : wasThereBefore);
+  return entry.state === 'rolled-back' || comesBefore(next.version, entries, index);
 }
 
-/** Whether somebody later went back from another version to one that came before this one. */
-export function wasPassedGoingBack(entries: readonly VersionRecord[], index: number): boolean {
-  const { version = {} } = entries[index] ?? {};
-  const isEarlier = (other: Version): boolean => {
-    const order = compareTags(other, version);
-    return order ? order < 0 : entries.slice(0, index).some((entry) => sameVersion(entry.version, other));
-  };
-  return entries.some((to, at) => at > index && wasTakenBack(entries, at - 1) && isEarlier(to.version));
-}
+/** Whether a later step back skipped this entry, as one from 1.3.0 to 1.1.0 skips 1.2.0. */
+export const wasPassedGoingBack = (entries: readonly VersionRecord[], index: number): boolean =>
+  entries.some(
+    (to, at) => at > index && wasTakenBack(entries, at - 1) && comesBefore(to.version, entries, index),
+  );
 
 /** Stores it with each such entry, since the neighbour that shows it may be trimmed away. */
 export function markTakenBack(record: WatchRecord): WatchRecord {

@@ -63,7 +63,10 @@ export function withKeep(
   };
 }
 
-/** `earlier` are the versions before the current one. A request is renewed with each, so an older one is from a downstream that no longer waits. */
+/**
+ * Whether the last healthy version among the `earlier` ones was replaced before its soak or a verification had ended.
+ * A request is renewed with each version, so an older one is from a downstream that no longer waits.
+ */
 function hasCutShort(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequest): boolean {
   const index = earlier.findLastIndex((entry) => entry.healthySince !== undefined && !entry.failure);
   const last = earlier[index];
@@ -73,7 +76,7 @@ function hasCutShort(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequ
   );
 }
 
-/** For how long each version has been replaced while it was still rolling out. It is 0 until that has lasted a soak. */
+/** The time that the latest versions took together, if each was replaced while it was rolling out. It is 0 unless that is a soak or more. */
 function timeOutpaced(earlier: readonly VersionRecord[], { soakMs, at }: SoakRequest): number {
   const index = earlier.findLastIndex((entry) => entry.healthySince ?? entry.failure ?? entry.crashingSince);
   const unfinished = earlier.slice(index + 1);
@@ -107,13 +110,9 @@ function stayForSoak(record: WatchRecord, rollout: Rollout): Stay | undefined {
   if (!request) return undefined;
   const isVerifying =
     unpassedOf(current, rollout).length > 0 && !current.verifications?.some(({ isStuck }) => isStuck);
+  const soakEnd = isVerifying ? Infinity : (healthySince ?? 0) + request.soakMs;
   // A version may never turn healthy, and a fix may wait behind it. So it gets only as long as has been lost already.
-  const end =
-    healthySince === undefined
-      ? at + timeOutpaced(earlier, request)
-      : isVerifying
-        ? Infinity
-        : healthySince + request.soakMs;
+  const end = isHealthy ? soakEnd : at + timeOutpaced(earlier, request);
   const until = Math.min(end, (firstHealthyAt ?? at) + maxStayOf(rollout));
   return { kept: current.version, downstream: request.downstream, until };
 }

@@ -15,11 +15,8 @@ type Decided = Pick<WatchStatus, 'instance' | 'artifact' | 'waits'> & {
 };
 
 function sentenceOn(wait: Wait, { instance, application, artifact, waits }: Decided): string {
-  const subject = wait.version
-    ? formatVersion(wait.version)
-    : wait.gate === 'pause'
-      ? whatIsPaused(wait.by)
-      : artifact?.name;
+  const whole = wait.gate === 'pause' ? whatIsPaused(wait.by) : artifact?.name;
+  const subject = wait.version ? formatVersion(wait.version) : whole;
   return `${subject} ${describeWait(wait, waitsFor(waits, wait.version?.tag), instance, application)}.`;
 }
 

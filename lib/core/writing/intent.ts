@@ -24,6 +24,7 @@ export function intentOf(update: Update, release: string, now: number): VersionR
     sameVersion(entry.version, version) && samePlace(entry.place, place);
   const earlier = record.versions.findLast((entry) => !hasReachedTarget(entry) && isSame(entry));
   if (earlier?.state === 'proposed') return earlier;
+  const rollback = decision.cause === 'order' ? record.rollback : undefined;
   return {
     id: earlier?.id ?? randomId(),
     version,
@@ -41,12 +42,7 @@ export function intentOf(update: Update, release: string, now: number): VersionR
       detail: decision.detail,
       evidence: decision.evidence,
       cause: decision.cause,
-      orderedBy:
-        decision.reason === 'pin-written'
-          ? record.pin?.actor
-          : decision.cause === 'order'
-            ? record.rollback?.actor
-            : undefined,
+      orderedBy: (decision.reason === 'pin-written' ? record.pin : rollback)?.actor,
       release,
       ...troubleBefore(record, status),
       revisionBefore: status.comparison?.revision,

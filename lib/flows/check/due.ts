@@ -90,10 +90,11 @@ function needsWholeCheck(check: WatchCheck): boolean {
   // An order may have come while the version was being written.
   const isOrderedAway =
     !!after && isUnwanted(record, blocksOn(check.blocks ?? [], watchIdOf(check)), after.version);
-  const [keptUntil, keepsUntil] = [stored, record].map((one) => stayOf(one, watch.rollout)?.until);
+  const isStayShorter =
+    (stayOf(record, watch.rollout)?.until ?? 0) < (stayOf(stored, watch.rollout)?.until ?? 0);
   return (
     isUndone ||
-    (keptUntil ?? 0) > (keepsUntil ?? 0) ||
+    isStayShorter ||
     hasLeft ||
     isOrderedAway ||
     stored.uid !== app.uid ||

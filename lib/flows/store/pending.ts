@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { chunks } from '../../core/model/collections.ts';
-import type { Store, StoreEntry } from '../../core/model/ports/store.ts';
+import type { Entries, Store, StoreEntry } from '../../core/model/ports/store.ts';
 import type { Pending, PendingBatch } from '../../core/model/stored-work.ts';
 import { pendingIn } from './partitions.ts';
 
@@ -26,7 +26,7 @@ export function addPending(work: Store, lane: string, all: readonly Pending[]): 
 const asBatch = (stored: PendingBatch | Pending): PendingBatch =>
   'watches' in stored ? stored : { watches: [stored] };
 
-export async function listPending(work: Store, lane: string): Promise<PendingWork & { damaged: string[] }> {
+export async function listPending(work: Store, lane: string): Promise<Entries<PendingBatch>> {
   const entries = await work.list(pendingIn(lane));
   const batches = new Map([...entries].map(([key, stored]) => [key, asBatch(stored)]));
   return Object.assign(batches, { damaged: entries.damaged });
