@@ -224,7 +224,7 @@ it.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))(
     for (const lane of unique(stack.sent.flatMap(({ body }) => body.lane ?? [])))
       expect((await store.list(pendingIn(lane))).size, `work left in ${lane}`).toBe(0);
 
-    const reached: string[] = [];
+    const [reached, results]: [string[], any] = [[], await stack.results()];
     for (const { name, image, file } of apps) {
       const steps = file
         ? linesWith(await repository.git('log', '--reverse', '--format=', '-p', 'main', '--', file), '+')
@@ -236,7 +236,9 @@ it.skipIf(lacks('kube-apiserver', 'docker-registry', 'git'))(
       const tags = tagsIn(steps, image).filter((tag) => tag !== '1.0.0');
       const versions = tags.map(patchOf);
       expect(versions, `${name} never moved backwards`).toEqual(versions.toSorted((a, b) => a - b));
-      expect(versions.at(-1), `${name} is on the newest tag`).toBe(newest[image]);
+      // The scheduler makes each run different, so a failure has to tell its own cause.
+      const traces = JSON.stringify({ result: results[`argocd/${name}`], deadLetters: stack.dead });
+      expect(versions.at(-1), `${name} is on the newest tag (${traces})`).toBe(newest[image]);
       reached.push(...unique(tags).map((tag) => `${name} ${tag}`));
     }
     // Until both co-owners of a value have been read once, a write is on record with one of them alone.
